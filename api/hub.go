@@ -1,0 +1,127 @@
+package api
+
+import (
+	"time"
+
+	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/permission"
+)
+
+// Hub describes a running hub.
+type Hub struct {
+	ID        string    `json:"id"`
+	PID       int       `json:"pid"`
+	Version   string    `json:"version"`
+	Host      string    `json:"host"`
+	StartedAt time.Time `json:"startedAt"`
+	// Sessions counts the open ones.
+	Sessions int `json:"sessions"`
+	// Listen is the address on which it takes NATS subscribers, if it does.
+	Listen string `json:"listen,omitempty"`
+}
+
+// Agent describes an agent that a hub can start.
+type Agent struct {
+	Name   string            `json:"name"`
+	Family permission.Family `json:"family"`
+	// Program is the name or path of its CLI.
+	Program string `json:"program"`
+	// Install and SignIn tell a person how to.
+	Install string `json:"install,omitempty"`
+	SignIn  string `json:"signIn,omitempty"`
+	// Verified is the version of the real CLI that conformance passes on. It is
+	// empty for an agent that was not verified.
+	Verified string `json:"verified,omitempty"`
+	// Scripted marks an agent that has no model behind it.
+	Scripted     bool         `json:"scripted,omitempty"`
+	Capabilities Capabilities `json:"capabilities"`
+}
+
+// Capabilities is what an agent can do. Asking for anything else fails with
+// [ErrUnsupportedOperation], before any side effect.
+type Capabilities struct {
+	// Asks means that it can wait for an answer, which portable levels need.
+	Asks bool `json:"asks"`
+	// Veto means that deny rules and the before-tool hook can see every call
+	// under a native spec.
+	Veto bool `json:"veto"`
+	// RefusalMessage means that a refusal's message reaches the model.
+	RefusalMessage bool `json:"refusalMessage"`
+	// GoesOn means that the turn goes on after a refusal.
+	GoesOn       bool `json:"goesOn"`
+	Questions    bool `json:"questions"`
+	PlanApproval bool `json:"planApproval"`
+	Subagents    bool `json:"subagents"`
+	Resume       bool `json:"resume"`
+	Fork         bool `json:"fork"`
+	Steer        bool `json:"steer"`
+	Model        bool `json:"model"`
+	LiveModel    bool `json:"liveModel"`
+	Effort       bool `json:"effort"`
+	LiveEffort   bool `json:"liveEffort"`
+	Images       bool `json:"images"`
+	Instructions bool `json:"instructions"`
+	// MCP covers MCP servers and host tools.
+	MCP    bool `json:"mcp"`
+	Tokens bool `json:"tokens"`
+	Cost   bool `json:"cost"`
+	// Escapes lists, in plain sentences, what the gate cannot see on this agent.
+	Escapes []string `json:"escapes,omitempty"`
+}
+
+// Role is how much a token may do.
+type Role string
+
+// The roles.
+const (
+	// Admin may do everything.
+	Admin Role = "admin"
+	// Approver may read, allow once, refuse, answer questions and interrupt.
+	Approver Role = "approver"
+	// Viewer may read.
+	Viewer Role = "viewer"
+)
+
+// Token describes an access token. The hub keeps only a hash of its secret.
+type Token struct {
+	Name string `json:"name"`
+	// Role defaults to [Admin], and User to the name.
+	Role      Role      `json:"role"`
+	User      string    `json:"user"`
+	CreatedAt time.Time `json:"createdAt"`
+	// ExpiresAt is zero for a token that lasts until it is revoked.
+	ExpiresAt time.Time `json:"expiresAt,omitzero"`
+	// Secret is set only in the reply that creates the token.
+	Secret string `json:"token,omitempty"`
+}
+
+// AuditEntry is one decision: about a call, a question or a session's permissions.
+type AuditEntry struct {
+	Time      time.Time `json:"ts"`
+	SessionID string    `json:"sessionId"`
+	Agent     string    `json:"agent"`
+	// Seq is that of the event behind the entry.
+	Seq       uint64 `json:"seq"`
+	RequestID string `json:"requestId,omitempty"`
+	// What is the command, the paths or the tool, in one line.
+	What     string          `json:"what"`
+	ToolCall permission.Call `json:"toolCall,omitzero"`
+	// Decision is empty where no call was allowed or denied.
+	Decision permission.Decision `json:"decision,omitempty"`
+	// Outcome is set where a request was raised.
+	Outcome  event.Outcome `json:"outcome,omitempty"`
+	OptionID string        `json:"optionId,omitempty"`
+	// By is a step of the gate, or a user.
+	By     string `json:"by"`
+	Reason string `json:"reason,omitempty"`
+}
+
+// Explanation is what the gate would do with a call.
+type Explanation struct {
+	Decision  permission.Decision `json:"decision"`
+	Protected bool                `json:"protected"`
+	By        string              `json:"by"`
+	Reason    string              `json:"reason"`
+	Card      permission.Card     `json:"card,omitempty"`
+	Options   []permission.Option `json:"options,omitempty"`
+}

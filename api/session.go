@@ -1,0 +1,151 @@
+package api
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/permission"
+)
+
+// NewSession is the request that creates a session.
+type NewSession struct {
+	// Agent is empty for the hub's default agent.
+	Agent string `json:"agent,omitempty"`
+	// Dir is the workspace, as an absolute path on the hub's machine.
+	Dir string `json:"dir"`
+	// ID matches [A-Za-z0-9_-]{1,64}. The hub picks one if it is empty.
+	ID string `json:"id,omitempty"`
+	// Hub names the hub of a cluster that is to own the session.
+	Hub string `json:"hub,omitempty"`
+	// Run groups sessions, for the status line and for grants.
+	Run string `json:"run,omitempty"`
+	// Owner is the one user whose tokens may answer the session's requests.
+	Owner string `json:"owner,omitempty"`
+	// Unattended says that nobody is present: whatever would ask is refused.
+	Unattended  bool             `json:"unattended,omitempty"`
+	Permissions permission.Spec  `json:"permissions,omitzero"`
+	Rules       permission.Rules `json:"rules,omitzero"`
+	// Wait is how long a request stays open. Zero is the hub's setting.
+	Wait Duration `json:"wait,omitempty"`
+	// LocalOnly keeps other devices from answering or changing permissions.
+	LocalOnly bool   `json:"localOnly,omitempty"`
+	Budget    Budget `json:"budget,omitzero"`
+	Model     string `json:"model,omitempty"`
+	Effort    string `json:"effort,omitempty"`
+	// Instructions are added to the agent's own.
+	Instructions string `json:"instructions,omitempty"`
+	// MCPServers hold command lines, so only a local caller may give them.
+	MCPServers []MCPServer `json:"mcpServers,omitempty"`
+	// Tools names the hub's host tools that the agent is offered.
+	Tools []string `json:"tools,omitempty"`
+}
+
+// MCPServer is an MCP server on stdio, which the agent starts.
+type MCPServer struct {
+	Name    string            `json:"name"`
+	Command []string          `json:"command"`
+	Env     map[string]string `json:"env,omitempty"`
+}
+
+// Budget bounds a session over its whole life. A zero field is no bound.
+type Budget struct {
+	// Time counts while a turn is open.
+	Time    Duration `json:"time,omitempty"`
+	Tokens  int64    `json:"tokens,omitempty"`
+	CostUSD float64  `json:"costUsd,omitempty"`
+}
+
+// Session describes a session as it is now.
+type Session struct {
+	ID          string          `json:"id"`
+	Hub         string          `json:"hub"`
+	Agent       string          `json:"agent"`
+	State       event.State     `json:"state"`
+	Dir         string          `json:"dir"`
+	Run         string          `json:"run"`
+	Permissions permission.Spec `json:"permissions"`
+	KeeperPID   int             `json:"keeperPid"`
+	AgentPID    int             `json:"agentPid"`
+	// Workspace is what the gate takes for inside, if it was moved away from Dir.
+	Workspace  string    `json:"workspace,omitempty"`
+	Owner      string    `json:"owner,omitempty"`
+	Unattended bool      `json:"unattended,omitempty"`
+	LocalOnly  bool      `json:"localOnly,omitempty"`
+	Model      string    `json:"model,omitempty"`
+	Effort     string    `json:"effort,omitempty"`
+	Budget     Budget    `json:"budget,omitzero"`
+	CreatedAt  time.Time `json:"createdAt"`
+	// Seq is that of the latest stored event.
+	Seq uint64 `json:"seq"`
+	// TurnID and TurnStartedAt are the open turn's.
+	TurnID        string    `json:"turnId,omitempty"`
+	TurnStartedAt time.Time `json:"turnStartedAt,omitzero"`
+	// Activity is the open turn's current plan step, or else what it is doing.
+	Activity string `json:"activity,omitempty"`
+	// Error is the latest one, until the agent makes progress again.
+	Error *event.Error `json:"error,omitempty"`
+	// Pending counts open requests, and Queued the messages that wait their turn.
+	Pending int `json:"pending"`
+	Queued  int `json:"queued"`
+	// Usage is the sum over all turns, and Busy the time spent in the finished ones.
+	Usage event.Usage `json:"usage"`
+	Busy  Duration    `json:"busy,omitempty"`
+}
+
+// IfBusy is what becomes of a message that is sent during a turn.
+type IfBusy string
+
+// The ways to send during a turn.
+const (
+	// Queue makes it a later turn. It is the default, and survives a restart.
+	Queue IfBusy = "queue"
+	// Reject fails with [ErrSessionBusy].
+	Reject IfBusy = "reject"
+	// Steer adds it to the running turn.
+	Steer IfBusy = "steer"
+)
+
+// Message is a prompt.
+type Message struct {
+	Text   string  `json:"text"`
+	Images []Image `json:"images,omitempty"`
+	IfBusy IfBusy  `json:"ifBusy,omitempty"`
+	// Key makes sending idempotent: the same key again gives the first turn.
+	Key string `json:"idempotencyKey,omitempty"`
+}
+
+// Image is a picture in a message.
+type Image struct {
+	// MediaType is image/png, image/jpeg, image/gif or image/webp.
+	MediaType string `json:"mediaType"`
+	Data      []byte `json:"data"`
+}
+
+// Duration is a [time.Duration] that is text in JSON, such as "10m".
+type Duration time.Duration
+
+// WholeTurn, as a wait, never expires. In JSON it is "turn".
+const WholeTurn Duration = -1
+
+// MarshalText writes the duration as Go does.
+func (d Duration) MarshalText() ([]byte, error) {
+	if d == WholeTurn {
+		return []byte("turn"), nil
+	}
+	return []byte(time.Duration(d).String()), nil
+}
+
+// UnmarshalText reads a duration as Go does, or "turn".
+func (d *Duration) UnmarshalText(text []byte) error {
+	if string(text) == "turn" {
+		*d = WholeTurn
+		return nil
+	}
+	parsed, err := time.ParseDuration(string(text))
+	if err != nil || parsed < 0 {
+		return fmt.Errorf(`%q is not a duration; write one like "90s" or "10m"`, text)
+	}
+	*d = Duration(parsed)
+	return nil
+}

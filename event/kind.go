@@ -1,0 +1,148 @@
+package event
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+)
+
+// Kind names a body's type, in JSON and in a subject on the bus.
+type Kind string
+
+// The kinds.
+const (
+	KindSessionState      Kind = "session-state"
+	KindTurnStart         Kind = "turn-start"
+	KindTurnComplete      Kind = "turn-complete"
+	KindAssistantDelta    Kind = "assistant-delta"
+	KindAssistantMessage  Kind = "assistant-message"
+	KindReasoningDelta    Kind = "reasoning-delta"
+	KindReasoning         Kind = "reasoning"
+	KindToolCall          Kind = "tool-call"
+	KindCommandOutput     Kind = "command-output"
+	KindFileDiff          Kind = "file-diff"
+	KindPlan              Kind = "plan"
+	KindSubagent          Kind = "subagent"
+	KindUsage             Kind = "usage"
+	KindPermissionRequest Kind = "permission-request"
+	KindPermissionAuto    Kind = "permission-auto"
+	KindUserQuestion      Kind = "user-question"
+	KindRequestResolved   Kind = "request-resolved"
+	KindPermissionsUpdate Kind = "permissions-update"
+	KindWarning           Kind = "warning"
+	KindError             Kind = "error"
+)
+
+// Body is what happened. Only this package's types are bodies.
+type Body interface {
+	Kind() Kind
+	body()
+}
+
+// Unknown is a body of a kind that this version does not know.
+type Unknown struct {
+	Name Kind
+	// JSON is the whole body, with its kind.
+	JSON json.RawMessage
+}
+
+// MarshalJSON writes the body as it arrived.
+func (u Unknown) MarshalJSON() ([]byte, error) { return json.Marshal(u.JSON) }
+
+func (u Unknown) Kind() Kind         { return u.Name }
+func (SessionState) Kind() Kind      { return KindSessionState }
+func (TurnStart) Kind() Kind         { return KindTurnStart }
+func (TurnComplete) Kind() Kind      { return KindTurnComplete }
+func (AssistantDelta) Kind() Kind    { return KindAssistantDelta }
+func (AssistantMessage) Kind() Kind  { return KindAssistantMessage }
+func (ReasoningDelta) Kind() Kind    { return KindReasoningDelta }
+func (Reasoning) Kind() Kind         { return KindReasoning }
+func (ToolCall) Kind() Kind          { return KindToolCall }
+func (CommandOutput) Kind() Kind     { return KindCommandOutput }
+func (FileDiff) Kind() Kind          { return KindFileDiff }
+func (Plan) Kind() Kind              { return KindPlan }
+func (Subagent) Kind() Kind          { return KindSubagent }
+func (Usage) Kind() Kind             { return KindUsage }
+func (PermissionRequest) Kind() Kind { return KindPermissionRequest }
+func (PermissionAuto) Kind() Kind    { return KindPermissionAuto }
+func (UserQuestion) Kind() Kind      { return KindUserQuestion }
+func (RequestResolved) Kind() Kind   { return KindRequestResolved }
+func (PermissionsUpdate) Kind() Kind { return KindPermissionsUpdate }
+func (Warning) Kind() Kind           { return KindWarning }
+func (Error) Kind() Kind             { return KindError }
+
+func (Unknown) body()           {}
+func (SessionState) body()      {}
+func (TurnStart) body()         {}
+func (TurnComplete) body()      {}
+func (AssistantDelta) body()    {}
+func (AssistantMessage) body()  {}
+func (ReasoningDelta) body()    {}
+func (Reasoning) body()         {}
+func (ToolCall) body()          {}
+func (CommandOutput) body()     {}
+func (FileDiff) body()          {}
+func (Plan) body()              {}
+func (Subagent) body()          {}
+func (Usage) body()             {}
+func (PermissionRequest) body() {}
+func (PermissionAuto) body()    {}
+func (UserQuestion) body()      {}
+func (RequestResolved) body()   {}
+func (PermissionsUpdate) body() {}
+func (Warning) body()           {}
+func (Error) body()             {}
+
+var decoders = map[Kind]func([]byte) (Body, error){
+	KindSessionState:      decodeAs[SessionState],
+	KindTurnStart:         decodeAs[TurnStart],
+	KindTurnComplete:      decodeAs[TurnComplete],
+	KindAssistantDelta:    decodeAs[AssistantDelta],
+	KindAssistantMessage:  decodeAs[AssistantMessage],
+	KindReasoningDelta:    decodeAs[ReasoningDelta],
+	KindReasoning:         decodeAs[Reasoning],
+	KindToolCall:          decodeAs[ToolCall],
+	KindCommandOutput:     decodeAs[CommandOutput],
+	KindFileDiff:          decodeAs[FileDiff],
+	KindPlan:              decodeAs[Plan],
+	KindSubagent:          decodeAs[Subagent],
+	KindUsage:             decodeAs[Usage],
+	KindPermissionRequest: decodeAs[PermissionRequest],
+	KindPermissionAuto:    decodeAs[PermissionAuto],
+	KindUserQuestion:      decodeAs[UserQuestion],
+	KindRequestResolved:   decodeAs[RequestResolved],
+	KindPermissionsUpdate: decodeAs[PermissionsUpdate],
+	KindWarning:           decodeAs[Warning],
+	KindError:             decodeAs[Error],
+}
+
+func decodeAs[B Body](data []byte) (Body, error) {
+	var b B
+	if err := json.Unmarshal(data, &b); err != nil {
+		return nil, fmt.Errorf("reading a %s event: %w", b.Kind(), err)
+	}
+	return b, nil
+}
+
+func decodeBody(data json.RawMessage) (Body, error) {
+	if len(data) == 0 || string(data) == "null" {
+		return nil, nil
+	}
+	// The hub writes the kind first, which saves a pass over a large body.
+	if rest, ok := bytes.CutPrefix(data, []byte(`{"kind":"`)); ok {
+		name, _, _ := bytes.Cut(rest, []byte(`"`))
+		if decode := decoders[Kind(name)]; decode != nil {
+			return decode(data)
+		}
+	}
+	var tag struct {
+		Kind Kind `json:"kind"`
+	}
+	if err := json.Unmarshal(data, &tag); err != nil {
+		return nil, err
+	}
+	if decode := decoders[tag.Kind]; decode != nil {
+		return decode(data)
+	}
+	return Unknown{Name: tag.Kind, JSON: data}, nil
+}
