@@ -1,0 +1,50 @@
+// Package common holds the small conversions that several adapters need.
+package common
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+)
+
+// Diff returns the change from before to after as a unified diff, or "" if
+// there is none.
+func Diff(path, before, after string) string {
+	return udiff.Unified(path, path, before, after)
+}
+
+// Host returns the URL's host in lower case and without its port, or "" if it
+// has none.
+func Host(rawURL string) string {
+	// Agents parse URLs as browsers do, where a backslash ends the host.
+	u, err := url.Parse(strings.ReplaceAll(strings.TrimSpace(rawURL), `\`, "/"))
+	if err != nil {
+		return ""
+	}
+	return strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
+}
+
+// Getenv returns the variable's value in env. As for a process, the last one counts.
+func Getenv(env []string, name string) string {
+	for _, pair := range slices.Backward(env) {
+		if value, ok := strings.CutPrefix(pair, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// SetEnv returns a copy of env in which the variable has the value.
+func SetEnv(env []string, name, value string) []string {
+	return append(UnsetEnv(env, name), name+"="+value)
+}
+
+// UnsetEnv returns a copy of env without the variables.
+func UnsetEnv(env []string, names ...string) []string {
+	return slices.DeleteFunc(slices.Clone(env), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return slices.Contains(names, name)
+	})
+}
