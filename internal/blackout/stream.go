@@ -1,0 +1,59 @@
+package blackout
+
+import "unicode/utf8"
+
+// Stream filters one text that arrives in chunks. Its results add up to what
+// [Filter.String] makes of the whole. It is not safe for concurrent use.
+type Stream struct {
+	filter *Filter
+	cursor cursor
+	held   string
+}
+
+// Stream begins a text.
+func (f *Filter) Stream() *Stream { return &Stream{filter: f} }
+
+// Write returns all that is now safe to show. It holds back half a rune, or a
+// tail that could still become a secret: at most the longest value or token.
+func (s *Stream) Write(chunk string) string {
+	text := s.held + chunk
+	return s.advance(text, wholeRunes(text), false)
+}
+
+// Flush ends the text and returns what was held. The stream can then take another.
+func (s *Stream) Flush() string {
+	out := s.advance(s.held, len(s.held), true)
+	s.cursor = cursor{}
+	return out
+}
+
+func (s *Stream) advance(text string, limit int, final bool) string {
+	sc := scanner{cursor: s.cursor, filter: s.filter, text: text[:limit], final: final}
+	if sc.hidden > 0 {
+		// The mark for this secret has gone out already.
+		sc.spans = []span{{start: -1, end: sc.hidden}}
+	}
+	n := sc.run()
+	for i := max(0, n-4); i < n; i++ {
+		sc.before = sc.before<<8 | uint32(text[i])
+	}
+	s.cursor = cursor{sc.before, max(0, sc.hidden-n), max(0, sc.keyUntil-n), max(0, sc.lastLineUntil-n)}
+	s.held = ""
+	if n < len(text) {
+		s.held = text[n:]
+	}
+	return render(text[:n], sc.spans)
+}
+
+// wholeRunes returns the length of s without an unfinished last rune.
+func wholeRunes(s string) int {
+	for i := len(s) - 1; i >= 0 && i > len(s)-utf8.UTFMax; i-- {
+		if utf8.RuneStart(s[i]) {
+			if !utf8.FullRuneInString(s[i:]) {
+				return i
+			}
+			break
+		}
+	}
+	return len(s)
+}
