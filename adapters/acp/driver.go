@@ -1,0 +1,119 @@
+package acp
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/supermux-go/supermux/adapters"
+	"github.com/supermux-go/supermux/adapters/internal/rpc"
+	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/permission"
+)
+
+// driver reads what its decoder knows, and never changes it.
+type driver struct{ d *decoder }
+
+type steeringDriver struct{ driver }
+
+type promptBlock struct {
+	Type     string  `json:"type"`
+	Text     *string `json:"text,omitempty"`
+	MimeType string  `json:"mimeType,omitempty"`
+	Data     []byte  `json:"data,omitempty"`
+}
+
+func textBlock(text string) promptBlock { return promptBlock{Type: "text", Text: &text} }
+
+func (dr driver) Handshake() adapters.Task { return dr.task((*task).handshake) }
+
+func (dr driver) task(run func(*task) error) adapters.Task {
+	seed := task{vendor: dr.d.vendor, config: dr.d.config, session: dr.d.Session, controls: dr.d.Controls}
+	return func(ctx context.Context, conn adapters.Conn) error {
+		t := seed
+		t.ctx, t.conn = ctx, &countingConn{Conn: conn}
+		t.client = rpc.NewClient(t.conn)
+		return t.explain(run(&t))
+	}
+}
+
+func (dr driver) Prompt(p adapters.Prompt) ([]adapters.Frame, error) {
+	d := dr.d
+	if len(p.Images) > 0 && !d.Images {
+		return nil, api.Errorf(api.ErrUnsupportedOperation, "%s does not take images; send the message without them", d.vendor.title)
+	}
+	var blocks []promptBlock
+	if d.vendor.promptInstructions && d.config.Instructions != "" && !d.Prompted && d.config.Resume == "" {
+		blocks = append(blocks, textBlock("<instructions>\n"+d.config.Instructions+"\n</instructions>\n"))
+	}
+	if p.Text != "" || len(p.Images) == 0 {
+		blocks = append(blocks, textBlock(p.Text))
+	}
+	for _, image := range p.Images {
+		blocks = append(blocks, promptBlock{Type: "image", MimeType: image.MediaType, Data: image.Data})
+	}
+	return []adapters.Frame{{Line: rpc.Request(p.ID, methodPrompt, struct {
+		SessionID string        `json:"sessionId"`
+		Prompt    []promptBlock `json:"prompt"`
+	}{d.Session, blocks})}}, nil
+}
+
+func (dr steeringDriver) Steer(p adapters.Prompt) ([]adapters.Frame, error) {
+	p.ID = steerPrefix + p.ID
+	return dr.Prompt(p)
+}
+
+func (dr driver) Interrupt(string) []adapters.Frame {
+	return []adapters.Frame{{Line: rpc.Notification(methodCancel, sessionParams{dr.d.Session})}}
+}
+
+func (dr driver) Answer(ask adapters.Ask, v adapters.Verdict) []adapters.Frame {
+	if len(ask.Data) == 0 || ask.Data[0] != '{' {
+		return []adapters.Frame{{To: ask.Entry, Line: resultLine(ask.Data, dr.outcome(ask.Options, v))}}
+	}
+	data := parse[exchangeData](ask.Data)
+	x, known := dr.d.vendor.exchange(data.Method)
+	if !known {
+		return []adapters.Frame{{To: ask.Entry, Line: rpc.Failure(data.ID, rpc.CodeMethodNotFound, "Method not found")}}
+	}
+	return []adapters.Frame{{To: ask.Entry, Line: resultLine(data.ID, x.answer(data.Params, v))}}
+}
+
+// outcome never picks an option that lasts if there is another: the agent would
+// remember it, and hide later calls from the gate.
+func (dr driver) outcome(options []permission.Option, v adapters.Verdict) json.RawMessage {
+	kinds := []permission.OptionKind{permission.RejectOnce}
+	switch {
+	case v.Cancelled:
+		kinds = nil
+	case v.Allow:
+		kinds = []permission.OptionKind{permission.AllowOnce, permission.AllowAlways}
+	}
+	for _, kind := range kinds {
+		i := slices.IndexFunc(options, func(o permission.Option) bool { return o.Kind == kind })
+		if i < 0 {
+			continue
+		}
+		result := append(append([]byte(`{"outcome":{"outcome":"selected","optionId":`), rpc.Marshal(options[i].ID)...), '}')
+		if !v.Allow && (dr.d.RefusalMessage || dr.d.vendor.agent.Capabilities.RefusalMessage) {
+			// Without a message Grok would end the turn.
+			message := rpc.Marshal(cmp.Or(v.Message, "The user refused this call."))
+			result = append(append(append(result, `,"_meta":{"followup_message":`...), message...), '}')
+		}
+		return append(result, '}')
+	}
+	return []byte(cancelledOutcome)
+}
+
+// Change holds at once, as the hub applies the policy and the agent takes the
+// rest in mid-session.
+func (dr driver) Change(from, to adapters.Settings) (adapters.Change, error) {
+	if _, err := dr.d.vendor.modeID(dr.d.config, to.Spec.NativeMode); err != nil {
+		return adapters.Change{}, err
+	}
+	if from.Spec.NativeMode == to.Spec.NativeMode && from.Model == to.Model && from.Effort == to.Effort {
+		return adapters.Change{Now: true}, nil
+	}
+	return adapters.Change{Now: true, Task: dr.task(func(t *task) error { return t.change(from, to) })}, nil
+}

@@ -1,0 +1,165 @@
+package acp
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/supermux-go/supermux/adapters"
+	"github.com/supermux-go/supermux/adapters/internal/rpc"
+	"github.com/supermux-go/supermux/api"
+)
+
+// task is one run of an [adapters.Task], with its own copy of what it needs.
+type task struct {
+	vendor   *vendor
+	config   adapters.Config
+	session  string
+	controls controls
+	agent    initializeResult
+
+	ctx    context.Context
+	conn   *countingConn
+	client *rpc.Client
+}
+
+// countingConn counts the session updates that pass.
+type countingConn struct {
+	adapters.Conn
+	updates int
+}
+
+func (c *countingConn) Receive(ctx context.Context) ([]byte, error) {
+	line, err := c.Conn.Receive(ctx)
+	if bytes.Contains(line, []byte(`"sessionUpdate"`)) {
+		c.updates++
+	}
+	return line, err
+}
+
+func call[R, P any](t *task, method string, params P) (R, error) {
+	var result json.RawMessage
+	err := t.client.Call(t.ctx, method, params, &result)
+	return parse[R](result), err
+}
+
+func (t *task) explain(err error) error {
+	if e, refused := errors.AsType[*rpc.Error](err); refused {
+		return api.Errorf(api.ErrAgentFailed, "%s", t.vendor.explain(failureOf(e)))
+	}
+	return err
+}
+
+func failureOf(e *rpc.Error) failure {
+	f := failure{Code: e.Code, Message: e.Message}
+	if e.Data != nil {
+		f.Data = *e.Data
+	}
+	return f
+}
+
+const initializeParams = `{"protocolVersion":1,"clientCapabilities":{"elicitation":{"form":{}}},` +
+	`"clientInfo":{"name":"supermux","version":"1"}}`
+
+func (t *task) handshake() (err error) {
+	if t.agent, err = call[initializeResult](t, methodInitialize, json.RawMessage(initializeParams)); err != nil {
+		return err
+	}
+	if t.agent.Version != 1 {
+		return api.Errorf(api.ErrAgentFailed, "%s speaks version %d of ACP; use a release of it that speaks version 1",
+			t.vendor.title, t.agent.Version)
+	}
+	if err := t.begin(); err != nil {
+		return err
+	}
+	if t.vendor.opened != nil {
+		if err := t.vendor.opened(t); err != nil {
+			return err
+		}
+	}
+	// A resumed session may come back in any mode, so the mode is always checked.
+	if err := t.setMode(t.config.Spec.NativeMode); err != nil {
+		return err
+	}
+	return t.change(adapters.Settings{}, adapters.Settings{Model: t.config.Model, Effort: t.config.Effort})
+}
+
+func (t *task) begin() (err error) {
+	id := t.config.Resume
+	switch {
+	case id == "":
+		return t.open(methodNew, "")
+	case t.config.Fork && t.vendor.fork == nil:
+		return api.Errorf(api.ErrUnsupportedOperation, "%s cannot fork a conversation", t.vendor.title)
+	case t.config.Fork:
+		if id, err = t.vendor.fork(t, id); err != nil || id == t.session {
+			return err
+		}
+	}
+	switch {
+	case t.vendor.resume != nil:
+		err = t.vendor.resume(t, id)
+	case t.agent.Capabilities.Session.Resume != nil:
+		err = t.open(methodResume, id)
+	case t.agent.Capabilities.Load:
+		err = t.open(methodLoad, id)
+	default:
+		return api.Errorf(api.ErrUnsupportedOperation, "%s cannot resume a conversation; create a new session", t.vendor.title)
+	}
+	if e, refused := errors.AsType[*rpc.Error](err); refused {
+		return api.Errorf(api.ErrAgentFailed, "conversation %s cannot be resumed: %s", id, t.vendor.explain(failureOf(e)))
+	}
+	return err
+}
+
+type mcpServer struct {
+	Name    string     `json:"name"`
+	Command string     `json:"command"`
+	Args    []string   `json:"args"`
+	Env     []variable `json:"env"`
+}
+
+type variable struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// open makes, loads, resumes or forks a session.
+func (t *task) open(method, id string) error {
+	params := struct {
+		SessionID string          `json:"sessionId,omitempty"`
+		Dir       string          `json:"cwd"`
+		Servers   []mcpServer     `json:"mcpServers"`
+		Meta      json.RawMessage `json:"_meta,omitempty"`
+	}{SessionID: id, Dir: t.config.Dir, Servers: []mcpServer{}}
+	for _, s := range t.config.MCPServers {
+		if len(s.Command) == 0 {
+			return api.Errorf(api.ErrInvalidInput, "the MCP server %q needs a command", s.Name)
+		}
+		server := mcpServer{s.Name, s.Command[0], s.Command[1:], []variable{}}
+		for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+			server.Env = append(server.Env, variable{name, s.Env[name]})
+		}
+		params.Servers = append(params.Servers, server)
+	}
+	if t.vendor.sessionMeta != nil {
+		params.Meta = t.vendor.sessionMeta(t.config)
+	}
+	r, err := call[sessionResult](t, method, params)
+	switch fresh := method == methodNew || method == methodFork; {
+	case err != nil:
+		return err
+	case fresh && r.SessionID == "":
+		return api.Errorf(api.ErrAgentFailed, "%s answered %s without a sessionId; check that it speaks ACP", t.vendor.title, method)
+	case fresh:
+		id = r.SessionID
+	case r.SessionID != "" && r.SessionID != id:
+		return api.Errorf(api.ErrAgentFailed, "%s began another conversation instead of resuming %s; create a new session", t.vendor.title, id)
+	}
+	t.session = id
+	t.controls.learn(r)
+	return nil
+}

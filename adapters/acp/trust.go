@@ -1,0 +1,54 @@
+package acp
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/supermux-go/supermux/adapters"
+	"github.com/supermux-go/supermux/adapters/internal/common"
+	"github.com/supermux-go/supermux/api"
+)
+
+// projectFolders lists dir and those above it, up to the top of its git
+// repository. With no repository it goes on up, but leaves out the home folder,
+// whose settings are the user's own.
+func projectFolders(dir, home string) (folders []string) {
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = resolved
+	}
+	if resolved, err := filepath.EvalSymlinks(home); err == nil {
+		home = resolved
+	}
+	for {
+		if dir != home {
+			folders = append(folders, dir)
+		}
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil || dir == filepath.Dir(dir) {
+			return folders
+		}
+		dir = filepath.Dir(dir)
+	}
+}
+
+// refuseUntrusted fails if the project has a file that the agent cannot be kept
+// from obeying, unless the workspace is trusted.
+func refuseUntrusted(c adapters.Config, why string, patterns ...string) error {
+	if c.TrustWorkspace {
+		return nil
+	}
+	for _, folder := range projectFolders(c.Dir, common.Getenv(c.Env, "HOME")) {
+		for _, pattern := range patterns {
+			if found, _ := fs.Glob(os.DirFS(folder), pattern); len(found) > 0 {
+				return untrusted(filepath.Join(folder, found[0]), why)
+			}
+		}
+	}
+	return nil
+}
+
+func untrusted(path, why string) error {
+	return api.Errorf(api.ErrUnsupportedOperation,
+		"the workspace has %s, and %s without asking; remove it, or set trust_workspace for this agent if you trust the repository",
+		path, why)
+}
