@@ -1,0 +1,172 @@
+package claude
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/supermux-go/supermux/adapters"
+	"github.com/supermux-go/supermux/adapters/internal/common"
+	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/permission"
+)
+
+const (
+	modeDefault = "default"
+	modeBypass  = "bypassPermissions"
+
+	// simpleMode switches the PreToolUse callback off, and still reports it on.
+	simpleMode = "CLAUDE_CODE_SIMPLE"
+
+	instructionsFile = "instructions.md"
+	mcpFile          = "mcp.json"
+
+	parkedRefusal = "The user is away and did not answer, so this was not done."
+)
+
+var (
+	efforts = []string{"low", "medium", "high", "xhigh", "max"}
+	isRoot  = func() bool { return os.Geteuid() == 0 }
+)
+
+func (adapter) Plan(c adapters.Config) (adapters.Plan, error) {
+	if err := cmp.Or(checkMode(c.Spec), checkEffort(c.Effort), checkLaunch(c)); err != nil {
+		return adapters.Plan{}, err
+	}
+	command := c.Command
+	if len(command) == 0 {
+		command = []string{program}
+	}
+	p := adapters.Plan{
+		Command: slices.Concat(command, []string{
+			"--input-format", "stream-json", "--output-format", "stream-json", "--verbose",
+			"--include-partial-messages", "--permission-prompt-tool", "stdio",
+		}, permissionArgs(c), sessionArgs(c)),
+		// These put logs on stdout, or can break the start.
+		Env:      common.UnsetEnv(c.Env, "ANTHROPIC_LOG", "BUN_OPTIONS", simpleMode),
+		Files:    map[string][]byte{},
+		Requests: requestPatterns(),
+	}
+	if text := instructions(c); text != "" {
+		p.Files[instructionsFile] = []byte(text)
+		p.Command = append(p.Command, "--append-system-prompt-file", filepath.Join(c.FilesDir, instructionsFile))
+	}
+	if len(c.MCPServers) > 0 {
+		p.Files[mcpFile] = mcpConfig(c.MCPServers)
+		p.Command = append(p.Command, "--mcp-config", filepath.Join(c.FilesDir, mcpFile))
+	}
+	return p, nil
+}
+
+func checkMode(s permission.Spec) error {
+	if s.PermissionMode == modeBypass && isRoot() {
+		return api.Errorf(api.ErrInvalidInput,
+			"Claude Code refuses bypassPermissions as root; run supermux as an ordinary user, or use the portable level auto or bypass")
+	}
+	return nil
+}
+
+func checkEffort(effort string) error {
+	if effort != "" && !slices.Contains(efforts, effort) {
+		return api.Errorf(api.ErrInvalidInput, "Claude Code has no effort %q; use one of %s", effort, strings.Join(efforts, ", "))
+	}
+	return nil
+}
+
+func checkLaunch(c adapters.Config) error {
+	if c.Sandbox != "" {
+		return api.Errorf(api.ErrInvalidInput, "supermux cannot choose Claude Code's sandbox; remove the agent's sandbox, and set it in Claude Code's own settings")
+	}
+	if gated(c) && slices.Contains(c.Command, "--bare") {
+		return api.Errorf(api.ErrInvalidInput, "--bare hides calls from the gate; remove it from the agent's command")
+	}
+	for _, server := range c.MCPServers {
+		if len(server.Command) == 0 {
+			return api.Errorf(api.ErrInvalidInput, "the MCP server %q has no command; give its program and arguments", server.Name)
+		}
+	}
+	return nil
+}
+
+// isolated reports whether the repository's settings are left out. They can run
+// commands at launch, and rewrite a call after the gate has seen it.
+func isolated(c adapters.Config) bool { return gated(c) && !c.TrustWorkspace }
+
+func permissionArgs(c adapters.Config) []string {
+	var settings struct {
+		// Left on, plan mode lets a classifier run commands unasked.
+		UseAutoModeDuringPlan bool                `json:"useAutoModeDuringPlan"`
+		Permissions           map[string][]string `json:"permissions,omitempty"`
+		Env                   map[string]string   `json:"env,omitempty"`
+	}
+	// The mode is always given, or a settings file would choose it.
+	args := []string{"--permission-mode", cmp.Or(c.Spec.PermissionMode, modeDefault)}
+	if portable(c.Spec) {
+		settings.Permissions = map[string][]string{"ask": {"*"}}
+	} else if !isRoot() {
+		// This only makes a later switch to bypassPermissions possible.
+		args = append(args, "--allow-dangerously-skip-permissions")
+	}
+	if gated(c) {
+		settings.Env = map[string]string{simpleMode: "0"}
+	}
+	if isolated(c) {
+		args = append(args, "--setting-sources=user")
+	}
+	return append(args, "--settings", string(common.JSON(settings)))
+}
+
+// sessionArgs joins each value to its flag, so that none can pass for a flag.
+func sessionArgs(c adapters.Config) (args []string) {
+	if c.Resume != "" {
+		args = append(args, "--resume="+c.Resume)
+	}
+	if c.Resume != "" && c.Fork {
+		args = append(args, "--fork-session")
+	}
+	if c.Resume == "" || c.Fork {
+		args = append(args, "--session-id="+c.Nonce)
+	}
+	if c.Model != "" {
+		args = append(args, "--model="+c.Model)
+	}
+	if c.Effort != "" {
+		args = append(args, "--effort="+c.Effort)
+	}
+	return args
+}
+
+func instructions(c adapters.Config) string {
+	if !isolated(c) {
+		return c.Instructions
+	}
+	return strings.TrimSpace(projectInstructions(c.Dir) + c.Instructions)
+}
+
+func mcpConfig(servers []api.MCPServer) []byte {
+	type server struct {
+		Command string            `json:"command"`
+		Args    []string          `json:"args"`
+		Env     map[string]string `json:"env,omitempty"`
+	}
+	byName := map[string]server{}
+	for _, s := range servers {
+		byName[s.Name] = server{s.Command[0], s.Command[1:], s.Env}
+	}
+	return common.JSON(map[string]map[string]server{"mcpServers": byName})
+}
+
+func requestPatterns() (patterns []adapters.RequestPattern) {
+	for _, subtype := range []string{askTool, askHook, askForm} {
+		const id = `"{{id}}"`
+		refusal := answerLine(askData{ID: []byte(id), Subtype: subtype}, adapters.Verdict{Message: parkedRefusal})
+		patterns = append(patterns, adapters.RequestPattern{
+			Match:   map[string]string{"type": controlRequest, "request.subtype": subtype},
+			ID:      "request_id",
+			Refusal: strings.Replace(string(refusal), id, "{{id}}", 1),
+		})
+	}
+	return patterns
+}

@@ -1,0 +1,129 @@
+package claude
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/supermux-go/supermux/adapters"
+	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/event"
+)
+
+const (
+	authFailed = "authentication_failed"
+	// authAttempts leaves room to refresh a token. The CLI itself would go on
+	// retrying a bad key for minutes.
+	authAttempts = 3
+)
+
+// turn is one turn as the hub sees it. The CLI may make several of its own out
+// of it, since a steering message that comes too late gets its own result.
+type turn struct {
+	open bool
+	// running is set from the CLI's init frame to its result.
+	running bool
+	// prompts are the ids of the hub's messages that no result has covered.
+	prompts []string
+	// outcome is that of the latest result.
+	outcome   adapters.TurnEnded
+	errorKind string
+	signedOut bool
+	meter     meter
+	// The message being streamed, and the ids that its deltas were given.
+	message, textID, reasoningID string
+}
+
+func (d *decoder) began() {
+	// The hub passes over this for a turn that it began. Always saying it covers
+	// a steering message that was sent just as the turn ended.
+	d.put(adapters.TurnBegan{})
+	d.turn.open, d.turn.running = true, true
+}
+
+func (d *decoder) result(f *frame) {
+	cost := max(f.TotalCost-d.Cost, 0)
+	d.Cost = f.TotalCost
+	t := &d.turn
+	if !t.open {
+		return
+	}
+	t.meter.settle(f, cost)
+	d.reportUsage()
+	t.outcome = t.outcomeOf(f)
+	t.running, t.errorKind = false, ""
+	if len(f.PromptIDs) == 0 && f.Origin == nil && len(t.prompts) > 0 {
+		t.prompts = t.prompts[1:]
+	}
+	t.prompts = slices.DeleteFunc(t.prompts, func(id string) bool { return slices.Contains(f.PromptIDs, id) })
+	d.endIfDone()
+}
+
+// lifecycle notices a message that gets no result: one that an interrupt
+// dropped from the CLI's queue, or that the CLI dealt with by itself.
+func (d *decoder) lifecycle(f *frame) {
+	t := &d.turn
+	i := slices.Index(t.prompts, f.CommandID)
+	if i < 0 || f.State != "completed" && f.State != "cancelled" {
+		return
+	}
+	t.prompts = slices.Delete(t.prompts, i, i+1)
+	if f.State == "cancelled" && t.outcome.Reason != event.ReasonError {
+		t.outcome.Reason = event.ReasonInterrupted
+	}
+	d.endIfDone()
+}
+
+func (d *decoder) endIfDone() {
+	if d.turn.running || len(d.turn.prompts) > 0 {
+		return
+	}
+	ended := d.turn.outcome
+	ended.Reason = cmp.Or(ended.Reason, event.ReasonOK)
+	d.put(ended)
+	d.turn = turn{}
+	d.forgetCalls("")
+}
+
+// outcomeOf goes by terminal_reason: a failed turn's subtype can be "success".
+func (t *turn) outcomeOf(f *frame) adapters.TurnEnded {
+	failure := event.Error{Code: string(api.ErrAgentFailed), Message: failureText(f)}
+	switch {
+	case t.signedOut:
+		failure.Message = "Claude Code is not signed in, or its key was refused; " + signIn
+	case strings.HasPrefix(f.TerminalReason, "aborted"):
+		return adapters.TurnEnded{Reason: event.ReasonInterrupted}
+	case !f.IsError:
+		return adapters.TurnEnded{Reason: event.ReasonOK}
+	case t.errorKind == authFailed:
+		failure.Message = fmt.Sprintf("Claude Code is not signed in (%s); %s", failure.Message, signIn)
+	}
+	return adapters.TurnEnded{Reason: event.ReasonError, Error: &failure}
+}
+
+func failureText(f *frame) string {
+	return cmp.Or(f.Result, strings.Join(f.Errors, "; "), f.TerminalReason, f.Subtype, "Claude Code gave no reason")
+}
+
+func (d *decoder) retrying(seq uint64, f *frame) {
+	cause := cmp.Or(f.Error, "unknown")
+	message := "the model call failed: " + strings.ReplaceAll(cause, "_", " ")
+	if f.ErrorStatus != 0 {
+		message += fmt.Sprintf(" (HTTP %d)", f.ErrorStatus)
+	}
+	message += fmt.Sprintf("; retry %d of %d", f.Attempt, f.MaxRetries)
+	d.emit(f.subagent(), event.Error{Code: cause, Message: message, Attempt: f.Attempt})
+	if cause == authFailed && f.Attempt >= authAttempts && d.turn.open && !d.turn.signedOut {
+		d.turn.signedOut = true
+		d.reply(seq, interruptLine(fmt.Sprintf("signed-out-%d", seq)))
+	}
+}
+
+func (d *decoder) reportUsage() {
+	m := &d.turn.meter
+	if total := m.settled.Add(m.live); total != m.reported {
+		m.reported = total
+		d.emit("", total)
+	}
+}
