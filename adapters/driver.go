@@ -88,7 +88,8 @@ type Steerer interface {
 // Changer is a [Driver] that can take new settings without a relaunch.
 //
 // The hub itself changes one portable level to another, and relaunches at the
-// next turn between a portable spec and a native one.
+// next turn between a portable spec and a native one. An ACP agent asks about
+// everything under both, so its driver is given that change too.
 type Changer interface {
 	// Change is given a new native spec, model or effort.
 	Change(from, to Settings) (Change, error)

@@ -16,7 +16,8 @@ type NewSession struct {
 	Dir string `json:"dir"`
 	// ID matches [A-Za-z0-9_-]{1,64}. The hub picks one if it is empty.
 	ID string `json:"id,omitempty"`
-	// Hub names the hub of a cluster that is to own the session.
+	// Hub names the hub of a cluster that is to own the session, or is
+	// [AnyHub]. Empty is the caller's own hub, if it has one.
 	Hub string `json:"hub,omitempty"`
 	// Run groups sessions, for the status line and for grants.
 	Run string `json:"run,omitempty"`
@@ -37,9 +38,14 @@ type NewSession struct {
 	Instructions string `json:"instructions,omitempty"`
 	// MCPServers hold command lines, so only a local caller may give them.
 	MCPServers []MCPServer `json:"mcpServers,omitempty"`
-	// Tools names the hub's host tools that the agent is offered.
-	Tools []string `json:"tools,omitempty"`
+	// Tools names the host tools to offer. If it is empty, an agent that takes
+	// MCP servers is offered all of the hub's, unless NoTools is set.
+	Tools   []string `json:"tools,omitempty"`
+	NoTools bool     `json:"noTools,omitempty"`
 }
+
+// AnyHub, as the hub of a new session, is the running hub with the fewest.
+const AnyHub = "*"
 
 // MCPServer is an MCP server on stdio, which the agent starts.
 type MCPServer struct {
@@ -76,7 +82,7 @@ type Session struct {
 	Effort     string    `json:"effort,omitempty"`
 	Budget     Budget    `json:"budget,omitzero"`
 	CreatedAt  time.Time `json:"createdAt"`
-	// Seq is that of the latest stored event.
+	// Seq is that of the latest event.
 	Seq uint64 `json:"seq"`
 	// TurnID and TurnStartedAt are the open turn's.
 	TurnID        string    `json:"turnId,omitempty"`
@@ -113,6 +119,8 @@ type Message struct {
 	IfBusy IfBusy  `json:"ifBusy,omitempty"`
 	// Key makes sending idempotent: the same key again gives the first turn.
 	Key string `json:"idempotencyKey,omitempty"`
+	// Unattended, if set, replaces the session's setting for this turn.
+	Unattended *bool `json:"unattended,omitempty"`
 }
 
 // Image is a picture in a message.

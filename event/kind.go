@@ -13,6 +13,7 @@ type Kind string
 const (
 	KindSessionState      Kind = "session-state"
 	KindTurnStart         Kind = "turn-start"
+	KindSteer             Kind = "steer"
 	KindTurnComplete      Kind = "turn-complete"
 	KindAssistantDelta    Kind = "assistant-delta"
 	KindAssistantMessage  Kind = "assistant-message"
@@ -52,6 +53,7 @@ func (u Unknown) MarshalJSON() ([]byte, error) { return json.Marshal(u.JSON) }
 func (u Unknown) Kind() Kind         { return u.Name }
 func (SessionState) Kind() Kind      { return KindSessionState }
 func (TurnStart) Kind() Kind         { return KindTurnStart }
+func (Steer) Kind() Kind             { return KindSteer }
 func (TurnComplete) Kind() Kind      { return KindTurnComplete }
 func (AssistantDelta) Kind() Kind    { return KindAssistantDelta }
 func (AssistantMessage) Kind() Kind  { return KindAssistantMessage }
@@ -74,6 +76,7 @@ func (Error) Kind() Kind             { return KindError }
 func (Unknown) body()           {}
 func (SessionState) body()      {}
 func (TurnStart) body()         {}
+func (Steer) body()             {}
 func (TurnComplete) body()      {}
 func (AssistantDelta) body()    {}
 func (AssistantMessage) body()  {}
@@ -96,6 +99,7 @@ func (Error) body()             {}
 var decoders = map[Kind]func([]byte) (Body, error){
 	KindSessionState:      decodeAs[SessionState],
 	KindTurnStart:         decodeAs[TurnStart],
+	KindSteer:             decodeAs[Steer],
 	KindTurnComplete:      decodeAs[TurnComplete],
 	KindAssistantDelta:    decodeAs[AssistantDelta],
 	KindAssistantMessage:  decodeAs[AssistantMessage],

@@ -30,6 +30,11 @@ type TurnStart struct {
 	Prompt string `json:"prompt"`
 }
 
+// Steer is a further message that joined the open turn.
+type Steer struct {
+	Prompt string `json:"prompt"`
+}
+
 // Reason is why a turn ended.
 type Reason string
 

@@ -1,0 +1,109 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/supermux-go/supermux/api"
+)
+
+const (
+	// headerObject names the object that holds a message's whole body.
+	headerObject = "Supermux-Object"
+	// headroom is kept free in a message for its headers.
+	headroom = 4 << 10
+)
+
+func objectBucket(hub string) string { return "SUPERMUX_BODIES_" + hub }
+
+// UseObjectsOf has the local side, which has no streams, keep its large replies
+// on the shared one.
+func (c *Conn) UseObjectsOf(shared *Conn) { c.js = shared.js }
+
+// spill moves the body of a message over the limit into the object store.
+func (c *Conn) spill(ctx context.Context, hub, name string, msg *nats.Msg, limit int) error {
+	if len(msg.Data) <= limit-headroom {
+		return nil
+	}
+	store, err := c.js.ObjectStore(ctx, objectBucket(hub))
+	if errors.Is(err, jetstream.ErrBucketNotFound) {
+		store, err = c.createObjects(ctx, hub)
+	}
+	if err == nil {
+		_, err = store.PutBytes(ctx, name, msg.Data)
+	}
+	if err != nil {
+		return fmt.Errorf("storing a large body: %w", err)
+	}
+	msg.Header.Set(headerObject, name)
+	msg.Data = nil
+	return nil
+}
+
+// createObjects waits for the first large body, since most hubs never see one.
+func (c *Conn) createObjects(ctx context.Context, hub string) (jetstream.ObjectStore, error) {
+	events, err := c.js.Stream(ctx, Events.name(hub))
+	if err != nil {
+		return nil, err
+	}
+	like := events.CachedInfo().Config
+	store, err := c.js.CreateOrUpdateObjectStore(ctx, jetstream.ObjectStoreConfig{
+		Bucket: objectBucket(hub), TTL: like.MaxAge, Replicas: like.Replicas,
+	})
+	if err != nil {
+		return nil, err
+	}
+	// An object store refuses new bodies when it is full, which would stall a
+	// session for good. Like events, the oldest must go instead.
+	backing, err := c.js.Stream(ctx, "OBJ_"+objectBucket(hub))
+	if err != nil {
+		return nil, err
+	}
+	config := backing.CachedInfo().Config
+	config.MaxBytes, config.Discard = max(like.MaxBytes, minObjectBytes), jetstream.DiscardOld
+	_, err = c.js.UpdateStream(ctx, config)
+	return store, err
+}
+
+// minObjectBytes holds the largest body, a longest line with every byte escaped.
+const minObjectBytes = 512 << 20
+
+// gather returns a message's whole body.
+func (c *Conn) gather(ctx context.Context, hub string, header nats.Header, data []byte) ([]byte, error) {
+	name := header.Get(headerObject)
+	if name == "" {
+		return data, nil
+	}
+	store, err := c.js.ObjectStore(ctx, objectBucket(hub))
+	if err == nil {
+		data, err = store.GetBytes(ctx, name)
+	}
+	if errors.Is(err, jetstream.ErrObjectNotFound) || errors.Is(err, jetstream.ErrDigestMismatch) {
+		return nil, api.Errorf(api.ErrCursorExpired, "the large body %s is past retention; read on from a later event", name)
+	}
+	return data, err
+}
+
+func (c *Conn) deleteObjects(ctx context.Context, hub, prefix string) error {
+	store, err := c.js.ObjectStore(ctx, objectBucket(hub))
+	if errors.Is(err, jetstream.ErrBucketNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	objects, err := store.List(ctx)
+	if errors.Is(err, jetstream.ErrNoObjectsFound) {
+		return nil
+	}
+	for _, object := range objects {
+		if strings.HasPrefix(object.Name, prefix) {
+			err = errors.Join(err, store.Delete(ctx, object.Name))
+		}
+	}
+	return err
+}

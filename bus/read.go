@@ -1,0 +1,214 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/supermux-go/supermux/api"
+)
+
+const (
+	// readAhead bounds what a reader holds that its caller has not yet taken.
+	readAhead = 4 << 20
+	// heartbeat is how soon a reader notices that its cluster node has gone.
+	heartbeat = 2 * time.Second
+)
+
+// Stored is a message of a stream, with its whole body.
+type Stored struct {
+	Mark
+	Data []byte
+}
+
+// Query selects messages of one stream.
+type Query struct {
+	Stream Stream
+	Hub    string
+	// Session and Leaves are empty for all.
+	Session string
+	Leaves  []string
+	// After is a stream sequence.
+	After uint64
+	// Exact fails, rather than start later, if something past After has aged out.
+	Exact bool
+	// Follow waits for more at the end.
+	Follow bool
+}
+
+var errAgedOut = api.Errorf(api.ErrCursorExpired, "events after that point are past retention; read again without a cursor")
+
+func unavailable(cause error) error {
+	return api.Errorf(api.ErrHubUnavailable, "the bus does not answer (%v); start the hub, then try again", cause)
+}
+
+// Read yields each selected message once and in order, through any number of
+// reconnections. It reads at its caller's pace, and so delays nobody else.
+func (c *Conn) Read(ctx context.Context, q Query) iter.Seq2[Stored, error] {
+	return func(yield func(Stored, error) bool) {
+		r := reader{conn: c, Query: q, yield: yield}
+		if err := r.run(ctx); err != nil {
+			yield(Stored{}, err)
+		}
+	}
+}
+
+type reader struct {
+	Query
+	conn  *Conn
+	yield func(Stored, error) bool
+	// seq is that of the last event read, when reading one session.
+	seq uint64
+	// end is the last stream sequence to read, unless following.
+	end uint64
+}
+
+func (r *reader) run(ctx context.Context) error {
+	for failingSince := time.Now(); ; {
+		if !r.Follow {
+			last, err := r.conn.Last(ctx, r.Stream, r.Hub, r.Session, "")
+			if r.end == 0 || last.StreamSeq < r.end {
+				r.end = last.StreamSeq
+			}
+			if err != nil || r.After >= r.end {
+				return err
+			}
+		}
+		before := r.After
+		err := r.consume(ctx)
+		if err == nil || errors.Is(err, api.ErrCursorExpired) {
+			return err
+		}
+		if r.After != before {
+			failingSince = time.Now()
+		} else if !r.Follow && time.Since(failingSince) > patience {
+			return unavailable(err)
+		}
+		if err := r.conn.pause(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// consume reads through one consumer. It returns nil when the reading is done.
+func (r *reader) consume(outer context.Context) error {
+	// What arrived before a disconnection is still good, so only a reconnection ends it.
+	ctx, cancel := r.conn.within(outer, &r.conn.era)
+	defer cancel()
+	if r.Exact && r.seq == 0 {
+		if err := r.checkRetained(ctx); err != nil {
+			return err
+		}
+	}
+	messages, stop, err := r.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	for delivered := uint64(1); ; delivered++ {
+		msg, err := r.next(ctx, messages)
+		if err != nil {
+			return err
+		}
+		meta, err := msg.Metadata()
+		if err != nil || meta.Sequence.Consumer != delivered {
+			return errLinkChanged // one went missing on the way
+		}
+		if done, err := r.take(ctx, msg, meta.Sequence.Stream); done || err != nil {
+			return err
+		}
+	}
+}
+
+func (r *reader) next(ctx context.Context, messages jetstream.MessagesContext) (jetstream.Msg, error) {
+	if r.Follow {
+		return messages.Next(jetstream.NextContext(ctx))
+	}
+	// The end may have been removed meanwhile.
+	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
+	defer cancel()
+	return messages.Next(jetstream.NextContext(ctx))
+}
+
+func (r *reader) open(ctx context.Context) (jetstream.MessagesContext, func(), error) {
+	stream := r.Stream.name(r.Hub)
+	consumer, err := r.conn.js.CreateConsumer(ctx, stream, jetstream.ConsumerConfig{
+		FilterSubject: r.Stream.subject(r.Hub, r.Session, ""),
+		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: r.After + 1,
+		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1,
+		InactiveThreshold: 30 * time.Second,
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	messages, err := consumer.Messages(jetstream.PullMaxBytes(readAhead), jetstream.PullHeartbeat(heartbeat))
+	if err != nil {
+		return nil, nil, err
+	}
+	return messages, func() {
+		messages.Stop()
+		// No reply is awaited: a consumer that stays behind times out.
+		_ = r.conn.nats.PublishRequest("$JS.API.CONSUMER.DELETE."+stream+"."+consumer.CachedInfo().Name, "_INBOX.unread", nil)
+	}, nil
+}
+
+func (r *reader) take(ctx context.Context, msg jetstream.Msg, streamSeq uint64) (done bool, err error) {
+	mark := readMark(msg.Headers(), streamSeq)
+	if err := r.checkGap(ctx, mark); err != nil {
+		return false, err
+	}
+	subject := msg.Subject()
+	wanted := len(r.Leaves) == 0 || slices.Contains(r.Leaves, subject[strings.LastIndexByte(subject, '.')+1:])
+	if wanted && mark.Seq > 0 {
+		data, err := r.conn.gather(ctx, r.Hub, msg.Headers(), msg.Data())
+		if err != nil {
+			return false, err
+		}
+		done = !r.yield(Stored{mark, data}, nil)
+	}
+	r.After, r.Exact = streamSeq, true
+	if r.Session != "" && mark.Seq > 0 {
+		r.seq = mark.Seq
+	}
+	return done || !r.Follow && streamSeq >= r.end, nil
+}
+
+// checkGap tells messages that aged out under a slow reader from those of a
+// removed session, and from those that its filter passes over.
+func (r *reader) checkGap(ctx context.Context, next Mark) error {
+	switch {
+	case r.Session != "" && r.Stream == Events && r.seq > 0 && next.Seq > r.seq+1:
+		return errAgedOut
+	case r.Session == "" && r.Exact && next.StreamSeq != r.After+1:
+		return r.checkRetained(ctx)
+	}
+	return nil
+}
+
+func (r *reader) checkRetained(ctx context.Context) error {
+	stream, err := r.conn.js.Stream(ctx, r.Stream.name(r.Hub))
+	if err != nil {
+		return err
+	}
+	if info := stream.CachedInfo(); r.After < oldestCursor(info) || r.After > info.State.LastSeq {
+		return errAgedOut
+	}
+	return nil
+}
+
+// End returns the stream sequence of a hub's latest event, stored or removed.
+func (c *Conn) End(ctx context.Context, hub string) (end uint64, err error) {
+	err = c.retry(ctx, func(ctx context.Context) error {
+		stream, err := c.js.Stream(ctx, Events.name(hub))
+		if err == nil {
+			end = stream.CachedInfo().State.LastSeq
+		}
+		return err
+	})
+	return end, err
+}

@@ -1,0 +1,186 @@
+package bus
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/internal/wire"
+)
+
+const (
+	headerCaller = "Supermux-Caller"
+	headerError  = "Supermux-Error"
+	// patience is how long a call waits for its hub to come back.
+	patience = 15 * time.Second
+)
+
+// Target is where a call goes, and on whose behalf.
+type Target struct {
+	Hub string
+	// ID fills the * of the operation's subject.
+	ID     string
+	Caller wire.Caller
+	// Once gives up as soon as the hub proves absent.
+	Once bool
+}
+
+// Call performs an operation. If the hub goes away meanwhile, it asks the next
+// one under the same key, which makes a repeat harmless.
+func Call[Request, Reply any](ctx context.Context, c *Conn, op wire.Op[Request, Reply], to Target, request Request) (Reply, error) {
+	var reply Reply
+	to.Caller.Key = wire.NewID("k") + wire.NewID("")
+	msg, err := c.newRequest(ctx, op.Subject(to.Hub, to.ID), to, request)
+	if err != nil {
+		return reply, err
+	}
+	var absentSince time.Time
+	for {
+		began := time.Now()
+		response, err := c.attempt(ctx, to.Hub, msg)
+		if err == nil {
+			if err = c.readReply(ctx, to.Hub, response, &reply); !errors.Is(err, api.ErrHubUnavailable) {
+				return reply, err
+			}
+		}
+		if absentSince.IsZero() || time.Since(began) > patience {
+			absentSince = time.Now()
+		}
+		if ctx.Err() == nil && (to.Once || time.Since(absentSince) > patience) {
+			return reply, api.Errorf(api.ErrHubUnavailable, "the hub does not answer; start it, then try again")
+		}
+		if err := c.pause(ctx); err != nil {
+			return reply, err
+		}
+	}
+}
+
+func (c *Conn) newRequest(ctx context.Context, subject string, to Target, request any) (*nats.Msg, error) {
+	data, err := json.Marshal(request)
+	if err != nil {
+		return nil, api.Errorf(api.ErrInvalidInput, "the request cannot be sent: %v", err)
+	}
+	if len(data) > maxPayload-headroom {
+		return nil, api.Errorf(api.ErrLimitExceeded, "the request is %d MiB; put the text in a file and name that", len(data)>>20)
+	}
+	caller, _ := json.Marshal(to.Caller) // only strings
+	msg := &nats.Msg{Subject: subject, Data: data, Header: nats.Header{headerCaller: {string(caller)}}}
+	if c.local {
+		return msg, nil
+	}
+	return msg, c.spill(ctx, to.Hub, wire.NewID("call."), msg, int(c.nats.MaxPayload()))
+}
+
+// attempt waits for a reply for as long as the hub is there to give one.
+func (c *Conn) attempt(ctx context.Context, hub string, msg *nats.Msg) (*nats.Msg, error) {
+	ctx, cancel := c.within(ctx, &c.link)
+	defer cancel()
+	if !c.local {
+		// On a cluster the hub can die while this connection stays up.
+		defer time.AfterFunc(apiTimeout, func() { c.watchHub(ctx, hub); cancel() }).Stop()
+	}
+	return c.nats.RequestMsgWithContext(ctx, msg)
+}
+
+// watchHub returns when the hub stops answering, or is another process.
+func (c *Conn) watchHub(ctx context.Context, hub string) {
+	waitingSince := time.Now().Add(-apiTimeout)
+	for {
+		var info api.Hub
+		probe, cancel := context.WithTimeout(ctx, apiTimeout)
+		reply, err := c.nats.RequestWithContext(probe, wire.HubInfo.Subject(hub, ""), nil)
+		if err == nil && json.Unmarshal(reply.Data, &info) == nil && info.StartedAt.Before(waitingSince) {
+			<-probe.Done()
+			cancel()
+			continue
+		}
+		cancel()
+		return
+	}
+}
+
+func (c *Conn) readReply(ctx context.Context, hub string, msg *nats.Msg, reply any) error {
+	data, err := c.gather(ctx, hub, msg.Header, msg.Data)
+	if err != nil {
+		return err
+	}
+	if msg.Header.Get(headerError) == "" {
+		return json.Unmarshal(data, reply)
+	}
+	failure := &api.Error{Code: api.ErrInternal}
+	_ = json.Unmarshal(data, failure) // an unreadable failure is still one
+	return failure
+}
+
+// Incoming is a call as its handler sees it.
+type Incoming[Request any] struct {
+	// ID is what stood for the * of the operation's subject.
+	ID      string
+	Caller  wire.Caller
+	Request Request
+}
+
+// Handle serves an operation until the connection closes, each call on a
+// goroutine of its own.
+func Handle[Request, Reply any](c *Conn, hub string, op wire.Op[Request, Reply], handler func(Incoming[Request]) (Reply, error)) error {
+	subject := op.Subject(hub, "*")
+	idAt := slices.Index(strings.Split(subject, "."), "*")
+	serve := func(msg *nats.Msg) {
+		var in Incoming[Request]
+		if idAt >= 0 {
+			in.ID = strings.Split(msg.Subject, ".")[idAt]
+		}
+		var reply Reply
+		err := c.readRequest(hub, msg, &in.Caller, &in.Request)
+		if err == nil {
+			reply, err = handler(in)
+		}
+		c.respond(hub, msg, reply, err)
+	}
+	_, err := c.nats.Subscribe(subject, func(msg *nats.Msg) { go serve(msg) })
+	return err
+}
+
+func (c *Conn) readRequest(hub string, msg *nats.Msg, caller *wire.Caller, request any) error {
+	if header := msg.Header.Get(headerCaller); header != "" && json.Unmarshal([]byte(header), caller) != nil {
+		return api.Errorf(api.ErrInvalidInput, "the %s header is not a JSON object of strings", headerCaller)
+	}
+	caller.Local = c.local
+	data, err := c.gather(c.life, hub, msg.Header, msg.Data)
+	if err != nil {
+		return err
+	}
+	dec := json.NewDecoder(bytes.NewReader(data))
+	dec.DisallowUnknownFields()
+	if err := dec.Decode(request); err != nil && !errors.Is(err, io.EOF) {
+		return api.Errorf(api.ErrInvalidInput, "the request is not valid: %v", err)
+	}
+	if len(bytes.TrimSpace(data[dec.InputOffset():])) > 0 {
+		return api.Errorf(api.ErrInvalidInput, "the request is not valid: text follows the JSON")
+	}
+	return nil
+}
+
+func (c *Conn) respond(hub string, to *nats.Msg, reply any, err error) {
+	msg := &nats.Msg{Subject: to.Reply, Header: nats.Header{}}
+	if err == nil {
+		msg.Data, err = json.Marshal(reply)
+	}
+	if err == nil {
+		err = c.spill(c.life, hub, wire.NewID("reply."), msg, int(c.nats.MaxPayload()))
+	}
+	if err != nil {
+		failure := api.AsError(err, api.ErrInternal)
+		msg.Header = nats.Header{headerError: {string(failure.Code)}}
+		msg.Data, _ = json.Marshal(failure) // only strings
+	}
+	_ = c.nats.PublishMsg(msg) // a caller that is cut off asks again
+}

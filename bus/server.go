@@ -1,0 +1,182 @@
+// Package bus is everything NATS: the embedded server, operations as request
+// and reply, and the streams of events. It is machinery for the SDK, not an API
+// for programs.
+//
+// A hub has two sides. The local side is an account of its own that only this
+// process and the unix socket reach, so being local is a fact of the transport.
+// The shared side holds the streams and takes remote callers: it is the embedded
+// server's main account, or an existing cluster.
+package bus
+
+import (
+	"cmp"
+	"crypto/subtle"
+	"crypto/tls"
+	"fmt"
+	"math"
+	"net"
+	"path/filepath"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/supermux-go/supermux/api"
+)
+
+const (
+	localAccount = "local"
+	// maxPayload lets the largest message travel locally in one piece, since an
+	// environment may go with it and must never be stored.
+	maxPayload   = 48 << 20
+	syncInterval = 5 * time.Second
+)
+
+// ServerOptions configures the embedded server.
+type ServerOptions struct {
+	// Dir is the state folder, whose lock the caller holds.
+	Dir string
+	// Streams is false when they live on a cluster.
+	Streams bool
+	// Listen takes subscribers over TCP, who must give Token.
+	Listen, Token   string
+	TLSCert, TLSKey string
+	// Insecure allows Listen beyond loopback without TLS.
+	Insecure bool
+}
+
+// Server is the embedded nats-server.
+type Server struct {
+	nats   *server.Server
+	dir    string
+	token  string
+	socket *socket
+	local  atomic.Pointer[server.Account]
+}
+
+// StartServer returns once the server is ready.
+func StartServer(o ServerOptions) (*Server, error) {
+	s := &Server{dir: o.Dir, token: o.Token}
+	opts := &server.Options{
+		NoSigs: true, NoLog: true, DontListen: true,
+		MaxPayload: maxPayload, MaxPending: 2 * maxPayload,
+		// A core subscriber that stops reading must not hold up the hub.
+		NoFastProducerStall:        true,
+		CustomClientAuthentication: s,
+		JetStream:                  o.Streams,
+		StoreDir:                   filepath.Join(o.Dir, "bus"),
+		// The streams bound themselves; a reservation would fail on a small disk.
+		JetStreamMaxStore:      math.MaxInt64 / 4,
+		JetStreamMaxMemory:     1 << 30,
+		SyncInterval:           syncInterval,
+		DisableJetStreamBanner: true,
+	}
+	if err := o.applyListener(opts); err != nil {
+		return nil, err
+	}
+	var err error
+	if s.nats, err = server.NewServer(opts); err != nil {
+		return nil, fmt.Errorf("setting up the bus: %w", err)
+	}
+	var fatal fatalLog
+	s.nats.SetLogger(&fatal, false, false)
+	s.nats.Start()
+	if cause := fatal.cause.Load(); cause != nil {
+		s.nats.Shutdown()
+		return nil, api.Errorf(api.ErrInternal, "the bus did not start: %s", *cause)
+	}
+	// Added after the start, so that JetStream stays with the main account.
+	account, _ := s.nats.LookupOrRegisterAccount(localAccount)
+	s.local.Store(account)
+	return s, nil
+}
+
+func (o ServerOptions) applyListener(opts *server.Options) error {
+	if o.Listen == "" {
+		return nil
+	}
+	host, portText, err := net.SplitHostPort(o.Listen)
+	port, portErr := strconv.Atoi(portText)
+	if err != nil || portErr != nil {
+		return api.Errorf(api.ErrInvalidInput, "bus.listen is %q; write HOST:PORT, such as 127.0.0.1:4222", o.Listen)
+	}
+	if o.Token == "" {
+		return api.Errorf(api.ErrInvalidInput, "bus.listen needs bus.token, since whoever connects is an admin")
+	}
+	opts.DontListen, opts.Host, opts.Port = false, host, cmp.Or(port, server.RANDOM_PORT)
+	if o.TLSCert == "" {
+		if !o.Insecure && host != "localhost" && !net.ParseIP(host).IsLoopback() {
+			return api.Errorf(api.ErrInvalidInput,
+				"bus.listen on %s would send the token in the clear; set bus.tls_cert and bus.tls_key, or bus.insecure", o.Listen)
+		}
+		return nil
+	}
+	cert, err := tls.LoadX509KeyPair(o.TLSCert, o.TLSKey)
+	if err != nil {
+		return api.Errorf(api.ErrInvalidInput, "reading bus.tls_cert and bus.tls_key: %v", err)
+	}
+	opts.TLSConfig = &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12}
+	return nil
+}
+
+// Check admits a connection to its side of the hub. It is for nats-server.
+func (s *Server) Check(c server.ClientAuthentication) bool {
+	if addr := c.RemoteAddress(); addr != nil && addr.Network() == "pipe" {
+		if c.GetOpts().Name == localAccount {
+			c.RegisterUser(&server.User{Account: s.local.Load()})
+		}
+		return true
+	}
+	if s.token == "" || subtle.ConstantTimeCompare([]byte(c.GetOpts().Token), []byte(s.token)) != 1 {
+		return false
+	}
+	c.RegisterUser(&server.User{Permissions: &server.Permissions{Publish: &server.SubjectPermission{Deny: []string{
+		"supermux.*.events.>", "supermux.*.audit.>", "supermux.*.gone.>",
+		"$JS.API.STREAM.UPDATE.>", "$JS.API.STREAM.DELETE.>", "$JS.API.STREAM.PURGE.>", "$JS.API.STREAM.MSG.DELETE.>",
+	}}}})
+	return true
+}
+
+// InProcessConn opens a connection from this process.
+func (s *Server) InProcessConn() (net.Conn, error) { return s.nats.InProcessConn() }
+
+// Address is where it listens for subscribers, or "".
+func (s *Server) Address() string {
+	if addr := s.nats.Addr(); addr != nil {
+		return addr.String()
+	}
+	return ""
+}
+
+// Clients counts the connections of every sort, and all that there have been.
+func (s *Server) Clients() (now int, ever uint64) {
+	if s.socket != nil {
+		ever = s.socket.accepted.Load()
+	}
+	return s.nats.NumClients(), ever
+}
+
+// Close stops the server, and returns once its files are closed.
+func (s *Server) Close() {
+	if s.socket != nil {
+		s.socket.stopAccepting()
+	}
+	s.nats.Shutdown()
+	s.nats.WaitForShutdown()
+	if s.socket != nil {
+		s.socket.bridges.Wait()
+	}
+}
+
+// fatalLog keeps the reason for a failed start, which nats-server only logs.
+type fatalLog struct{ cause atomic.Pointer[string] }
+
+func (l *fatalLog) Fatalf(format string, v ...any) {
+	l.cause.CompareAndSwap(nil, new(fmt.Sprintf(format, v...)))
+}
+func (*fatalLog) Errorf(string, ...any)  {}
+func (*fatalLog) Warnf(string, ...any)   {}
+func (*fatalLog) Noticef(string, ...any) {}
+func (*fatalLog) Debugf(string, ...any)  {}
+func (*fatalLog) Tracef(string, ...any)  {}

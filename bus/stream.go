@@ -1,0 +1,203 @@
+package bus
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// Stream is one of a hub's two logs.
+type Stream string
+
+// The streams. Their subjects are supermux.HUB.STREAM.SESSION.LEAF, where the
+// leaf is an event's kind, or the request that an audit entry is about.
+const (
+	Events Stream = "events"
+	Audit  Stream = "audit"
+)
+
+func (s Stream) name(hub string) string { return "SUPERMUX_" + strings.ToUpper(string(s)) + "_" + hub }
+
+// subject matches any session or leaf that is left empty.
+func (s Stream) subject(hub, session, leaf string) string {
+	return "supermux." + hub + "." + string(s) + "." + cmp.Or(session, "*") + "." + cmp.Or(leaf, "*")
+}
+
+// Position is the place in a session's journals that an event was made from.
+type Position struct {
+	Launch uint64 `json:"launch"`
+	Entry  uint64 `json:"entry"`
+	Index  uint64 `json:"index"`
+}
+
+// After reports whether p comes later than q.
+func (p Position) After(q Position) bool {
+	return cmp.Or(cmp.Compare(p.Launch, q.Launch), cmp.Compare(p.Entry, q.Entry), cmp.Compare(p.Index, q.Index)) > 0
+}
+
+// Mark is an event's place in its session, in the journal and in the stream.
+type Mark struct {
+	Seq       uint64   `json:"seq"`
+	Position  Position `json:"position"`
+	StreamSeq uint64   `json:"streamSeq"`
+}
+
+// headerMark holds SEQ.LAUNCH.ENTRY.INDEX.
+const headerMark = "Supermux-Mark"
+
+func (m Mark) header() string {
+	b := strconv.AppendUint(make([]byte, 0, 64), m.Seq, 10)
+	for _, n := range [...]uint64{m.Position.Launch, m.Position.Entry, m.Position.Index} {
+		b = strconv.AppendUint(append(b, '.'), n, 10)
+	}
+	return string(b)
+}
+
+func readMark(header nats.Header, streamSeq uint64) Mark {
+	m := Mark{StreamSeq: streamSeq}
+	rest := header.Get(headerMark)
+	for _, field := range [...]*uint64{&m.Seq, &m.Position.Launch, &m.Position.Entry, &m.Position.Index} {
+		var text string
+		text, rest, _ = strings.Cut(rest, ".")
+		*field, _ = strconv.ParseUint(text, 10, 64) // zero in a message that no hub wrote
+	}
+	return m
+}
+
+// Retention bounds one stream.
+type Retention struct {
+	Age   time.Duration
+	Bytes int64
+}
+
+// ensureStream creates the stream or brings its limits up to date.
+func (c *Conn) ensureStream(ctx context.Context, s Stream, hub string, keep Retention, replicas int) (jetstream.Stream, error) {
+	stream, err := c.js.Stream(ctx, s.name(hub))
+	config := jetstream.StreamConfig{
+		Name: s.name(hub), Subjects: []string{s.subject(hub, "", "")}, Storage: jetstream.FileStorage,
+		MaxAge: keep.Age, MaxBytes: keep.Bytes, Replicas: max(replicas, 1), MaxConsumers: 100_000,
+	}
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return c.js.CreateStream(ctx, config)
+	} else if err != nil {
+		return nil, err
+	}
+	old := stream.CachedInfo().Config
+	if old.MaxAge == config.MaxAge && old.MaxBytes == config.MaxBytes && old.Replicas == config.Replicas {
+		return stream, nil
+	}
+	config.Metadata = old.Metadata
+	return c.js.UpdateStream(ctx, config)
+}
+
+// Hubs lists the hubs that have ever kept events here, running or not.
+func (c *Conn) Hubs(ctx context.Context) ([]string, error) {
+	var hubs []string
+	err := c.retry(ctx, func(ctx context.Context) error {
+		hubs = nil
+		names := c.js.StreamNames(ctx)
+		for name := range names.Name() {
+			if hub, ok := strings.CutPrefix(name, Events.name("")); ok {
+				hubs = append(hubs, hub)
+			}
+		}
+		return names.Err()
+	})
+	slices.Sort(hubs)
+	return hubs, err
+}
+
+// Last returns the latest message of a session or leaf, or the zero Stored.
+func (c *Conn) Last(ctx context.Context, s Stream, hub, session, leaf string) (last Stored, err error) {
+	err = c.retry(ctx, func(ctx context.Context) error {
+		stream, err := c.js.Stream(ctx, s.name(hub))
+		if err != nil {
+			return err
+		}
+		msg, err := stream.GetLastMsgForSubject(ctx, s.subject(hub, session, leaf))
+		if err == nil {
+			last = Stored{Mark: readMark(msg.Header, msg.Sequence), Data: msg.Data}
+		} else if errors.Is(err, jetstream.ErrMsgNotFound) {
+			return nil
+		}
+		return err
+	})
+	return last, err
+}
+
+// Seek returns the stream sequence past which a session's events have a seq
+// above the given one, or fails if some of those have aged out. Latest is the
+// session's highest seq.
+func (c *Conn) Seek(ctx context.Context, hub, session string, seq, latest uint64) (after uint64, err error) {
+	next := latest + 1 // the least stored seq above the given one
+	err = c.retry(ctx, func(ctx context.Context) error {
+		stream, err := c.js.Stream(ctx, Events.name(hub))
+		if err != nil {
+			return err
+		}
+		after = 0
+		for high := stream.CachedInfo().State.LastSeq; after < high; {
+			middle := after + (high-after+1)/2
+			msg, err := stream.GetMsg(ctx, middle, jetstream.WithGetMsgSubject(Events.subject(hub, session, "")))
+			if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
+				return err
+			}
+			if err != nil {
+				high = middle - 1
+			} else if found := readMark(msg.Header, 0).Seq; found <= seq {
+				after = msg.Sequence
+			} else {
+				high, next = middle-1, found
+			}
+		}
+		return nil
+	})
+	if err == nil && after == 0 && next > seq+1 {
+		err = errAgedOut
+	}
+	return after, err
+}
+
+// retry rides out a hub's restart or a cluster's election.
+func (c *Conn) retry(ctx context.Context, try func(context.Context) error) error {
+	for giveUp := time.Now().Add(patience); ; {
+		attempt, cancel := c.within(ctx, &c.link)
+		err := try(attempt)
+		cancel()
+		if err == nil {
+			return nil
+		}
+		if ctx.Err() == nil && time.Now().After(giveUp) {
+			return unavailable(err)
+		}
+		if err := c.pause(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// Removing the oldest session moves a stream's start, as retention does. This
+// metadata holds the span that only removals emptied, where a cursor missed nothing.
+const metaRemoved = "supermux.removed"
+
+func removedSpan(info *jetstream.StreamInfo) (from, to uint64) {
+	_, _ = fmt.Sscanf(info.Config.Metadata[metaRemoved], "%d-%d", &from, &to) // zero if there is none
+	return from, to
+}
+
+// oldestCursor is the least sequence after which nothing has aged out.
+func oldestCursor(info *jetstream.StreamInfo) uint64 {
+	first := max(info.State.FirstSeq, 1)
+	if from, to := removedSpan(info); first <= to {
+		first = from
+	}
+	return first - 1
+}

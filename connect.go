@@ -1,0 +1,121 @@
+package supermux
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/bus"
+	"github.com/supermux-go/supermux/internal/wire"
+)
+
+const (
+	// startPatience is how long Connect waits for a hub that it asked for.
+	startPatience = 30 * time.Second
+	// startAgain is how long a started hub has to appear before another is asked
+	// for: it may have lost the state folder to one that was leaving.
+	startAgain = time.Second
+)
+
+// Connect joins a running hub. With none it fails with [api.ErrHubUnavailable],
+// unless [ConnectOptions.StartHub] is set. The handle then rides out the hub's
+// restarts: subscriptions wait for the next hub and go on where they were, and
+// a call waits 15 seconds for it.
+func Connect(ctx context.Context, o ConnectOptions) (*Hub, error) {
+	c := &client{env: o.Env}
+	var err error
+	if o.Bus.URL != "" {
+		c.clustered = true
+		c.shared, err = bus.DialCluster(o.Bus.cluster())
+	} else {
+		err = c.joinFolder(ctx, absolute(cmp.Or(o.StateDir, DefaultStateDir())), o.StartHub)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &Hub{client: c, caller: wire.Caller{User: o.User}}, nil
+}
+
+func (c *client) joinFolder(ctx context.Context, dir string, start func(context.Context) error) error {
+	d := &folderDialer{dir: dir, start: start, ctx: context.WithoutCancel(ctx)}
+	for began := time.Now(); ; {
+		err := c.joinLocal(ctx, d.dial)
+		if err == nil {
+			return nil
+		}
+		c.disconnect()
+		switch {
+		case bus.Refused(err):
+			return api.Errorf(api.ErrForbidden, "the hub does not take calls from its agents' own processes; run this in a terminal of your own")
+		case d.startError() != nil:
+			return d.startError()
+		case errors.Is(err, api.ErrUnauthorized):
+			return err
+		case start == nil || time.Since(began) > startPatience:
+			if failure, ok := errors.AsType[*api.Error](err); ok {
+				return failure
+			}
+			return api.Errorf(api.ErrHubUnavailable, "no hub is running in %s", dir)
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(time.Millisecond + time.Since(began)/50):
+		}
+	}
+}
+
+// joinLocal connects to both sides of a hub on this machine.
+func (c *client) joinLocal(ctx context.Context, dial bus.Dialer) (err error) {
+	if c.local, err = bus.DialLocal(dial); err != nil {
+		return err
+	}
+	info, err := bus.Call(ctx, c.local, wire.HubInfo, bus.Target{Hub: wire.ThisHub, Once: true}, wire.None{})
+	if err != nil {
+		return err
+	}
+	c.home, c.clustered = info.ID, info.Cluster != nil
+	if c.clustered {
+		c.shared, err = bus.DialCluster(*info.Cluster)
+	} else {
+		c.shared, err = bus.DialShared(dial)
+	}
+	if err == nil {
+		c.local.UseObjectsOf(c.shared)
+	}
+	return err
+}
+
+// folderDialer reaches a state folder's hub, and asks for one if there is none.
+type folderDialer struct {
+	dir   string
+	start func(context.Context) error
+	ctx   context.Context
+
+	mu      sync.Mutex
+	started time.Time
+	failure error
+}
+
+func (d *folderDialer) dial() (net.Conn, error) {
+	conn, err := bus.DialSocket(d.dir)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if err == nil {
+		d.started = time.Time{}
+	} else if d.start != nil && time.Since(d.started) > startAgain {
+		d.failure = d.start(d.ctx)
+		d.started = time.Now()
+	}
+	return conn, err
+}
+
+func (d *folderDialer) startError() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.failure
+}

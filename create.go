@@ -1,0 +1,106 @@
+package supermux
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/internal/wire"
+	"github.com/supermux-go/supermux/permission"
+)
+
+// Create starts an agent, and returns once it is ready for a message. If that
+// fails, nothing is left behind. With an ID of your own it is safe to retry:
+// a second call fails with [api.ErrSessionExists].
+func (h *Hub) Create(ctx context.Context, o SessionOptions) (*Session, error) {
+	hub, err := h.chooseHub(ctx, o.Hub)
+	if err != nil {
+		return nil, err
+	}
+	if h.isLocal(hub) {
+		o.Dir = absolute(o.Dir)
+	}
+	request := wire.CreateRequest{NewSession: o.request()}
+	request.Hub = ""
+	if request.Environment, err = h.environment(hub, o.Env); err != nil {
+		return nil, err
+	}
+	if request.ID, err = h.claimID(ctx, o.ID); err != nil {
+		return nil, err
+	}
+	info, err := call(ctx, h, wire.Create, hub, "", request)
+	if err != nil {
+		return nil, err
+	}
+	return h.handle(info, o.Env), nil
+}
+
+func (h *Hub) chooseHub(ctx context.Context, name string) (string, error) {
+	switch name {
+	case "", h.home:
+		return h.anyHub(ctx)
+	case api.AnyHub:
+		hub, err := h.leastBusy(ctx)
+		return hub.ID, err
+	}
+	hubs, err := h.hubIDs(ctx)
+	if err == nil && !slices.Contains(hubs, name) {
+		err = api.Errorf(api.ErrInvalidInput, "there is no hub %.80q; the hubs are %s", name, strings.Join(hubs, ", "))
+	}
+	return name, err
+}
+
+// claimID picks an id here, so that a repeated request names the same session.
+// A hub knows only its own ids, so on a cluster the others are asked too.
+func (h *Hub) claimID(ctx context.Context, id string) (string, error) {
+	if id == "" {
+		return wire.NewID("s"), nil
+	}
+	if h.clustered {
+		if other, err := h.Session(id).Info(ctx); err == nil {
+			return "", api.Errorf(api.ErrSessionExists, "hub %s already has a session %s; choose another id", other.Hub, id)
+		}
+	}
+	return id, nil
+}
+
+func (o SessionOptions) request() api.NewSession {
+	return api.NewSession{
+		Agent: o.Agent, Dir: o.Dir, ID: o.ID, Hub: o.Hub, Run: o.Run, Owner: o.Owner, Unattended: o.Unattended,
+		Permissions: specOf(o.Permissions), Rules: o.Rules, Wait: o.Wait, LocalOnly: o.LocalOnly, Budget: o.Budget,
+		Model: o.Model, Effort: o.Effort, Instructions: o.Instructions, MCPServers: o.MCPServers, Tools: o.Tools, NoTools: o.NoTools,
+	}
+}
+
+func specOf(form permission.Form) permission.Spec {
+	if form == nil {
+		return permission.Spec{}
+	}
+	return form.Spec()
+}
+
+// SessionOptionsFrom returns the options that a request stands for.
+func SessionOptionsFrom(n api.NewSession) SessionOptions {
+	o := SessionOptions{
+		Agent: n.Agent, Dir: n.Dir, ID: n.ID, Hub: n.Hub, Run: n.Run, Owner: n.Owner, Unattended: n.Unattended,
+		Rules: n.Rules, Wait: n.Wait, LocalOnly: n.LocalOnly, Budget: n.Budget,
+		Model: n.Model, Effort: n.Effort, Instructions: n.Instructions, MCPServers: n.MCPServers, Tools: n.Tools, NoTools: n.NoTools,
+	}
+	if !n.Permissions.IsZero() {
+		o.Permissions = n.Permissions
+	}
+	return o
+}
+
+// MarshalJSON writes the options as an [api.NewSession], and so without Env.
+func (o SessionOptions) MarshalJSON() ([]byte, error) { return json.Marshal(o.request()) }
+
+// UnmarshalJSON reads an [api.NewSession].
+func (o *SessionOptions) UnmarshalJSON(data []byte) error {
+	var n api.NewSession
+	err := json.Unmarshal(data, &n)
+	*o = SessionOptionsFrom(n)
+	return err
+}
