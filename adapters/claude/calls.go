@@ -68,6 +68,7 @@ func (d *decoder) reportRefusal(call *openCall, meta []resultMeta, reason string
 		return m.ID == call.CallID && m.Permission.Decision == "reject"
 	})
 	if (rejected || call.denied) && !call.hubRefused {
+		reason = strings.TrimSuffix(strings.TrimPrefix(reason, "<tool_use_error>"), "</tool_use_error>")
 		// What follows is advice to the model.
 		reason, _, _ = strings.Cut(reason, " IMPORTANT:")
 		d.put(adapters.Refused{Call: call.Call, Reason: reason, SubagentID: call.subagent})

@@ -22,6 +22,16 @@ type memory struct {
 	PlansDir string  `json:"plansDir,omitempty"`
 	Cost     float64 `json:"cost,omitempty"`
 	Todos    []todo  `json:"todos,omitempty"`
+	// Saved says that the CLI has stored the conversation. Blank says that it
+	// has not although a turn is over, as each prompt was interrupted in its queue.
+	Saved bool `json:"saved,omitempty"`
+	Blank bool `json:"blank,omitempty"`
+}
+
+// carried is what the launch before this one remembered.
+func carried(c adapters.Config) (m memory) {
+	_ = json.Unmarshal(c.Carry, &m) // there is none for a new conversation
+	return m
 }
 
 type decoder struct {
@@ -43,14 +53,15 @@ type task struct {
 
 func newDecoder(c adapters.Config, state json.RawMessage) *decoder {
 	d := &decoder{config: c, asks: map[string]openAsk{}, calls: map[string]*openCall{}, tasks: map[string]task{}}
-	// A decoder that cannot read its state still works, from a blank one.
 	if state != nil {
-		_ = json.Unmarshal(state, &d.memory)
+		_ = json.Unmarshal(state, &d.memory) // an empty memory works too
 		return d
 	}
-	var carried memory
-	_ = json.Unmarshal(c.Carry, &carried)
-	d.memory = memory{Mode: c.Spec.PermissionMode, Cost: carried.Cost, Todos: carried.Todos}
+	before := carried(c)
+	d.memory = memory{
+		Mode: c.Spec.PermissionMode, Cost: before.Cost, Todos: before.Todos,
+		Saved: c.Resume != "" && !before.Blank, Blank: before.Blank,
+	}
 	return d
 }
 

@@ -120,14 +120,15 @@ func permissionArgs(c adapters.Config) []string {
 
 // sessionArgs joins each value to its flag, so that none can pass for a flag.
 func sessionArgs(c adapters.Config) (args []string) {
-	if c.Resume != "" {
-		args = append(args, "--resume="+c.Resume)
-	}
-	if c.Resume != "" && c.Fork {
-		args = append(args, "--fork-session")
-	}
-	if c.Resume == "" || c.Fork {
-		args = append(args, "--session-id="+c.Nonce)
+	switch id := "--session-id=" + conversationID(c); {
+	case c.Resume == "" || carried(c).Blank:
+		// A blank conversation cannot be resumed. The CLI refuses an id that it
+		// has stored, so this never replaces one that has content.
+		args = []string{id}
+	case c.Fork:
+		args = []string{"--resume=" + c.Resume, "--fork-session", id}
+	default:
+		args = []string{"--resume=" + c.Resume}
 	}
 	if c.Model != "" {
 		args = append(args, "--model="+c.Model)

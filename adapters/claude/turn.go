@@ -40,6 +40,7 @@ func (d *decoder) began() {
 	// a steering message that was sent just as the turn ended.
 	d.put(adapters.TurnBegan{})
 	d.turn.open, d.turn.running = true, true
+	d.Saved, d.Blank = true, false
 }
 
 func (d *decoder) result(f *frame) {
@@ -82,7 +83,7 @@ func (d *decoder) endIfDone() {
 	ended := d.turn.outcome
 	ended.Reason = cmp.Or(ended.Reason, event.ReasonOK)
 	d.put(ended)
-	d.turn = turn{}
+	d.turn, d.Blank = turn{}, !d.Saved
 	d.forgetCalls("")
 }
 
