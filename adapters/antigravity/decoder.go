@@ -30,6 +30,8 @@ type turn struct {
 	usage          event.Usage
 	// counted is the id of the last step whose usage is in usage.
 	counted string
+	// latest is the index of the last step, to name what has no step of its own.
+	latest int
 	// calls are those that still run, and those that may have been denied.
 	calls []*call
 }
@@ -95,6 +97,7 @@ func (d *decoder) started(f frame) {
 
 func (d *decoder) step(s step) {
 	t := &d.turn
+	t.latest = s.Index
 	switch s.Type {
 	case "agent_response":
 		// The model goes on, so the silent calls before this step did run.
@@ -162,7 +165,7 @@ func (d *decoder) finish(r result) {
 		d.close(c, event.PhaseFailed, "")
 	}
 	if !d.turn.spoke && r.Response != "" {
-		d.emit(event.AssistantMessage{MessageID: d.turn.counted + "-reply", Text: r.Response})
+		d.emit(event.AssistantMessage{MessageID: stepID(d.turn.latest) + "-reply", Text: r.Response})
 	}
 	ended := d.outcome(r)
 	d.out = append(d.out, ended)
@@ -174,7 +177,7 @@ func (d *decoder) finish(r result) {
 func (d *decoder) refuse(denied denial, index int) {
 	reason := fmt.Sprintf("Antigravity cannot ask, and its mode %s does not allow this", d.config.Spec.Mode)
 	refused := permission.Call{
-		CallID: fmt.Sprintf("%s-denied-%d", d.turn.counted, index), Tool: cmp.Or(denied.Name, denied.Action),
+		CallID: fmt.Sprintf("%s-denied-%d", stepID(d.turn.latest), index), Tool: cmp.Or(denied.Name, denied.Action),
 		Category: categoryOf(denied.Action), Title: cmp.Or(denied.Name, denied.Action), Incomplete: true,
 	}
 	for i, c := range slices.Backward(d.turn.calls) {

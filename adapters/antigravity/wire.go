@@ -71,7 +71,7 @@ type denial struct {
 var signedOut = regexp.MustCompile(`(?i)authenticat|\b(sign|logg?)(ed)?[ -]?in\b|\b401\b`)
 
 func (r result) failure() string {
-	text := cmp.Or(string(r.Error), "it ended with the status "+cmp.Or(r.Status, "unknown"))
+	text := cmp.Or(string(r.Error), "Antigravity gave only the status "+cmp.Or(r.Status, "unknown"))
 	if signedOut.MatchString(text) {
 		text += "; " + signIn
 	}
