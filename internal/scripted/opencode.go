@@ -1,0 +1,38 @@
+package scripted
+
+func setupOpenCode(url, home string) (map[string]string, []string) {
+	const model = `{"limit":{"context":200000,"output":8000},"cost":{"input":3,"output":15},"attachment":true,"reasoning":true,
+"modalities":{"input":["text","image"],"output":["text"]},
+"variants":{"low":{"reasoningEffort":"low"},"high":{"reasoningEffort":"high"}}}`
+	config := fill(`{"model":"scripted/one","small_model":"scripted/one","enabled_providers":["scripted"],
+"provider":{"scripted":{"npm":"@ai-sdk/openai-compatible","options":{"baseURL":$,"apiKey":"dummy"},
+"models":{"one":`+model+`,"two":`+model+`}}}}`, url+"/v1")
+	return map[string]string{".config/opencode/opencode.json": config}, []string{
+		"XDG_CONFIG_HOME=" + home + "/.config",
+		"OPENCODE_DISABLE_AUTOUPDATE=1",
+		"OPENCODE_DISABLE_MODELS_FETCH=1",
+		"OPENCODE_DISABLE_LSP_DOWNLOAD=1",
+		"npm_config_offline=true",
+	}
+}
+
+func openCodeCalls(s Step) []call {
+	switch s.action {
+	case run:
+		return []call{tool("bash", fill(`{"command":$}`, s.text))}
+	case read:
+		return []call{tool("read", fill(`{"filePath":$}`, s.path))}
+	case write:
+		return []call{tool("write", fill(`{"filePath":$,"content":$}`, s.path, s.text))}
+	case edit:
+		return append(openCodeCalls(Read(s.path)),
+			tool("edit", fill(`{"filePath":$,"oldString":$,"newString":$}`, s.path, s.old, s.text)))
+	case todo:
+		return []call{tool("todowrite", fill(`{"todos":[{"content":$,"status":"in_progress","priority":"high"}]}`, s.text))}
+	case callMCP:
+		return []call{tool(s.server+"_"+s.tool, s.text)}
+	case delegate:
+		return []call{tool("task", fill(`{"description":"Help","subagent_type":"general","prompt":$}`, s.text))}
+	}
+	return nil
+}
