@@ -17,16 +17,13 @@ const minValue = 4
 // Filter hides a fixed set of secrets. It is safe for concurrent use.
 type Filter struct {
 	values []string
-	// starts is a Bloom filter of the first three bytes of all that is sought,
-	// so that clean text costs one multiplication for each byte.
-	starts [128]uint64
-	firsts [256]bool
+	starts prefilter
 }
 
 // New returns a filter for the values, also as they are written inside a JSON
 // string or a URL, and for well-known token shapes.
 func New(values []string) *Filter {
-	f := &Filter{}
+	f := &Filter{starts: newPrefilter()}
 	for _, v := range values {
 		if len(v) >= minValue {
 			quoted := quote(v)
@@ -36,23 +33,14 @@ func New(values []string) *Filter {
 	slices.Sort(f.values)
 	f.values = slices.Clone(slices.Compact(f.values))
 	for _, v := range f.values {
-		f.seek(v)
+		f.starts.add(v)
 	}
 	for _, sh := range shapes {
-		f.seek(sh.prefix)
+		f.starts.add(sh.prefix)
 	}
-	f.seek(keyBegin)
+	f.starts.add(keyBegin)
 	return f
 }
-
-func (f *Filter) seek(s string) {
-	h := hash(uint32(s[0])<<16 | uint32(s[1])<<8 | uint32(s[2]))
-	f.starts[h>>6] |= 1 << (h & 63)
-	f.firsts[s[0]] = true
-}
-
-// hash maps the low three bytes of window to 13 bits.
-func hash(window uint32) uint32 { return (window << 8) * 0x9E3779B1 >> 19 }
 
 // String returns s with [Mark] in place of each secret.
 func (f *Filter) String(s string) string {

@@ -20,7 +20,7 @@ type span struct {
 // the start of the scanner's text.
 type cursor struct {
 	// before holds the bytes before the text, the nearest lowest.
-	before uint32
+	before uint64
 	// hidden is where the secrets found so far end.
 	hidden int
 	// Before keyUntil a line of a private key may start, and before
@@ -44,31 +44,13 @@ type scanner struct {
 func (sc *scanner) run() int {
 	for i := 0; i < len(sc.text); i++ {
 		if i >= sc.keyUntil {
-			i = sc.filter.skip(sc.text, i)
+			i = sc.filter.starts.skip(sc.text, i)
 		}
 		if i < len(sc.text) && !sc.visit(i) {
 			return i
 		}
 	}
 	return len(sc.text)
-}
-
-// skip returns the first offset from i on where a secret might start.
-func (f *Filter) skip(s string, i int) int {
-	if i+2 < len(s) {
-		window := uint32(s[i])<<8 | uint32(s[i+1])
-		for j := i + 2; j < len(s); j++ {
-			window = window<<8 | uint32(s[j])
-			if h := hash(window); f.starts[h>>6]&(1<<(h&63)) != 0 {
-				return j - 2
-			}
-		}
-		i = len(s) - 2
-	}
-	for i < len(s) && !f.firsts[s[i]] {
-		i++
-	}
-	return i
 }
 
 // visit records the secrets that start at i. If that takes more text, it
@@ -107,7 +89,7 @@ func (sc *scanner) visitShapes(i int) bool {
 	if !sc.startsWord(i) {
 		return true
 	}
-	n, decided := sc.token(rest)
+	n, decided := sc.token(rest, sc.at(i-1))
 	sc.hide(i, n, token)
 	return decided
 }
@@ -139,10 +121,11 @@ func (sc *scanner) value(rest string) (n int, decided bool) {
 }
 
 // token measures the token at the start of rest.
-func (sc *scanner) token(rest string) (n int, decided bool) {
+func (sc *scanner) token(rest string, previous byte) (n int, decided bool) {
 	for i := range shapes {
 		sh := &shapes[i]
-		if sh.prefix[0] != rest[0] {
+		// A JWT can fail late, so trying it all along one word would be quadratic.
+		if sh.prefix[0] != rest[0] || sh.prefix == jwtPrefix && dotted[previous] && !alphanumeric[previous] {
 			continue
 		}
 		if sc.mayBecome(rest, sh.prefix) {
@@ -188,11 +171,19 @@ func (sc *scanner) visitKeyMarker(i int) bool {
 // after an escape that ends in a letter or digit: \n, %20 or a colour.
 func (sc *scanner) startsWord(i int) bool {
 	last := sc.at(i - 1)
-	return !alphanumeric[last] || sc.at(i-2) == '\\' || sc.at(i-3) == '%' ||
-		last == 'm' && (sc.at(i-2) == '[' || '0' <= sc.at(i-2) && sc.at(i-2) <= '9')
+	if last == 'm' {
+		j := i - 2
+		for j > i-6 && '0' <= sc.at(j) && sc.at(j) <= '9' {
+			j--
+		}
+		if sc.at(j) == '[' || sc.at(j) == ';' {
+			return true
+		}
+	}
+	return !alphanumeric[last] || sc.at(i-2) == '\\' || sc.at(i-3) == '%'
 }
 
-// at returns the byte at i, which may be up to four before the text.
+// at returns the byte at i, which may be up to eight before the text.
 func (sc *scanner) at(i int) byte {
 	if i >= 0 {
 		return sc.text[i]

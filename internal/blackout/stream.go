@@ -34,8 +34,8 @@ func (s *Stream) advance(text string, limit int, final bool) string {
 		sc.spans = []span{{start: -1, end: sc.hidden}}
 	}
 	n := sc.run()
-	for i := max(0, n-4); i < n; i++ {
-		sc.before = sc.before<<8 | uint32(text[i])
+	for i := max(0, n-8); i < n; i++ {
+		sc.before = sc.before<<8 | uint64(text[i])
 	}
 	s.cursor = cursor{sc.before, max(0, sc.hidden-n), max(0, sc.keyUntil-n), max(0, sc.lastLineUntil-n)}
 	s.held = ""

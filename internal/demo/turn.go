@@ -132,9 +132,9 @@ func (t *turn) spend(input, output int64, dollars float64) error {
 }
 
 func (t *turn) ask(question string, choices []string, many bool) error {
-	field := schema{Type: "string", Enum: choices}
+	field := schema{Type: "string", Title: question, Enum: choices}
 	if many {
-		field = schema{Type: "array", Items: &schema{Type: "string", Enum: choices}}
+		field = schema{Type: "array", Title: question, Items: &schema{Type: "string", Enum: choices}}
 	}
 	form := schema{Type: "object", Properties: map[string]schema{"answer": field}, Required: []string{"answer"}}
 	var reply struct {
@@ -143,7 +143,7 @@ func (t *turn) ask(question string, choices []string, many bool) error {
 			Answer permission.Values `json:"answer"`
 		} `json:"content"`
 	}
-	if err := t.conn.Call(t.ctx, "elicitation/create", elicitation{t.ref(), "form", question, form}, &reply); err != nil {
+	if err := t.conn.Call(t.ctx, "elicitation/create", elicitation{t.ref(), "form", "", form}, &reply); err != nil {
 		return err
 	}
 	if reply.Action != "accept" {

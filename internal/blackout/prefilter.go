@@ -1,0 +1,48 @@
+package blackout
+
+const (
+	// lanes is how many groups of prefixes are followed at once: three bytes of
+	// each fit in a word.
+	lanes    = 21
+	laneMask = 1<<lanes - 1
+	// noMatch is the least state in which no lane has met its third byte.
+	noMatch = 1<<64 - 1<<(2*lanes)
+)
+
+// prefilter passes over clean text with the shift-or algorithm, run on the first
+// three bytes of everything sought. A bit is clear where the byte fits a prefix
+// of that lane at that position.
+type prefilter [256]uint64
+
+func newPrefilter() (p prefilter) {
+	for i := range p {
+		p[i] = ^uint64(0)
+	}
+	return p
+}
+
+func (p *prefilter) add(prefix string) {
+	lane := int(prefix[0]) % lanes
+	for position := range 3 {
+		p[prefix[position]] &^= 1 << (position*lanes + lane)
+	}
+}
+
+// skip returns the first offset from i on where a prefix might start, even one
+// that the end of s cuts short.
+func (p *prefilter) skip(s string, i int) int {
+	state := ^uint64(0)
+	for j, c := range []byte(s[i:]) {
+		state = state<<lanes | p[c]
+		if state < noMatch {
+			return i + j - 2
+		}
+	}
+	switch {
+	case state>>lanes&laneMask != laneMask:
+		return len(s) - 2
+	case state&laneMask != laneMask:
+		return len(s) - 1
+	}
+	return len(s)
+}
