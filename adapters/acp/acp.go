@@ -50,6 +50,9 @@ type vendor struct {
 	// mode turns a spec's native mode into the agent's id for it, or refuses it.
 	mode func(c adapters.Config, native string) (string, error)
 
+	// prompt rewords a message that the agent would misread.
+	prompt func(string) string
+
 	// describe corrects what the protocol alone makes of a call.
 	describe func(*decoder, *record, *permission.Call)
 	// text returns true for a chunk of a message that it has dealt with.
@@ -63,6 +66,9 @@ type vendor struct {
 	// silentAsks marks an agent that reports a call neither before it asks nor
 	// after a refusal.
 	silentAsks bool
+	// exactKinds marks an agent whose kinds can be believed, so that a stray
+	// "command" among a read's arguments does not make it a command.
+	exactKinds bool
 	// steers marks an agent that takes a second prompt into the running turn.
 	steers bool
 	// promptInstructions marks one that takes instructions only in a prompt.

@@ -43,9 +43,10 @@ func Antigravity() adapters.Adapter {
 			}
 			return []byte(`{"antigravity":{"systemPrompt":{"append":` + string(rpc.Marshal(c.Instructions)) + `}}}`)
 		},
-		mode:     onlyModes("Antigravity", "default", "plan"),
-		describe: describeAntigravity,
-		steers:   true,
+		mode:       onlyModes("Antigravity", "default", "plan"),
+		describe:   describeAntigravity,
+		exactKinds: true,
+		steers:     true,
 	}
 }
 

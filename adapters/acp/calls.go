@@ -29,17 +29,19 @@ type record struct {
 	askedLast bool
 	locations []string
 	diffs     []event.FileDiff
+	// written is the new text of the latest diff.
+	written string
 	// note is the first text that came with the call before it ran.
 	note string
 
-	// reported is set once an update has come, and not only a request.
-	reported bool
+	// reported is set once an update has come, and not only a request, and
+	// running once one has said more than "pending".
+	reported, running bool
 	// shown is what the latest event said, and has no id before the first.
 	shown permission.Call
 	// streamed is the command's output so far.
 	streamed string
-	// asked is set by a request, and waiting holds those that are open.
-	asked   bool
+	// waiting holds its open requests.
 	waiting []*openAsk
 }
 
@@ -62,6 +64,7 @@ func (r *record) merge(u *update, asking bool) {
 	var diffs []event.FileDiff
 	for _, c := range u.Content {
 		if c.Type == "diff" {
+			r.written = c.NewText
 			diffs = append(diffs, event.FileDiff{CallID: r.id, Path: c.Path, Diff: common.Diff(c.Path, c.OldText, c.NewText)})
 		}
 	}
@@ -145,7 +148,10 @@ func (d *decoder) callUpdate(subagent string, u *update) {
 		return
 	}
 	r := d.calls.get(u.CallID, subagent)
-	r.reported = true
+	if !r.reported {
+		r.reported, r.firstTitle = true, ""
+	}
+	r.running = r.running || u.Status != "" && u.Status != "pending"
 	r.merge(u, false)
 	call := d.describe(r)
 	if u.finished() {

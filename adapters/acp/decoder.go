@@ -14,6 +14,8 @@ import (
 // state is what a decoder knows between turns.
 type state struct {
 	Session string `json:"session,omitempty"`
+	// Dir is where the session works, which a fork of it may need to know.
+	Dir string `json:"dir,omitempty"`
 	// Prompted is set by the launch's first prompt. Whatever the agent says
 	// before it is a replay of history.
 	Prompted bool `json:"prompted,omitempty"`
@@ -28,10 +30,12 @@ type state struct {
 	Messages int `json:"messages,omitempty"`
 	// Cost is the conversation's total so far, in dollars.
 	Cost float64 `json:"cost,omitempty"`
-	// LastPrompt is the agent's own id for the latest turn, if it has one.
+	// LastPrompt is the agent's own id for the latest finished turn, if it has one.
 	LastPrompt string `json:"lastPrompt,omitempty"`
 	// Todos is the list of an agent that sends only its changes.
 	Todos []todo `json:"todos,omitempty"`
+	// PlanText is what the agent last wrote to its plan file.
+	PlanText string `json:"planText,omitempty"`
 	// Warned marks the kinds of bad line that were reported once already.
 	Warned map[string]bool `json:"warned,omitempty"`
 }
@@ -58,6 +62,7 @@ func newDecoder(v *vendor, c adapters.Config, checkpoint json.RawMessage) *decod
 		before := parse[state](c.Carry)
 		d.Cost, d.Controls.Mode.First = before.Cost, before.Controls.Mode.First
 	}
+	d.Dir = c.Dir
 	if d.Sent == nil {
 		d.Sent = map[string]sentCall{}
 	}

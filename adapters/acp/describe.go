@@ -3,6 +3,7 @@ package acp
 import (
 	"cmp"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -26,8 +27,10 @@ func readArguments(input []byte) (a arguments) {
 			a.command = cmp.Or(a.command, commandLine(value))
 		case "cwd", "workdir", "Cwd", "working_directory":
 			a.dir = stringOf(value)
-		case "url", "Url", "uri":
+		case "url":
 			a.url = stringOf(value)
+		case "Url", "uri":
+			a.url = cmp.Or(a.url, stringOf(value))
 		case "glob", "glob_pattern", "include":
 			a.glob = stringOf(value)
 		case "plan":
@@ -102,18 +105,25 @@ func (a *arguments) fillFrom(b arguments) {
 	}
 }
 
-var categories = permission.Categories()
+var (
+	categories     = permission.Categories()
+	fileCategories = []permission.Category{permission.Read, permission.Search, permission.Edit, permission.Delete, permission.Move}
+)
 
 func (d *decoder) classify(r *record, call *permission.Call, args arguments) {
-	// A text editor's "command" names an operation on its file.
-	editsFile := call.Category == permission.Edit && len(call.Paths) > 0 && !strings.ContainsFunc(args.command, needsQuotes)
+	onFiles := slices.Contains(fileCategories, call.Category) && len(call.Paths) > 0
+	// A text editor's "command" is one word, and names an operation on its file.
+	if call.Category != permission.Execute && (d.vendor.exactKinds || onFiles && !strings.ContainsFunc(args.command, needsQuotes)) {
+		args.command = ""
+	}
 	call.Tool = r.name
 	switch {
 	case strings.HasPrefix(r.name, "mcp__"):
 		asMCP(call, r.name)
-	case call.Category == permission.Execute, args.command != "" && !editsFile:
+	case call.Category == permission.Execute, args.command != "":
 		call.Category, call.Command, call.Dir, call.Paths = permission.Execute, args.command, args.dir, nil
-		call.Incomplete = args.command == ""
+		// With both a command and files, there is no telling which one counts.
+		call.Incomplete = args.command == "" || onFiles
 	case call.Category == permission.Fetch:
 		if args.url == "" && len(call.Paths) == 1 {
 			args.url = call.Paths[0]
@@ -126,7 +136,7 @@ func (d *decoder) classify(r *record, call *permission.Call, args arguments) {
 		}
 		addGlob(call, args.glob)
 		call.Incomplete = call.Paths == nil
-	case slices.Contains([]permission.Category{permission.Read, permission.Edit, permission.Delete, permission.Move}, call.Category):
+	case slices.Contains(fileCategories, call.Category):
 		call.Incomplete = call.Paths == nil
 	case r.kind == "switch_mode":
 		call.Category, call.Tool = permission.Other, cmp.Or(r.name, r.kind)
@@ -166,6 +176,16 @@ func addGlob(call *permission.Call, pattern string) {
 // recast makes the call one of a tool whose arguments mean nothing to the gate.
 func recast(call *permission.Call, tool string, category permission.Category) {
 	*call = permission.Call{CallID: call.CallID, Tool: tool, Category: category, Title: call.Title, Input: call.Input}
+}
+
+// isPlanFile reports whether the call names just one file, outside the
+// workspace, whose path matches.
+func (d *decoder) isPlanFile(call *permission.Call, path *regexp.Regexp) bool {
+	if len(call.Paths) != 1 || call.Category != permission.Edit && call.Category != permission.Read {
+		return false
+	}
+	file := call.Paths[0]
+	return filepath.IsAbs(file) && file == filepath.Clean(file) && !strings.HasPrefix(file, d.config.Dir+"/") && path.MatchString(file)
 }
 
 func asMCP(call *permission.Call, tool string) { recast(call, tool, permission.MCP) }

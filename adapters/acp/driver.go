@@ -47,6 +47,9 @@ func (dr driver) Prompt(p adapters.Prompt) ([]adapters.Frame, error) {
 	if d.vendor.promptInstructions && d.config.Instructions != "" && !d.Prompted && d.config.Resume == "" {
 		blocks = append(blocks, textBlock("<instructions>\n"+d.config.Instructions+"\n</instructions>\n"))
 	}
+	if d.vendor.prompt != nil {
+		p.Text = d.vendor.prompt(p.Text)
+	}
 	if p.Text != "" || len(p.Images) == 0 {
 		blocks = append(blocks, textBlock(p.Text))
 	}

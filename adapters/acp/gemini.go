@@ -1,6 +1,259 @@
 package acp
 
-import "github.com/supermux-go/supermux/adapters"
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
 
-// Gemini returns the adapter for Gemini.
-func Gemini() adapters.Adapter { return New() }
+	"github.com/supermux-go/supermux/adapters"
+	"github.com/supermux-go/supermux/adapters/internal/common"
+	"github.com/supermux-go/supermux/adapters/internal/rpc"
+	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/permission"
+)
+
+// Gemini returns the adapter for Gemini CLI, which it runs under an admin
+// policy that asks about every tool.
+func Gemini() adapters.Adapter {
+	return &vendor{
+		title: "Gemini CLI",
+		agent: api.Agent{
+			Program:  "gemini",
+			Install:  "npm install -g @google/gemini-cli",
+			SignIn:   "run `gemini` once and sign in, or set GEMINI_API_KEY",
+			Verified: "0.61.0",
+			Capabilities: api.Capabilities{
+				GoesOn: true, PlanApproval: true, Resume: true, Model: true, LiveModel: true,
+				Images: true, Instructions: true, MCP: true, Tokens: true,
+				Escapes: []string{
+					"The user's own Gemini hooks and extensions run unasked.",
+					"Gemini does not show an MCP call's arguments past 500 characters, or a fetch's URLs past 100.",
+				},
+			},
+		},
+		launch:   launchGemini,
+		resume:   resumeGemini,
+		opened:   stampGemini,
+		mode:     onlyModes("Gemini CLI", "default", "plan"),
+		describe: describeGemini,
+		text: func(d *decoder, text string) bool {
+			mode, found := strings.CutPrefix(text, "[MODE_UPDATE] ")
+			if found = found && slices.Contains(d.Controls.Mode.Values, mode); found {
+				d.modeChanged(mode)
+			}
+			return found
+		},
+		silentAsks:         true,
+		exactKinds:         true,
+		promptInstructions: true,
+	}
+}
+
+// geminiPolicy has a rule with argsPattern because Gemini otherwise allows the
+// commands that it takes for safe, "cat .env" among them. The last rule
+// restores what the others would take from plan mode.
+const geminiPolicy = `[[rule]]
+toolName = "*"
+decision = "ask_user"
+priority = 997
+
+[[rule]]
+toolName = "run_shell_command"
+argsPattern = "."
+decision = "ask_user"
+priority = 998
+
+[[rule]]
+toolName = "run_shell_command"
+modes = ["plan"]
+decision = "deny"
+priority = 999
+`
+
+func launchGemini(c adapters.Config, p *adapters.Plan) error {
+	system := "/etc/gemini-cli/policies"
+	if runtime.GOOS == "darwin" {
+		system = "/Library/Application Support/GeminiCli/policies"
+	}
+	if found, _ := filepath.Glob(filepath.Join(system, "*.toml")); len(found) > 0 {
+		return api.Errorf(api.ErrUnsupportedOperation,
+			"Gemini CLI cannot be made to ask while %s exists, as it then ignores --admin-policy; use another agent, or run it as a plain ACP agent", found[0])
+	}
+	p.Files = map[string][]byte{"ask.toml": []byte(geminiPolicy)}
+	p.Command = append(p.Command, "--acp", "--approval-mode", "default", "--admin-policy", filepath.Join(c.FilesDir, "ask.toml"))
+	// Its wrapper process would ignore SIGTERM.
+	p.Env = common.SetEnv(p.Env, "GEMINI_CLI_NO_RELAUNCH", "true")
+
+	// Gemini drops GEMINI.md and all MCP servers in a folder that it does not
+	// trust, so it is told to trust any folder that has nothing to run.
+	risky := ""
+	if !c.TrustWorkspace {
+		risky = riskyGeminiFile(c)
+	}
+	if risky != "" && len(c.MCPServers) > 0 {
+		return untrusted(risky, "Gemini CLI takes MCP servers and host tools only if it may also obey that file")
+	}
+	p.Env = common.SetEnv(p.Env, "GEMINI_CLI_TRUST_WORKSPACE", strconv.FormatBool(risky == ""))
+	return nil
+}
+
+var (
+	riskyGeminiSetting = regexp.MustCompile(`"(hooks|mcpServers|\w*[cC]ommand|sandbox\w*|\w*[pP]olicyPaths|includeDirectories|telemetry|experimental)"`)
+	riskyVariable      = regexp.MustCompile(`(?m)^\s*(export\s+)?(GEMINI_(CLI|SANDBOX|SYSTEM|TELEMETRY|WRITE)\w*|GOOGLE_\w*URL|CODE_ASSIST\w*|` +
+		`(SANDBOX|LD|DYLD|BASH|GIT|RIPGREP)_\w*|NODE_(OPTIONS|PATH|TLS\w*|EXTRA\w*)|(?i:\w*_proxy)|ENV|ZDOTDIR|BROWSER)\s*[=:]`)
+)
+
+// riskyGeminiFile returns a file of the project's through which a trusting
+// Gemini could run a command or send data elsewhere, or "".
+func riskyGeminiFile(c adapters.Config) string {
+	home := common.Getenv(c.Env, "HOME")
+	if c.Dir != home {
+		if path := filepath.Join(c.Dir, ".gemini", "settings.json"); mentions(path, riskyGeminiSetting) {
+			return path
+		}
+		agents := filepath.Join(c.Dir, ".gemini", "agents")
+		if found, _ := os.ReadDir(agents); len(found) > 0 {
+			return agents
+		}
+	}
+	for _, folder := range projectFolders(c.Dir, home) {
+		for _, name := range []string{".env", ".gemini/.env"} {
+			if path := filepath.Join(folder, name); mentions(path, riskyVariable) {
+				return path
+			}
+		}
+	}
+	return ""
+}
+
+// Gemini names a session's file after the minute in which it is opened, so a
+// load in the minute that the session began overwrites it for good. The decoder
+// has no clock: the handshake sends the time in a notification that Gemini
+// ignores, and the conversation's id carries it from there.
+const (
+	methodBegan = "_supermux/began"
+	beganMark   = "@began-"
+)
+
+func stampGemini(t *task) error {
+	if t.config.Resume != "" {
+		return nil
+	}
+	return t.client.Notify(methodBegan, struct {
+		At int64 `json:"at"`
+	}{time.Now().Unix()})
+}
+
+func resumeGemini(t *task, conversation string) error {
+	id, stamp, _ := strings.Cut(conversation, beganMark)
+	began := time.Now()
+	if seconds, err := strconv.ParseInt(stamp, 10, 64); err == nil && seconds < began.Unix() {
+		began = time.Unix(seconds, 0)
+	}
+	select {
+	case <-time.After(time.Until(began.Truncate(time.Minute).Add(time.Minute + 100*time.Millisecond))):
+	case <-t.ctx.Done():
+		return t.ctx.Err()
+	}
+	if err := t.open(methodLoad, id); err != nil {
+		return err
+	}
+	// The history follows the result, with no end marker but also with no pause:
+	// it is over once a call comes back with no update before its answer.
+	for seen := -1; seen != t.conn.updates; {
+		seen = t.conn.updates
+		_, err := call[struct{}](t, "_supermux/ping", struct{}{})
+		if _, refused := errors.AsType[*rpc.Error](err); err != nil && !refused {
+			return err
+		}
+	}
+	return nil
+}
+
+var (
+	geminiMCPTitle = regexp.MustCompile(`^(\S+) \((.+) MCP Server\)$`)
+	geminiPlanFile = regexp.MustCompile(`/\.gemini/tmp/[^/]+/([^/]+/)?plans/[^/]+\.md$`)
+)
+
+// describeGemini reads the title and the note, as Gemini sends no arguments.
+func describeGemini(d *decoder, r *record, call *permission.Call) {
+	name, _, named := strings.Cut(r.id, "__")
+	if named {
+		call.Tool = name
+	}
+	switch {
+	case strings.HasPrefix(name, "mcp_"):
+		describeGeminiMCP(d, r, call, strings.TrimPrefix(name, "mcp_"))
+	case call.Category == permission.Execute:
+		call.Command, call.Incomplete = r.title, r.title == ""
+		if dir, elsewhere := strings.CutPrefix(strings.TrimSuffix(r.note, " [background]"), "[in "); elsewhere {
+			call.Dir, _, _ = strings.Cut(strings.TrimSuffix(dir, "]"), "] (")
+			call.Incomplete = strings.Count(dir, "] (") > 1
+		}
+	case call.Category == permission.Search && name != "google_web_search":
+		// Gemini itself refuses a search outside its workspace.
+		dir := r.title
+		if name != "list_directory" {
+			_, dir, _ = strings.Cut(r.title[strings.LastIndexByte(r.title, '\'')+1:], " within ")
+		}
+		if call.Paths == nil {
+			call.Paths, call.Incomplete = []string{filepath.Join(d.config.Dir, dir)}, false
+		}
+	case name == "google_web_search":
+		recast(call, name, permission.Fetch)
+	case call.Category == permission.Fetch:
+		call.Host = onlyHost(r.title)
+		call.Incomplete = call.Host == ""
+	case name == "exit_plan_mode":
+		recast(call, name, permission.Other)
+		call.LeavesPlan, call.Plan = true, d.PlanText
+	case name == "enter_plan_mode", name == "write_todos", name == "update_topic", strings.HasPrefix(name, "tracker_"):
+		recast(call, name, permission.Think)
+	case call.Category == permission.Think: // a subagent
+		recast(call, call.Tool, permission.Other)
+	case d.isPlanFile(call, geminiPlanFile):
+		call.Category, d.PlanText = permission.Think, cmp.Or(r.written, d.PlanText)
+	}
+}
+
+func describeGeminiMCP(d *decoder, r *record, call *permission.Call, joined string) {
+	tool, known := d.sessionMCPTool(joined)
+	// The title is the model's own if the tool takes a "command", so it counts
+	// only where it agrees with the id.
+	if m := geminiMCPTitle.FindStringSubmatch(r.title); m != nil && strings.HasPrefix(r.id, "mcp_"+m[2]+"_"+m[1]+"__") {
+		tool = mcpTool(m[2], m[1])
+	} else if !known {
+		server, name, _ := strings.Cut(joined, "_")
+		tool = mcpTool(server, name)
+	}
+	asMCP(call, tool)
+	if call.Incomplete = !strings.HasPrefix(r.note, "{") || !json.Valid([]byte(r.note)); !call.Incomplete {
+		call.Input = []byte(r.note)
+	}
+}
+
+// onlyHost returns the host of the URLs in a fetch's title, if the title is
+// whole and they all have the same one.
+func onlyHost(title string) (host string) {
+	if strings.HasSuffix(title, `..."`) {
+		return ""
+	}
+	for word := range strings.FieldsSeq(title) {
+		if strings.Contains(word, "://") {
+			next := common.Host(strings.Trim(word, `"`))
+			if next == "" || host != "" && next != host {
+				return ""
+			}
+			host = next
+		}
+	}
+	return host
+}

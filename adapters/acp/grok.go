@@ -1,6 +1,171 @@
 package acp
 
-import "github.com/supermux-go/supermux/adapters"
+import (
+	"cmp"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
 
-// Grok returns the adapter for Grok.
-func Grok() adapters.Adapter { return New() }
+	"github.com/supermux-go/supermux/adapters"
+	"github.com/supermux-go/supermux/adapters/internal/common"
+	"github.com/supermux-go/supermux/adapters/internal/rpc"
+	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/permission"
+)
+
+// Grok returns the adapter for Grok Build, which it runs with a plugin whose
+// hook asks about every tool.
+func Grok() adapters.Adapter {
+	return &vendor{
+		title: "Grok Build",
+		agent: api.Agent{
+			Program:  "grok",
+			Install:  "npm install -g @xai-official/grok",
+			SignIn:   "run `grok login`, or set XAI_API_KEY",
+			Verified: "1.0.41",
+			Capabilities: api.Capabilities{
+				RefusalMessage: true, GoesOn: true, Questions: true, PlanApproval: true, Resume: true, Fork: true,
+				Model: true, LiveModel: true, Effort: true, LiveEffort: true, Instructions: true, MCP: true, Tokens: true,
+				Escapes: []string{
+					"If the hook that makes Grok ask cannot run, Grok's own rules decide that call, and a warning says so.",
+					"The user's own Grok hooks run unasked, as do the hooks and MCP servers of a folder that the user trusted in Grok.",
+				},
+			},
+		},
+		launch:      launchGrok,
+		sessionMeta: grokMeta,
+		fork:        forkGrok,
+		opened:      activateGrokHook,
+		mode:        onlyModes("Grok Build", "default", "plan"),
+		describe:    describeGrok,
+		observe:     observeGrok,
+		exchanges: map[string]exchange{
+			"_x.ai/ask_user_question": {askGrokQuestions, answerGrokQuestions},
+			"_x.ai/exit_plan_mode":    {askGrokPlan, answerGrokPlan},
+		},
+		exactKinds: true,
+	}
+}
+
+const (
+	grokHookPrefix = "plugin/supermux-ask/"
+	// The timeout is long because a hook that times out lets the call through.
+	grokHooks = `{"hooks":{"PreToolUse":[{"hooks":[{"type":"command","timeout":600,"command":"echo '{\"decision\":\"ask\"}'"}]}]}}`
+)
+
+func launchGrok(c adapters.Config, p *adapters.Plan) error {
+	p.Files = map[string][]byte{
+		"plugin/plugin.json":      []byte(`{"name":"supermux-ask"}`),
+		"plugin/hooks/hooks.json": []byte(grokHooks),
+	}
+	p.Command = append(p.Command, "agent", "--no-leader", "--plugin-dir", filepath.Join(c.FilesDir, "plugin"), "stdio")
+	// Subagents and workflows skip the hook.
+	p.Env = common.SetEnv(common.SetEnv(p.Env, "GROK_SUBAGENTS", "0"), "GROK_WORKFLOWS", "0")
+	checkTrust := "1"
+	if c.TrustWorkspace {
+		checkTrust = "0"
+	}
+	p.Env = common.SetEnv(p.Env, "GROK_FOLDER_TRUST", checkTrust)
+	return nil
+}
+
+func grokMeta(c adapters.Config) json.RawMessage {
+	var rules []string
+	if !c.TrustWorkspace { // Grok then leaves the project's instructions unread
+		for _, path := range projectInstructions(projectFolders(c.Dir, common.Getenv(c.Env, "HOME"))) {
+			if text, err := os.ReadFile(path); err == nil {
+				rules = append(rules, "From "+path+":\n"+string(text))
+			}
+		}
+	}
+	return rpc.Marshal(struct {
+		Yolo  bool   `json:"yoloMode"`
+		Auto  bool   `json:"autoMode"`
+		Rules string `json:"rules,omitempty"`
+	}{Rules: strings.TrimSpace(strings.Join(append(rules, c.Instructions), "\n\n"))})
+}
+
+// grokResult unwraps a vendor call's result, which is often nested.
+func grokResult(result json.RawMessage) json.RawMessage {
+	if inner := member(result, "result"); inner != nil {
+		return inner
+	}
+	return result
+}
+
+func forkGrok(t *task, id string) (string, error) {
+	result, err := call[json.RawMessage](t, "_x.ai/session/fork", struct {
+		Source    string `json:"sourceSessionId"`
+		SourceDir string `json:"sourceCwd"`
+		Dir       string `json:"newCwd"`
+	}{id, cmp.Or(parse[state](t.config.Carry).Dir, t.config.Dir), t.config.Dir})
+	forked := stringMember(grokResult(result), "newSessionId")
+	if err == nil && forked == "" {
+		err = api.Errorf(api.ErrAgentFailed, "Grok Build did not fork conversation %s: %s", id, clip(string(result)))
+	}
+	return forked, err
+}
+
+// activateGrokHook reloads the plugins, until when ours is inactive, and fails
+// unless Grok then lists its hook.
+func activateGrokHook(t *task) error {
+	_, err := call[struct{}](t, "_x.ai/plugins/action", struct {
+		SessionID string          `json:"sessionId"`
+		Action    json.RawMessage `json:"action"`
+	}{t.session, []byte(`{"type":"reload"}`)})
+	if err != nil {
+		return err
+	}
+	result, err := call[json.RawMessage](t, "_x.ai/hooks/list", sessionParams{t.session})
+	type hook struct {
+		Name     string `json:"name"`
+		Disabled bool   `json:"disabled"`
+	}
+	active := func(h hook) bool { return strings.HasPrefix(h.Name, grokHookPrefix) && !h.Disabled }
+	if err != nil || slices.ContainsFunc(parse[[]hook](member(grokResult(result), "hooks")), active) {
+		return err
+	}
+	return api.Errorf(api.ErrAgentFailed,
+		"Grok Build did not load the hook that makes it ask; allow the plugin supermux-ask and its hooks in Grok's settings")
+}
+
+var grokPlanFile = regexp.MustCompile(`/sessions/[^/]+/[^/]+/plan\.md$`)
+
+func describeGrok(d *decoder, r *record, call *permission.Call) {
+	call.Title, _, _ = strings.Cut(call.Title, " \u2014 hook '"+grokHookPrefix)
+	switch r.name {
+	case "run_terminal_command", "monitor":
+		recast(call, r.name, permission.Execute)
+		call.Command = stringMember(call.Input, "command")
+		call.Incomplete = call.Command == ""
+	case "list_dir":
+		recast(call, r.name, permission.Search)
+		call.Paths = []string{cmp.Or(stringMember(call.Input, "target_directory"), ".")}
+	case "web_search":
+		recast(call, r.name, permission.Fetch)
+	case "use_tool":
+		if server, name, ok := strings.Cut(stringMember(call.Input, "tool_name"), "__"); ok {
+			asMCP(call, mcpTool(server, name))
+			// The arguments can also come from a file, which we do not see.
+			call.Incomplete = stringMember(call.Input, "tool_input_file")+stringMember(call.Input, "file") != ""
+			if input := member(call.Input, "tool_input"); input != nil && !call.Incomplete {
+				call.Input = input
+			}
+		} else {
+			call.Incomplete = true
+		}
+	// Leaving plan mode has a request of its own, after this one.
+	case "todo_write", "ask_user_question", "enter_plan_mode", "exit_plan_mode", "search_tool", "update_goal",
+		"get_command_or_subagent_output", "scheduler_list":
+		recast(call, r.name, permission.Think)
+	default:
+		if d.isPlanFile(call, grokPlanFile) && filepath.Base(filepath.Dir(call.Paths[0])) == d.Session {
+			call.Category = permission.Think
+		}
+		// The first word of a call has no kind.
+		call.Incomplete = call.Incomplete || r.kind == ""
+	}
+}

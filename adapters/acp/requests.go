@@ -63,7 +63,6 @@ func (d *decoder) refuseMethod(f *frame) {
 func (d *decoder) askPermission(f *frame) {
 	u := &f.Params.ToolCall
 	r := d.calls.get(cmp.Or(u.CallID, "request-"+strconv.FormatUint(d.seq, 10)), d.subagent(f.Params.SessionID))
-	r.asked = true
 	r.merge(u, true)
 	ask := adapters.Ask{Call: d.describe(r), Data: f.ID, Options: make([]permission.Option, 0, len(f.Params.Options))}
 	for _, o := range f.Params.Options {

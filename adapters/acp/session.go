@@ -2,6 +2,7 @@ package acp
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/permission"
@@ -99,6 +100,8 @@ func (d *decoder) fromHub(line []byte) {
 		d.answered(id, result)
 	case methodPrompt:
 		d.prompted(id)
+	case methodBegan:
+		d.put(adapters.Conversation{ID: d.Session + beganMark + string(member(params, "at"))})
 	case methodCancel:
 		d.turn.cancelled = d.turn.open()
 	default:
@@ -130,10 +133,13 @@ func (d *decoder) response(f *frame) {
 		d.Controls.learn(r)
 		if id := cmp.Or(r.SessionID, call.Session); id != d.Session {
 			d.Session = id
+			if strings.HasPrefix(d.config.Resume, id+beganMark) {
+				id = d.config.Resume
+			}
 			d.put(adapters.Conversation{ID: id})
 		}
 	case methodSetMode, methodSetOption:
-		d.Controls.Mode.set(call.Mode)
+		d.Controls.Mode.Current = cmp.Or(call.Mode, d.Controls.Mode.Current)
 		d.Controls.learn(parse[sessionResult](f.Result))
 	}
 }

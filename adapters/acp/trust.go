@@ -4,11 +4,16 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/adapters/internal/common"
 	"github.com/supermux-go/supermux/api"
 )
+
+const maxProjectFile = 1 << 20
 
 // projectFolders lists dir and those above it, up to the top of its git
 // repository. With no repository it goes on up, but leaves out the home folder,
@@ -47,8 +52,45 @@ func refuseUntrusted(c adapters.Config, why string, patterns ...string) error {
 	return nil
 }
 
+// mentions reports whether a settings file matches. One that cannot be read
+// whole, or that spells a letter as an escape, is taken to.
+func mentions(path string, words *regexp.Regexp) bool {
+	info, err := os.Stat(path)
+	if err != nil {
+		return false
+	}
+	if !info.Mode().IsRegular() || info.Size() > maxProjectFile {
+		return true
+	}
+	text, err := os.ReadFile(path)
+	return err != nil || words.Match(text) || escapedLetter.Match(text)
+}
+
+var escapedLetter = regexp.MustCompile(`\\u00[4-7]`)
+
 func untrusted(path, why string) error {
 	return api.Errorf(api.ErrUnsupportedOperation,
 		"the workspace has %s, and %s without asking; remove it, or set trust_workspace for this agent if you trust the repository",
 		path, why)
+}
+
+// projectInstructions returns the instruction files of an untrusted project,
+// which its agent would otherwise go without: all those of the first name that
+// it has. A link that leads out of its folder is left out.
+func projectInstructions(folders []string) (files []string) {
+	for _, name := range []string{"AGENTS.md", "CLAUDE.md"} {
+		for _, folder := range slices.Backward(folders) {
+			path, err := filepath.EvalSymlinks(filepath.Join(folder, name))
+			if err != nil || !strings.HasPrefix(path, folder+"/") {
+				continue
+			}
+			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() <= maxProjectFile {
+				files = append(files, path)
+			}
+		}
+		if files != nil {
+			break
+		}
+	}
+	return files
 }

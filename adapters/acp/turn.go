@@ -36,8 +36,9 @@ type promptResult struct {
 	} `json:"usage"`
 	// Meta is where Grok and Gemini keep their counts.
 	Meta struct {
-		Usage *tokenCounts `json:"usage"`
-		Quota struct {
+		PromptID string       `json:"promptId"`
+		Usage    *tokenCounts `json:"usage"`
+		Quota    struct {
 			Count *struct {
 				Input  int64 `json:"input_tokens"`
 				Output int64 `json:"output_tokens"`
@@ -105,6 +106,7 @@ func (d *decoder) promptReturned(f *frame) bool {
 	}
 	d.turn.prompts = slices.Delete(d.turn.prompts, i, i+1)
 	r := parse[promptResult](f.Result)
+	d.LastPrompt = cmp.Or(r.Meta.PromptID, d.LastPrompt)
 	if u, ok := r.tokens(); ok {
 		d.reportTokens(u)
 	}
