@@ -1,0 +1,233 @@
+package codex
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/supermux-go/supermux/adapters"
+	"github.com/supermux-go/supermux/adapters/internal/rpc"
+	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/event"
+)
+
+// turn is a running turn of Codex's, in the conversation or in a subagent.
+type turn struct {
+	id       string
+	policy   policy
+	subagent event.Subagent
+	total    tokens
+	attempts int
+	// interrupted says that it has been told to stop.
+	interrupted bool
+	// intents are the model's commands and scripts that have not finished, by call id.
+	intents map[string]*intended
+}
+
+// hubTurn is the turn that the hub sees. It spans several of Codex's when a
+// steer arrives just as one of those ends.
+type hubTurn struct {
+	open bool
+	// ending is how Codex's last turn ended, and endedID is that turn's id.
+	ending  *adapters.TurnEnded
+	endedID string
+	// steers have not yet appeared in the conversation.
+	steers []turnParams
+	// unheard says that a steer appeared after the last model call.
+	unheard bool
+}
+
+type turnEvent struct {
+	ThreadID string `json:"threadId"`
+	Turn     struct {
+		ID     string    `json:"id"`
+		Status string    `json:"status"`
+		Error  turnError `json:"error"`
+	} `json:"turn"`
+}
+
+type turnError struct {
+	Message string          `json:"message"`
+	Details string          `json:"additionalDetails"`
+	Info    json.RawMessage `json:"codexErrorInfo"`
+}
+
+func (e turnError) event() *event.Error {
+	message := cmp.Or(e.Message, "Codex failed and did not say why")
+	if e.Details != "" {
+		message += ": " + e.Details
+	}
+	if info := string(e.Info); info == `"unauthorized"` || strings.Contains(info, `"httpStatusCode":401`) {
+		message += ". Codex is not signed in, or its key is wrong; run `" + signIn + "`"
+	}
+	return &event.Error{Code: string(api.ErrAgentFailed), Message: message}
+}
+
+// messageSent notes the hub's turn/start.
+func (d *decoder) messageSent(id string, p turnParams) {
+	wasOpen := d.open
+	d.open = true
+	if strings.HasPrefix(id, idAgain) {
+		return
+	}
+	if strings.HasPrefix(id, idSteer) {
+		d.steers = append(d.steers, p)
+		d.out = append(d.out, adapters.TurnBegan{})
+		if wasOpen {
+			return
+		}
+	} else {
+		d.withdrawLooseQuestions()
+	}
+	d.Stopping, d.Fault, d.Spawned = false, nil, nil
+	d.Policy.Approval = cmp.Or(p.ApprovalPolicy, d.Policy.Approval)
+	if p.SandboxPolicy != nil {
+		d.Policy.Sandbox = p.SandboxPolicy.mode()
+	}
+}
+
+// messageTaken reads the response to a turn/start.
+func (d *decoder) messageTaken(m rpc.Message) {
+	switch {
+	case m.Error == nil:
+		if read[turnEvent](m.Result).Turn.ID != d.endedID {
+			d.ending = nil
+		}
+	case d.turns[d.Thread] != nil || d.ending != nil:
+		d.dropSteer(m.StringID())
+		d.warn("message_refused", "Codex did not take the message: "+m.Error.Message)
+	default:
+		d.ending = &adapters.TurnEnded{Reason: event.ReasonError, Error: turnError{Message: m.Error.Message}.event()}
+	}
+	d.settle()
+}
+
+func (d *decoder) dropSteer(id string) bool {
+	before := len(d.steers)
+	d.steers = slices.DeleteFunc(d.steers, func(p turnParams) bool { return p.MessageID == id })
+	return len(d.steers) < before
+}
+
+func (d *decoder) turnStarted(e turnEvent) {
+	t := &turn{id: e.Turn.ID, policy: d.policyOf(d.Thread), intents: map[string]*intended{}}
+	if e.ThreadID == d.Thread {
+		t.policy, t.total = d.Policy, d.Total
+		if !d.open {
+			d.out = append(d.out, adapters.TurnBegan{})
+		}
+		d.open, d.ending = true, nil
+	} else {
+		t.subagent = d.Spawned[e.ThreadID]
+		t.subagent.SubagentID, t.subagent.Phase = e.ThreadID, event.PhaseStarted
+		delete(d.Spawned, e.ThreadID)
+		d.emit(d.Thread, t.subagent)
+	}
+	d.turns[e.ThreadID] = t
+	d.stopTurns()
+}
+
+// spawned notes which call started a subagent.
+func (d *decoder) spawned(threadID, callID, title string) {
+	subagent := event.Subagent{SubagentID: threadID, Phase: event.PhaseUpdated, CallID: callID, Title: firstLine(title)}
+	if t := d.turns[threadID]; t != nil {
+		t.subagent = subagent
+		d.emit(d.Thread, subagent)
+		return
+	}
+	if d.Spawned == nil {
+		d.Spawned = map[string]event.Subagent{}
+	}
+	d.Spawned[threadID] = subagent
+}
+
+// policyOf returns the policy that the thread's calls run under.
+func (d *decoder) policyOf(threadID string) policy {
+	if t := d.turns[threadID]; t != nil {
+		return t.policy
+	}
+	return d.Policy
+}
+
+func (d *decoder) turnCompleted(e turnEvent) {
+	t := d.turns[e.ThreadID]
+	if t != nil && t.id != e.Turn.ID {
+		return
+	}
+	delete(d.turns, e.ThreadID)
+	if d.Stopping {
+		// An interrupt leaves commands running. Ending them any sooner would let the model go on.
+		d.send(cleanLine(d.newID("clean:"), e.ThreadID))
+	}
+	d.closeCallsOfTurn(e.ThreadID)
+	switch {
+	case e.ThreadID == d.Thread && d.open:
+		d.ending, d.endedID = endOf(e), e.Turn.ID
+		d.settle()
+	case e.ThreadID != d.Thread && t != nil:
+		t.subagent.Phase = phaseOf(e.Turn.Status)
+		d.emit(d.Thread, t.subagent)
+	}
+}
+
+func endOf(e turnEvent) *adapters.TurnEnded {
+	switch e.Turn.Status {
+	case "completed":
+		return &adapters.TurnEnded{Reason: event.ReasonOK}
+	case "interrupted":
+		return &adapters.TurnEnded{Reason: event.ReasonInterrupted}
+	}
+	return &adapters.TurnEnded{Reason: event.ReasonError, Error: e.Turn.Error.event()}
+}
+
+// settle ends the hub's turn, unless a message is still on its way to the model.
+func (d *decoder) settle() {
+	if d.ending == nil || slices.Contains(slices.Collect(maps.Values(d.awaited)), methodTurn) {
+		return
+	}
+	if d.ending.Reason == event.ReasonOK && !d.Stopping && (d.unheard || len(d.steers) > 0) {
+		again := turnParams{ThreadID: d.Thread, Input: []input{}}
+		for _, steer := range d.steers {
+			again.Input = append(again.Input, steer.Input...)
+		}
+		d.send(rpc.Request(d.newID(idAgain), methodTurn, again))
+		d.hubTurn = hubTurn{open: true}
+		return
+	}
+	if d.Fault != nil {
+		d.ending = &adapters.TurnEnded{Reason: event.ReasonError, Error: d.Fault}
+	}
+	d.out = append(d.out, *d.ending)
+	d.hubTurn, d.Usage = hubTurn{}, event.Usage{}
+}
+
+// stopTurns interrupts, while stopping, each turn that has not been told yet.
+func (d *decoder) stopTurns() {
+	if !d.Stopping {
+		return
+	}
+	for _, threadID := range slices.Sorted(maps.Keys(d.turns)) {
+		if t := d.turns[threadID]; !t.interrupted {
+			t.interrupted = true
+			d.send(interruptLine(d.newID("late:")+":"+threadID, threadID, t.id))
+		}
+	}
+}
+
+// modelError reports a retry. A final error of the conversation comes again with its turn's end.
+func (d *decoder) modelError(params json.RawMessage) {
+	p := read[struct {
+		origin
+		Error     turnError `json:"error"`
+		WillRetry bool      `json:"willRetry"`
+	}](params)
+	failure, t := p.Error.event(), d.turns[p.ThreadID]
+	if t != nil && p.WillRetry {
+		t.attempts++
+		failure.Attempt = t.attempts
+	}
+	if p.WillRetry || t == nil || p.ThreadID != d.Thread {
+		d.emit(p.ThreadID, *failure)
+	}
+}
