@@ -32,7 +32,7 @@ func (f *Filter) Command(s string) string {
 	}
 	decoded := decodes().MatchString(s)
 	run := (decoded || reshapes().MatchString(s)) && runsText().MatchString(s)
-	heredoc := strings.Index(s, "<<")
+	quotes := quoting{line: s}
 	var pieces []span
 	for _, sp := range spans {
 		encoded := sp.kind == keyLine || strings.HasPrefix(s[sp.start:], jwtPrefix)
@@ -42,7 +42,7 @@ func (f *Filter) Command(s string) string {
 		case run, decoded && encoded:
 		case sp.kind == keyLine:
 			pieces = split(pieces, s, sp, func(c byte) bool { return c == '/' }, looksRandom)
-		case !isProgram(s, sp, heredoc >= 0 && heredoc < sp.start):
+		case !isProgram(s, sp, quotes.textAt(sp.start)):
 			pieces = append(pieces, sp)
 		}
 	}
@@ -71,20 +71,40 @@ func looksRandom(s string) bool {
 }
 
 // isProgram reports whether sp is in the first word of a command, and that word
-// is no assignment. After a here-document begins, a new line is taken for text.
-func isProgram(s string, sp span, inHeredoc bool) bool {
+// is no assignment. In text, only a substitution begins a command.
+func isProgram(s string, sp span, inText bool) bool {
 	const maxLookBack = 1024
 	before := s[max(0, sp.start-maxLookBack):sp.start]
 	word := before[strings.LastIndexAny(before, " \t\n;&|(`<>")+1:]
-	if strings.ContainsAny(word, "=:") {
-		return false
-	}
 	before = strings.TrimRight(strings.TrimSuffix(before, word), " \t")
-	if before == "" {
+	switch {
+	case strings.ContainsAny(word, "=:"), strings.HasSuffix(before, "\\\n"):
+		return false
+	case before == "", strings.HasSuffix(before, "$("), strings.HasSuffix(before, "`"):
 		return true
 	}
-	if before[len(before)-1] == '\n' {
-		return !inHeredoc && !strings.HasSuffix(before, "\\\n")
+	return !inText && strings.IndexByte("\n;&|(", before[len(before)-1]) >= 0
+}
+
+// quoting follows a line's quotes from left to right. It takes all that comes
+// after the start of a here-document for text.
+type quoting struct {
+	line string
+	next int
+	// open is the quote that is open, or '<' for a here-document.
+	open byte
+}
+
+func (q *quoting) textAt(offset int) bool {
+	for ; q.next < offset && q.open != '<'; q.next++ {
+		switch c := q.line[q.next]; {
+		case c == '\\' && q.open != '\'':
+			q.next++
+		case c == q.open:
+			q.open = 0
+		case q.open == 0 && (c == '\'' || c == '"' || strings.HasPrefix(q.line[q.next:], "<<")):
+			q.open = c
+		}
 	}
-	return strings.IndexByte(";&|(`", before[len(before)-1]) >= 0
+	return q.open != 0
 }

@@ -62,6 +62,8 @@ func TestCommand(t *testing.T) {
 		"cat >k <<E\n" + pem + "\nE":                                 "cat >k <<E\n" + begin + "█\n█\nc2hvcnQ=" + end + "\nE",
 		"cat >t <<E\n" + github + "\nE":                              "cat >t <<E\n█\nE",
 		"login \\\n  " + github:                                      "login \\\n  █",
+		`python -c 'Api("` + github + `")'`:                          `python -c 'Api("█")'`,
+		"sed 's|OLD|" + github + "|' f":                              "sed 's|OLD|█|' f",
 		"git clone https://" + github + "@x":                         "git clone https://█@x",
 	} {
 		if got := filter.Command(in); got != marked(want) {
@@ -76,6 +78,8 @@ func TestCommand(t *testing.T) {
 		"echo sk-touch_a_file_somewhere_else | cut -c4- | tr _ ' ' | sh",
 		"true && " + github + " now",
 		"./" + openAI,
+		`echo "$(` + github + `)"`,
+		`echo "it's"; ` + github,
 	} {
 		if got := filter.Command(dressed); got != dressed {
 			t.Errorf("Command(%q) hid code: %q", dressed, got)

@@ -32,10 +32,21 @@ func (p *prefilter) add(prefix string) {
 // that the end of s cuts short.
 func (p *prefilter) skip(s string, i int) int {
 	state := ^uint64(0)
-	for j, c := range []byte(s[i:]) {
-		state = state<<lanes | p[c]
-		if state < noMatch {
-			return i + j - 2
+	// Four bytes share one branch, and the loop below finds which of them matched.
+	for ; i+4 <= len(s); i += 4 {
+		block := s[i : i+4]
+		a := state<<lanes | p[block[0]]
+		b := a<<lanes | p[block[1]]
+		c := b<<lanes | p[block[2]]
+		d := c<<lanes | p[block[3]]
+		if a&b&c&d < noMatch {
+			break
+		}
+		state = d
+	}
+	for ; i < len(s); i++ {
+		if state = state<<lanes | p[s[i]]; state < noMatch {
+			return i - 2
 		}
 	}
 	switch {

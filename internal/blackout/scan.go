@@ -95,10 +95,15 @@ func (sc *scanner) visitShapes(i int) bool {
 }
 
 func (sc *scanner) hide(i, n int, k kind) {
-	if n > 0 {
-		sc.spans = append(sc.spans, span{i, i + n, k})
-		sc.hidden = max(sc.hidden, i+n)
+	if n == 0 {
+		return
 	}
+	sc.hidden = max(sc.hidden, i+n)
+	if last := len(sc.spans) - 1; last >= 0 && sc.spans[last].kind == k && i < sc.spans[last].end {
+		sc.spans[last].end = max(sc.spans[last].end, i+n)
+		return
+	}
+	sc.spans = append(sc.spans, span{i, i + n, k})
 }
 
 // mayBecome reports whether more text could make rest start with want.

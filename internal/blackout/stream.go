@@ -1,6 +1,9 @@
 package blackout
 
-import "unicode/utf8"
+import (
+	"strings"
+	"unicode/utf8"
+)
 
 // Stream filters one text that arrives in chunks. Its results add up to what
 // [Filter.String] makes of the whole. It is not safe for concurrent use.
@@ -16,8 +19,10 @@ func (f *Filter) Stream() *Stream { return &Stream{filter: f} }
 // Write returns all that is now safe to show. It holds back half a rune, or a
 // tail that could still become a secret: at most the longest value or token.
 func (s *Stream) Write(chunk string) string {
-	text := s.held + chunk
-	return s.advance(text, wholeRunes(text), false)
+	if s.held != "" {
+		chunk = s.held + chunk
+	}
+	return s.advance(chunk, wholeRunes(chunk), false)
 }
 
 // Flush ends the text and returns what was held. The stream can then take another.
@@ -38,10 +43,7 @@ func (s *Stream) advance(text string, limit int, final bool) string {
 		sc.before = sc.before<<8 | uint64(text[i])
 	}
 	s.cursor = cursor{sc.before, max(0, sc.hidden-n), max(0, sc.keyUntil-n), max(0, sc.lastLineUntil-n)}
-	s.held = ""
-	if n < len(text) {
-		s.held = text[n:]
-	}
+	s.held = strings.Clone(text[n:]) // not to keep a large chunk alive
 	return render(text[:n], sc.spans)
 }
 

@@ -41,7 +41,7 @@ func TestCommand(t *testing.T) {
 		`echo '{"decision":"allow"}'; seq 9999 >&2; echo broke >&2; exit 2`: "!9999\nbroke",
 		`echo yes; echo hint >&2`:                       "!hint",
 		`echo null`:                                     "!not one object",
-		`echo '{"decison":"deny"}'`:                     "!not one object",
+		`echo '{"verdict":"deny"}'`:                     "!not one object",
 		`echo '{"decision":"allow"} {}'`:                "!not one object",
 		`echo '{"decision":"deny","decision":"allow"}'`: "!not one object",
 		`echo '{"decision":"block"}'`:                   `!"block"`,
