@@ -41,9 +41,9 @@ func play(role string, args []string) {
 		padding := strings.Repeat("x", width)
 		for i := 1; i <= lines; i++ {
 			number := strconv.Itoa(i)
-			out.WriteString(number)
-			out.WriteString(padding[len(number):])
-			out.WriteByte('\n')
+			_, _ = out.WriteString(number)
+			_, _ = out.WriteString(padding[len(number):])
+			_ = out.WriteByte('\n')
 		}
 		out.Flush()
 	case "attach":

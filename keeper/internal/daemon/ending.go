@@ -47,6 +47,8 @@ type ending struct {
 	status    syscall.WaitStatus
 	reason    string // why the keeper ended the agent
 	departure departure
+
+	killedOthers bool // one of which may have been writing a line
 }
 
 func (k *keeper) signalAgent(sig syscall.Signal) {
@@ -96,6 +98,7 @@ func (k *keeper) nextStep() {
 			k.finish("; some of its processes could not be ended")
 			return
 		}
+		e.killedOthers = true
 		proc.Kill(k.descendants)
 	}
 }
@@ -132,7 +135,7 @@ func (k *keeper) finish(remark string) {
 		end.Status = "signal: " + e.status.Signal().String()
 	}
 	k.closeStdin()
-	k.drainOutput(end.Code == 0)
+	k.drainOutput(end.Code == 0 && !e.killedOthers)
 	for len(k.sides) > 0 {
 		k.dropSide(k.sides[0])
 	}

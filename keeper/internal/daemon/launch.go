@@ -58,10 +58,10 @@ func (k *keeper) launch() (err error) {
 	if k.poller, err = sys.NewPoller(); err != nil {
 		return while("setting up the keeper", err)
 	}
+	k.self, _ = proc.Lookup(os.Getpid())
 	if k.journal, err = journal.Create(".", k.config.MaxJournal, k.config.MaxUnacked); err != nil {
 		return while("creating the journal", err)
 	}
-	k.self, _ = proc.Lookup(os.Getpid())
 	roster := journal.Roster{Boot: proc.BootID(), Marker: k.config.Marker, Processes: []proc.Process{k.self}}
 	if err := os.WriteFile(wire.RosterFile, roster.Encode(), 0o600); err != nil {
 		return err
@@ -88,7 +88,7 @@ func (k *keeper) abandon() {
 		proc.Kill(k.descendants)
 		_, _ = syscall.Wait4(k.agentPID, nil, 0, nil)
 	}
-	if k.self.PID == 0 {
+	if k.self.PID == 0 { // not yet in the folder
 		return
 	}
 	segments, _ := journal.Segments(".")
