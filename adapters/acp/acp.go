@@ -9,6 +9,7 @@ package acp
 import (
 	"encoding/json"
 	"maps"
+	"regexp"
 	"slices"
 
 	"github.com/supermux-go/supermux/adapters"
@@ -62,6 +63,9 @@ type vendor struct {
 	observe func(*decoder, *frame) bool
 	// exchanges are further requests that wait for a person, by method.
 	exchanges map[string]exchange
+
+	// ownRefusal matches the output of a call that the agent refused by itself.
+	ownRefusal *regexp.Regexp
 
 	// silentAsks marks an agent that reports a call neither before it asks nor
 	// after a refusal.

@@ -51,6 +51,7 @@ func Gemini() adapters.Adapter {
 			}
 			return found
 		},
+		ownRefusal:         geminiRefusal,
 		silentAsks:         true,
 		exactKinds:         true,
 		promptInstructions: true,
@@ -106,7 +107,7 @@ func launchGemini(c adapters.Config, p *adapters.Plan) error {
 }
 
 var (
-	riskyGeminiSetting = regexp.MustCompile(`"(hooks|mcpServers|\w*[cC]ommand|sandbox\w*|\w*[pP]olicyPaths|includeDirectories|telemetry|experimental)"`)
+	riskyGeminiSetting = regexp.MustCompile(`"(hooks|mcpServers|command|\w+Command|sandbox\w*|\w*[pP]olicyPaths|includeDirectories|telemetry|experimental)"`)
 	riskyVariable      = regexp.MustCompile(`(?m)^\s*(export\s+)?(GEMINI_(CLI|SANDBOX|SYSTEM|TELEMETRY|WRITE)\w*|GOOGLE_\w*URL|CODE_ASSIST\w*|` +
 		`(SANDBOX|LD|DYLD|BASH|GIT|RIPGREP)_\w*|NODE_(OPTIONS|PATH|TLS\w*|EXTRA\w*)|(?i:\w*_proxy)|ENV|ZDOTDIR|BROWSER)\s*[=:]`)
 )
@@ -179,6 +180,7 @@ func resumeGemini(t *task, conversation string) error {
 }
 
 var (
+	geminiRefusal  = regexp.MustCompile(`^Tool execution for .* denied by policy|^Path not in workspace`)
 	geminiMCPTitle = regexp.MustCompile(`^(\S+) \((.+) MCP Server\)$`)
 	geminiPlanFile = regexp.MustCompile(`/\.gemini/tmp/[^/]+/([^/]+/)?plans/[^/]+\.md$`)
 )
