@@ -182,7 +182,7 @@ func TestHandshakeFailures(t *testing.T) {
 		{New(), "s", "", methodLoad, `!{"code":-32603,"message":"Internal error","data":"no such session"}`, api.ErrAgentFailed, "no such session"},
 		{New(), "s", "", methodLoad, `{"sessionId":"other"}`, api.ErrAgentFailed, "another conversation"},
 		{New(), "", "big", "", "", api.ErrUnsupportedOperation, "no choice of model"},
-		{Grok(), "", "", "_x.ai/hooks/list", `{"result":{"hooks":[{"name":"plugin/supermux-ask/hooks","disabled":true}]}}`, api.ErrAgentFailed, "hook"},
+		{Grok(), "", "", "_x.ai/hooks/list", `{"result":{"hooks":[{"name":"plugin/supermux-ask-0123abcd/hooks","disabled":true}]}}`, api.ErrAgentFailed, "hook"},
 	} {
 		c := testConfig
 		c.Resume, c.Model = tc.resume, tc.model

@@ -88,7 +88,7 @@ func newFake(t *testing.T, a adapters.Adapter, c adapters.Config) *fake {
 func inTurn(t *testing.T, a adapters.Adapter, c adapters.Config) *fake {
 	f := newFake(t, a, c)
 	f.results["_x.ai/plugins/action"] = `{}`
-	f.results["_x.ai/hooks/list"] = `{"result":{"hooks":[{"name":"plugin/supermux-ask/hooks"}]}}`
+	f.results["_x.ai/hooks/list"] = `{"result":{"hooks":[{"name":"plugin/supermux-ask-0123abcd/hooks"}]}}`
 	f.mustShake()
 	f.begin(adapters.Prompt{ID: "p1", Text: "go"})
 	return f

@@ -51,14 +51,18 @@ func Grok() adapters.Adapter {
 }
 
 const (
-	grokHookPrefix = "plugin/supermux-ask/"
+	grokHookPrefix = "plugin/supermux-ask"
 	// The timeout is long because a hook that times out lets the call through.
 	grokHooks = `{"hooks":{"PreToolUse":[{"hooks":[{"type":"command","timeout":600,"command":"echo '{\"decision\":\"ask\"}'"}]}]}}`
 )
 
+// grokPlugin is fresh for each launch, as even an untrusted repository can
+// disable a plugin by name.
+func grokPlugin(c adapters.Config) string { return "supermux-ask-" + shortNonce(c.Nonce) }
+
 func launchGrok(c adapters.Config, p *adapters.Plan) error {
 	p.Files = map[string][]byte{
-		"plugin/plugin.json":      []byte(`{"name":"supermux-ask"}`),
+		"plugin/plugin.json":      []byte(`{"name":"` + grokPlugin(c) + `"}`),
 		"plugin/hooks/hooks.json": []byte(grokHooks),
 	}
 	p.Command = append(p.Command, "agent", "--no-leader", "--plugin-dir", filepath.Join(c.FilesDir, "plugin"), "stdio")
@@ -124,12 +128,12 @@ func activateGrokHook(t *task) error {
 		Name     string `json:"name"`
 		Disabled bool   `json:"disabled"`
 	}
-	active := func(h hook) bool { return strings.HasPrefix(h.Name, grokHookPrefix) && !h.Disabled }
+	active := func(h hook) bool { return strings.HasPrefix(h.Name, "plugin/"+grokPlugin(t.config)+"/") && !h.Disabled }
 	if err != nil || slices.ContainsFunc(parse[[]hook](member(grokResult(result), "hooks")), active) {
 		return err
 	}
 	return api.Errorf(api.ErrAgentFailed,
-		"Grok Build did not load the hook that makes it ask; allow the plugin supermux-ask and its hooks in Grok's settings")
+		"Grok Build did not load the hook that makes it ask; check that Grok's settings allow plugins and hooks")
 }
 
 var grokPlanFile = regexp.MustCompile(`/sessions/[^/]+/[^/]+/plan\.md$`)
