@@ -1,0 +1,141 @@
+package gate
+
+import (
+	"errors"
+	"os"
+	"path"
+	"strings"
+	"syscall"
+)
+
+// maxLinks is the kernel's own limit on the symlinks in one path.
+const maxLinks = 40
+
+type link struct{ from, to string }
+
+// disk looks at the file system for one call, and asks about no name twice.
+type disk struct {
+	// named and real are the workspace, which most paths start with.
+	named, real string
+	realMissing bool
+	seen        map[string]entry
+	// links are those that were followed; planned are those that the line itself makes.
+	links   []link
+	planned map[string]string
+	// listed counts the folder entries that globs have read.
+	listed int
+}
+
+type entry struct {
+	target  string
+	missing bool
+}
+
+// anchor resolves the workspace, from which later paths then start.
+func (d *disk) anchor(workspace string) string {
+	d.real, d.realMissing = d.walk(workspace, true)
+	d.named = workspace
+	return d.real
+}
+
+func (d *disk) lookup(file string, remember bool) entry {
+	if e, ok := d.seen[file]; ok {
+		return e
+	}
+	var e entry
+	var probe [1]byte
+	if _, err := syscall.Readlink(file, probe[:]); err == nil {
+		e.target, _ = os.Readlink(file)
+	} else {
+		e.missing = !errors.Is(err, syscall.EINVAL)
+	}
+	if remember {
+		if d.seen == nil {
+			d.seen = map[string]entry{}
+		}
+		d.seen[file] = e
+	}
+	return e
+}
+
+// resolve returns where an absolute path leads, as the kernel would read it.
+// The part that does not exist is taken as written.
+func (d *disk) resolve(file string, followLast bool) string {
+	real, _ := d.walk(file, followLast)
+	return real
+}
+
+func (d *disk) walk(rest string, followLast bool) (real string, missing bool) {
+	if !path.IsAbs(rest) {
+		return rest, true
+	}
+	// missingFrom is the length of the shortest start of real that does not exist.
+	missingFrom := 0
+	for _, start := range [...]string{d.named, d.real} {
+		if len(start) > 1 && within(rest, start) && (followLast || len(rest) > len(start) || start == d.real) {
+			if real, rest = d.real, rest[len(start):]; d.realMissing {
+				missingFrom = len(real)
+			}
+			break
+		}
+	}
+	for followed := 0; rest != ""; {
+		name, after, more := strings.Cut(rest, "/")
+		if rest = after; name == "" || name == "." {
+			continue
+		}
+		if name == ".." {
+			if real = real[:max(0, strings.LastIndexByte(real, '/'))]; len(real) < missingFrom {
+				missingFrom = 0
+			}
+			continue
+		}
+		next := strings.TrimSuffix(real, "/") + "/" + name
+		e := entry{target: d.planned[next]}
+		if e.target == "" && missingFrom == 0 {
+			e = d.lookup(next, d.named != "")
+		}
+		if e.missing {
+			missingFrom = len(next)
+		}
+		if e.target == "" || !more && !followLast || followed == maxLinks {
+			real = next
+			continue
+		}
+		followed++
+		if len(d.links) < maxLinks && d.planned == nil {
+			d.links = append(d.links, link{next, path.Clean(absoluteFrom(real, e.target))})
+		}
+		if path.IsAbs(e.target) {
+			real, missingFrom = "", 0
+		}
+		if rest = e.target + "/" + rest; !more {
+			rest = e.target
+		}
+	}
+	if real == "" {
+		real = "/"
+	}
+	return real, missingFrom > 0
+}
+
+func absoluteFrom(dir, file string) string {
+	if path.IsAbs(file) {
+		return file
+	}
+	return dir + "/" + file
+}
+
+// kind reports whether a path exists, and whether it is a folder.
+func (d *disk) kind(file string) (exists, folder bool) {
+	var st syscall.Stat_t
+	if syscall.Stat(file, &st) != nil {
+		return false, false
+	}
+	return true, st.Mode&syscall.S_IFMT == syscall.S_IFDIR
+}
+
+func (d *disk) canEnter(dir string) bool {
+	const search = 1
+	return syscall.Access(dir+"/.", search) == nil
+}

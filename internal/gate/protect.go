@@ -1,0 +1,196 @@
+package gate
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/supermux-go/supermux/internal/shell"
+)
+
+// The kinds of protected call, beside those of package shell.
+const (
+	kindDelete       = "delete"
+	kindPath         = "path"
+	kindInstructions = "instructions"
+	// kindCommand is supermux itself and the config's commands. Only protected:* names it.
+	kindCommand = "command"
+)
+
+var protectedKinds = []string{shell.ForcePush, shell.Reset, shell.Clean, kindDelete, shell.Opaque, kindPath, kindInstructions}
+
+// hazard is one reason why a call is protected.
+type hazard struct{ kind, reason, path string }
+
+// maxHazards bounds the hazards that are told apart. Past it only a new kind is added.
+const maxHazards = 64
+
+func (f *Facts) flag(kind, reason, file string) {
+	if len(f.hazards) >= maxHazards {
+		file = shell.Unknown // No grant names it.
+	}
+	if !slices.ContainsFunc(f.hazards, func(h hazard) bool { return h.kind == kind && h.path == file }) {
+		f.hazards = append(f.hazards, hazard{kind, reason, file})
+	}
+}
+
+func (f *Facts) has(kind string) bool {
+	return slices.ContainsFunc(f.hazards, func(h hazard) bool { return h.kind == kind })
+}
+
+func (f *Facts) hazardReason() string {
+	if len(f.hazards) == 0 {
+		return ""
+	}
+	return f.hazards[0].reason
+}
+
+// protect notes each protection that covers a.
+func (in *inspector) protect(a *access) {
+	switch {
+	case a.op != shell.Erase:
+	case a.unknown:
+		const reason = "the target of a recursive delete cannot be known from the command's text"
+		in.flag(shell.Opaque, reason, "")
+		in.flag(kindDelete, reason, "")
+	case !a.inside || a.real == in.workspace:
+		in.flag(kindDelete, "the recursive delete of "+in.show(a)+" is not strictly inside the workspace", a.real)
+	}
+	for i, file := range [...]string{a.real, a.named} {
+		if i == 1 && file == a.real {
+			break
+		}
+		lower := strings.ToLower(file)
+		if what := in.guarded(a, lower); what != "" {
+			in.flag(kindPath, in.show(a)+" "+what, a.real)
+		}
+		if a.op.Changes() && in.instructs(a, file, lower) {
+			granted := a.real
+			if a.unknown {
+				granted = shell.Unknown
+			}
+			in.flag(kindInstructions, "the call changes "+shell.Show(shell.Word{Text: path.Base(file)})+", which instructs or configures agents", granted)
+		}
+	}
+}
+
+// guarded says what protected path lower is, or lies above.
+func (in *inspector) guarded(a *access, lower string) string {
+	s := in.site
+	if !a.inside {
+		if own := s.asOwnHome(lower); own != "" && (below(own, s.secrets) || a.op.Changes() && below(own, s.startups)) {
+			return "is a credential store or a shell start-up file"
+		}
+	}
+	for _, dir := range s.private {
+		// A workspace that supermux keeps in its state folder is still the agent's own.
+		if within(lower, dir) && (!a.inside || len(in.workspace) <= len(dir)) {
+			return "belongs to supermux's own state or config"
+		}
+	}
+	switch {
+	case below(lower, s.secrets):
+		return "is a credential store or another protected path"
+	case a.op.Changes() && below(lower, s.startups):
+		return "is a shell start-up file"
+	case !a.tree && !a.created || a.unknown:
+		return ""
+	}
+	holds := func(store string) bool {
+		if !within(store, lower) {
+			return false
+		}
+		exists, _ := in.disk.kind(s.trueCase[store])
+		return exists || !a.inside
+	}
+	if slices.ContainsFunc(s.secrets, holds) || slices.ContainsFunc(s.private, holds) || a.op.Changes() && slices.ContainsFunc(s.startups, holds) {
+		return "holds a credential store or another protected path"
+	}
+	return ""
+}
+
+func below(file string, dirs []string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return within(file, dir) })
+}
+
+// asOwnHome maps a path in another user's home, or in an unknown folder, to the same path in ours.
+func (s *site) asOwnHome(lower string) string {
+	top, rest, _ := strings.Cut(strings.TrimPrefix(lower, "/"), "/")
+	switch {
+	case s.home == "":
+		return ""
+	case top == "home" || top == "users":
+		_, rest, _ = strings.Cut(rest, "/")
+	case top != "root" && top != shell.Unknown:
+		return ""
+	}
+	return strings.ToLower(s.home) + "/" + rest
+}
+
+// instructs reports whether changing file changes what agents are told or may do.
+func (in *inspector) instructs(a *access, file, lower string) bool {
+	s := in.site
+	if strings.HasSuffix(lower, ".md") && s.isPlan(lower) {
+		return false
+	}
+	// Agents keep the worktrees that they work in below their own folders.
+	if a.inside && within(file, in.workspace) && strings.Contains(in.workspace, "/worktrees/") {
+		lower = strings.ToLower(file[len(in.workspace):])
+	} else if slices.ContainsFunc(s.agentHomes, func(dir string) bool { return within(lower, dir) && (!a.inside || len(in.workspace) <= len(dir)) }) {
+		return true
+	}
+	if s.namesInstructions(lower) {
+		return true
+	}
+	if a.op < shell.Remove && !a.created {
+		return false
+	}
+	// .git and .github go as a whole, with the protected files in them.
+	for _, name := range s.instructions {
+		if dir := path.Dir(strings.TrimSuffix(name, "/")); dir != "/" && strings.HasSuffix(lower, dir) {
+			if exists, _ := in.disk.kind(file + name[len(dir):]); exists || dir == "/.git" {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (s *site) namesInstructions(lower string) bool {
+	// A submodule's and a worktree's own files lie deeper in .git.
+	if _, rest, ok := strings.Cut(lower, "/.git/"); ok && (strings.HasPrefix(rest, "modules/") || strings.HasPrefix(rest, "worktrees/")) &&
+		(strings.HasPrefix(path.Base(rest), "config") || strings.Contains(rest+"/", "/hooks/")) {
+		return true
+	}
+	return slices.ContainsFunc(s.instructions, func(name string) bool {
+		dir, isFolder := strings.CutSuffix(name, "/")
+		return strings.HasSuffix(lower, dir) || isFolder && strings.Contains(lower, name)
+	})
+}
+
+func (s *site) isPlan(lower string) bool {
+	return slices.ContainsFunc(s.plans, func(dir string) bool {
+		if !within(lower, dir) {
+			return false
+		}
+		rest := lower[len(dir):]
+		return !s.namesInstructions(rest) && (strings.HasSuffix(dir, "/plans") || strings.HasSuffix(dir, "/brain") || strings.Contains(rest, "/plan"))
+	})
+}
+
+// offerable reports whether a file or folder may be offered as a grant or as a new workspace.
+func (s *site) offerable(file string) bool {
+	lower := strings.ToLower(file)
+	if !path.IsAbs(file) || strings.ContainsAny(file, shell.Unknown+"\n") || file != strings.TrimSpace(file) ||
+		strings.Contains(lower+"/", "/.vscode/") || strings.Contains(lower+"/", "/.idea/") {
+		return false
+	}
+	for _, form := range [...]string{lower, strings.TrimSuffix(s.asOwnHome(lower), "/")} {
+		for _, list := range [...][]string{s.secrets, s.private, s.startups, s.settings} {
+			if slices.ContainsFunc(list, func(dir string) bool { return within(form, dir) || within(dir, form) }) {
+				return false
+			}
+		}
+	}
+	return true
+}

@@ -1,0 +1,265 @@
+package gate
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/supermux-go/supermux/internal/shell"
+	"github.com/supermux-go/supermux/permission"
+)
+
+const (
+	ruleInspect     = "@inspect"
+	ruleAllCommands = "all:commands"
+	ruleAllEdits    = "all:edits"
+	ruleAllReads    = "all:reads"
+)
+
+// RuleSet is compiled rules. Nil is empty.
+type RuleSet struct{ allow, ask, deny *index }
+
+// CompileRules merges and indexes rules. The error names the first malformed rule and its cure.
+func CompileRules(sets ...permission.Rules) (*RuleSet, error) {
+	r := &RuleSet{}
+	for _, set := range sets {
+		for _, list := range []struct {
+			name  string
+			rules []string
+			into  **index
+		}{{"allow", set.Allow, &r.allow}, {"ask", set.Ask, &r.ask}, {"deny", set.Deny, &r.deny}} {
+			for _, rule := range list.rules {
+				if *list.into == nil {
+					*list.into = &index{restricts: list.name != "allow"}
+				}
+				if err := (*list.into).addRule(rule, list.name); err != nil {
+					return nil, fmt.Errorf("%s rule %q: %w", list.name, rule, err)
+				}
+			}
+		}
+	}
+	return r, nil
+}
+
+// HasDeny reports whether there is a deny rule.
+func (r *RuleSet) HasDeny() bool { return r.denying() != nil }
+
+func (r *RuleSet) denying() *index {
+	if r == nil {
+		return nil
+	}
+	return r.deny
+}
+
+// Grants is compiled remembered answers. Nil is empty.
+type Grants struct {
+	project, run, refused *index
+	// next holds further grants, while an option is tried out.
+	next *Grants
+}
+
+// CompileGrants indexes the grants that apply to a session. One whose rule this
+// version cannot read allows nothing.
+func CompileGrants(grants []permission.Grant) *Grants {
+	if len(grants) == 0 {
+		return nil
+	}
+	g := &Grants{}
+	for _, grant := range grants {
+		into := &g.project
+		switch {
+		case grant.Decision == permission.Deny:
+			into = &g.refused
+		case grant.Decision != permission.Allow:
+			continue
+		case grant.Scope == permission.ScopeRun:
+			into = &g.run
+		}
+		if *into == nil {
+			*into = &index{restricts: into == &g.refused, forRun: into == &g.run}
+		}
+		_ = (*into).add(grant.Rule)
+	}
+	return g
+}
+
+func (g *Grants) refuses() bool { return g != nil && g.refused != nil }
+
+// index holds one list of rules. Each map leads to the rule as it was written.
+type index struct {
+	// restricts marks rules that ask or deny, which match as widely as they may be meant.
+	restricts bool
+	// forRun marks grants for a run, whose tools never cover a path outside the workspace.
+	forRun bool
+
+	commands, unsandboxed trie
+	reads, edits          []glob
+	// hosts and tools hold names, and patterns under the keys "*.suffix" and "prefix*".
+	hosts, tools map[string]string
+	toolPrefixes []string
+	// calls is keyed by a tool's name, a space and its canonical arguments.
+	calls        map[string]string
+	instructions map[string]string
+	protected    map[string]string
+	all          map[string]string
+	inspect      bool
+}
+
+func put(m *map[string]string, key, rule string) {
+	if *m == nil {
+		*m = map[string]string{}
+	}
+	(*m)[key] = rule
+}
+
+// addRule adds a rule that a person wrote.
+func (x *index) addRule(rule, list string) error {
+	kind, _, _ := strings.Cut(strings.TrimSpace(rule), ":")
+	switch {
+	case kind == "protected" && list != "deny":
+		return errors.New("only a deny rule can name a protected kind")
+	case kind == ruleInspect && list != "allow":
+		return errors.New("only an allow rule can be @inspect; name the commands instead")
+	case kind == "instructions" && list == "allow":
+		return errors.New(`no rule allows an instruction file; choose "Always here" on its request`)
+	}
+	return x.add(rule)
+}
+
+var (
+	ruleKind = regexp.MustCompile(`^([A-Za-z_-]+):`)
+	hostName = regexp.MustCompile(`^(\*|(\*\.)?[\pL\pN_-]+(\.[\pL\pN_-]+)*|[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*)$`)
+)
+
+func (x *index) add(rule string) error {
+	rule = strings.TrimSpace(rule)
+	kind, rest := "", rule
+	if m := ruleKind.FindString(rule); m != "" {
+		kind, rest = m[:len(m)-1], strings.TrimSpace(rule[len(m):])
+	}
+	switch kind {
+	case "", "exact":
+		if rule == ruleInspect {
+			x.inspect = true
+			return nil
+		}
+		return x.addCommand(&x.commands, rule, rule)
+	case "unsandboxed":
+		if rest == "*" {
+			x.unsandboxed.prefix = rule
+			return nil
+		}
+		return x.addCommand(&x.unsandboxed, rest, rule)
+	case "read":
+		return addGlob(&x.reads, rest, rule, x.restricts)
+	case "edit":
+		return addGlob(&x.edits, rest, rule, x.restricts)
+	case "fetch":
+		host := strings.Trim(strings.TrimSuffix(strings.ToLower(rest), "."), "[]")
+		if !hostName.MatchString(host) {
+			return errors.New("give only a host, with no scheme, port or path, such as fetch:example.com or fetch:*.example.com")
+		}
+		put(&x.hosts, host, rule)
+	case "tool":
+		return x.addTool(rest, rule)
+	case "protected":
+		if rest != "*" && !slices.Contains(protectedKinds, rest) {
+			return fmt.Errorf("the protected kinds are %s and *", strings.Join(protectedKinds, ", "))
+		}
+		put(&x.protected, rest, rule)
+	case "instructions":
+		if !path.IsAbs(rest) {
+			return errors.New("give the file's absolute path, or use protected:instructions for them all")
+		}
+		put(&x.instructions, path.Clean(rest), rule)
+	case "all":
+		if rule != ruleAllCommands && rule != ruleAllEdits && rule != ruleAllReads {
+			return errors.New("use all:commands, all:edits or all:reads")
+		}
+		put(&x.all, rule, rule)
+	default:
+		return fmt.Errorf("there is no kind %q; use a command's first words, read:, edit:, fetch:, tool:, unsandboxed: or protected:", kind)
+	}
+	return nil
+}
+
+func (x *index) addCommand(t *trie, text, rule string) error {
+	text, exact := strings.CutPrefix(text, "exact:")
+	words, err := commandWords(text, exact)
+	if err != nil {
+		return err
+	}
+	if x.restricts {
+		words[0] = shell.Word{Text: programKey(words[0])}
+	} else {
+		words = shell.Unwrap(words)
+	}
+	t.insert(words, exact, rule)
+	return nil
+}
+
+func commandWords(text string, exact bool) ([]shell.Word, error) {
+	const cure = `; write a command's first words, such as "npm test", with one rule for each command`
+	if strings.HasPrefix(text, "@") {
+		return nil, errors.New("the only built-in list is @inspect")
+	}
+	words, err := shell.Words(text)
+	if err != nil {
+		return nil, fmt.Errorf("%w"+cure, err)
+	}
+	if slices.ContainsFunc(words, func(w shell.Word) bool { return w.Pattern != "" }) && !exact {
+		return nil, errors.New("a rule for a command takes no wildcard: it covers any further words already; quote one that is meant literally")
+	}
+	return words, nil
+}
+
+func (x *index) addTool(text, rule string) error {
+	name, arguments, _ := strings.Cut(text, " ")
+	quoted, err := strconv.QuotedPrefix(text)
+	if err == nil {
+		name, _ = strconv.Unquote(quoted)
+		arguments = text[len(quoted):]
+	}
+	prefix, wild := strings.CutSuffix(name, "*")
+	wild, arguments = wild && quoted == "", strings.TrimSpace(arguments)
+	switch {
+	case name == "" || quoted == "" && strings.ContainsAny(prefix, "*?()\"\n\t") || wild && arguments != "":
+		return errors.New("give a tool's name, such as tool:WebSearch, or its start and a final *, such as tool:mcp__github__*")
+	case wild:
+		x.toolPrefixes = append(x.toolPrefixes, prefix)
+	case arguments == "":
+		put(&x.tools, name, rule)
+	default:
+		canonical := canonicalJSON([]byte(arguments))
+		if !strings.HasPrefix(canonical, "{") {
+			return errors.New(`only a JSON object of arguments may follow the tool's name; put a name with spaces in "quotes"`)
+		}
+		put(&x.calls, name+" "+canonical, rule)
+	}
+	return nil
+}
+
+// CheckProtected reports the first malformed entry, and its cure.
+func CheckProtected(p permission.Protected) error {
+	for _, command := range p.Commands {
+		if _, err := commandWords(command, false); err != nil {
+			return fmt.Errorf("protected command %q: %w", command, err)
+		}
+	}
+	for _, entry := range p.Paths {
+		if !path.IsAbs(entry) && !strings.HasPrefix(entry, "~/") || strings.ContainsAny(entry, "*?\x00") {
+			return fmt.Errorf(`protected path %q: give a file or folder that starts with "/" or "~/", with no wildcard`, entry)
+		}
+	}
+	for _, entry := range p.Instructions {
+		name := strings.TrimSuffix(entry, "/")
+		if name != path.Clean(name) || name == "." || path.IsAbs(name) || strings.HasPrefix(name, "..") || strings.ContainsAny(name, "*?~\x00") {
+			return fmt.Errorf(`protected instructions %q: give a file's name, such as "RULES.md", or a folder's, such as ".windsurf/", with no wildcard`, entry)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,74 @@
+package gate
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/supermux-go/supermux/internal/shell"
+)
+
+func set(names string) map[string]bool {
+	m := map[string]bool{}
+	for name := range strings.FieldsSeq(names) {
+		m[strings.ReplaceAll(name, "+", " ")] = true
+	}
+	return m
+}
+
+var (
+	// exactOnly are the starts, beside interpreters, after which any word may do anything.
+	exactOnly = set(`rm grm rmdir unlink shred dd rimraf cd pushd popd kill pkill killall deno
+		npm+exec npm+x pnpm+exec pnpm+dlx yarn+exec yarn+dlx bun+x bundle+exec direnv+exec poetry+run pipenv+run uv+run conda+run
+		go+run docker+run docker+exec podman+run podman+exec kubectl+exec docker+compose+run docker+compose+exec git+config gh+api`)
+	// grouped are the starts that need one more word to say what they do.
+	grouped = set(`git npm pnpm yarn bun go cargo docker podman kubectl helm terraform gh aws gcloud az brew apt apt-get pip pip3 uv
+		poetry bundle dotnet systemctl conda pipenv direnv
+		npm+run pnpm+run yarn+run bun+run go+mod go+tool uv+pip docker+compose docker+image docker+container docker+volume docker+system
+		git+submodule git+worktree git+bisect`)
+	// plainTools take no subcommand, so their second word is only an argument.
+	plainTools = set(`ls cat head tail wc echo printf grep egrep rg find sort uniq cut tr tee touch mkdir cp mv ln chmod diff jq tree du
+		stat file which test sleep pytest jest vitest tsc eslint prettier gofmt mypy black curl wget true false set exit`)
+
+	subcommand = regexp.MustCompile(`^[A-Za-z][\w:-]*$`)
+)
+
+// commandRule returns what Always keeps of a command: a short start, or else all of it.
+func (c *check) commandRule(i int) string {
+	command := &c.f.script.Commands[i]
+	words := command.Args
+	if command.Plain != nil && !c.f.leaves(i) {
+		words = command.Plain
+	}
+	kind := ""
+	if n := shortStart(words); n > 0 {
+		words = words[:n]
+	} else if kind = "exact:"; command.Fed {
+		return ""
+	}
+	if slices.ContainsFunc(words, func(w shell.Word) bool { return !w.Known() || c.secret(w.Text) }) {
+		return ""
+	}
+	return kind + shell.Quote(words)
+}
+
+// shortStart returns how many words say what a command does, or 0 if only all of them do.
+func shortStart(words []shell.Word) int {
+	start := words[0].Program()
+	if shell.IsInterpreter(start) || !words[0].Literal() || start == "find" && slices.Contains(words, shell.Word{Text: "-delete"}) {
+		return 0
+	}
+	for n := 1; ; n++ {
+		more := n < len(words) && words[n].Literal() && subcommand.MatchString(words[n].Text)
+		// The cloud tools name a service, then what to do with it.
+		wants := grouped[start] || n == 2 && slices.Contains([]string{"gh", "aws", "gcloud", "az"}, words[0].Program())
+		optional := n == 1 && !plainTools[start] || start == "git stash" || start == "git remote"
+		switch {
+		case exactOnly[start], wants && !more:
+			return 0
+		case !more || !wants && !optional:
+			return n
+		}
+		start += " " + words[n].Text
+	}
+}

@@ -1,0 +1,103 @@
+package shell
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// braces returns the parts of each word that brace expansion makes of word.
+func (w *walker) braces(word *syntax.Word) [][]syntax.WordPart {
+	opens, size := 0, 0
+	for _, part := range word.Parts {
+		if lit, ok := part.(*syntax.Lit); ok {
+			opens += strings.Count(lit.Value, "{")
+		}
+		size += int(part.End().Offset() - part.Pos().Offset())
+	}
+	if opens > MaxDepth {
+		w.tooDeep()
+		return nil
+	}
+	split := syntax.Word{Parts: slices.Clone(word.Parts)}
+	if opens == 0 || !syntax.SplitBraces(&split) {
+		return [][]syntax.WordPart{word.Parts}
+	}
+	words := w.product(split.Parts)
+	if !w.spend(len(words) * (size / 64)) {
+		return nil
+	}
+	for i, parts := range words {
+		words[i] = joinLiterals(parts)
+	}
+	// bash drops an empty result, so {,rm} runs rm.
+	return slices.DeleteFunc(words, func(parts []syntax.WordPart) bool { return len(parts) == 0 })
+}
+
+func (w *walker) product(parts []syntax.WordPart) [][]syntax.WordPart {
+	words := [][]syntax.WordPart{nil}
+	for _, part := range parts {
+		choices := [][]syntax.WordPart{{part}}
+		if brace, ok := part.(*syntax.BraceExp); ok {
+			choices = w.alternatives(brace)
+		}
+		if len(words) == 0 || !w.spend(len(words)*len(choices)*(1+len(words[0])/16)) {
+			return nil
+		}
+		next := make([][]syntax.WordPart, 0, len(words)*len(choices))
+		for _, word := range words {
+			for _, choice := range choices {
+				next = append(next, slices.Concat(word, choice))
+			}
+		}
+		words = next
+	}
+	return words
+}
+
+func (w *walker) alternatives(brace *syntax.BraceExp) (choices [][]syntax.WordPart) {
+	if !brace.Sequence {
+		for _, elem := range brace.Elems {
+			choices = append(choices, w.product(elem.Parts)...)
+		}
+		return choices
+	}
+	from, to := brace.Elems[0].Lit(), brace.Elems[1].Lit()
+	if _, err := strconv.Atoi(from); err == nil || len(from) != 1 || len(to) != 1 {
+		// One number is as harmless as the next, so a glob stands for them all.
+		if from == to {
+			return [][]syntax.WordPart{{&syntax.Lit{Value: from}}}
+		}
+		return [][]syntax.WordPart{{&syntax.Lit{Value: from}}, {&syntax.Lit{Value: "[0-9]*"}}}
+	}
+	step := 1
+	if from > to {
+		step = -1
+	}
+	for c := int(from[0]); c != int(to[0])+step; c += step {
+		choices = append(choices, []syntax.WordPart{&syntax.Lit{Value: string(rune(c))}})
+	}
+	return choices
+}
+
+// joinLiterals lets ~ and [...] be seen across the seams that braces leave.
+func joinLiterals(parts []syntax.WordPart) (out []syntax.WordPart) {
+	text := ""
+	flush := func() {
+		if text != "" {
+			out, text = append(out, &syntax.Lit{Value: text}), ""
+		}
+	}
+	for _, part := range parts {
+		if lit, ok := part.(*syntax.Lit); ok {
+			text += lit.Value
+			continue
+		}
+		flush()
+		out = append(out, part)
+	}
+	flush()
+	return out
+}

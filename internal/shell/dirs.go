@@ -1,0 +1,149 @@
+package shell
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// spot is one state that the shell's working folder may be in.
+type spot struct {
+	dir, old string
+	// stack holds the folders of pushd, each after a newline.
+	stack string
+}
+
+// spots is every such state at one point of a line. It is never changed in place.
+type spots []spot
+
+// maxSpots bounds the states that are told apart. Past it the folder is unknown.
+const maxSpots = 24
+
+func (s spots) union(more spots) spots {
+	if len(s) == 0 {
+		return more
+	}
+	for _, m := range more {
+		if len(s) >= maxSpots {
+			m = spot{dir: Unknown, old: Unknown}
+		}
+		if !slices.Contains(s, m) {
+			s = append(slices.Clip(s), m)
+		}
+	}
+	return s
+}
+
+// or keeps code that seems unreachable under review.
+func (s spots) or(fallback spots) spots {
+	if len(s) == 0 {
+		return fallback
+	}
+	return s
+}
+
+func (s spots) dirs() []string {
+	dirs := make([]string, 0, len(s))
+	for _, at := range s {
+		if !slices.Contains(dirs, at.dir) {
+			dirs = append(dirs, at.dir)
+		}
+	}
+	return dirs
+}
+
+// enter returns the states of a program that changes to target by itself.
+func (s spots) enter(target Word) (out spots) {
+	for _, at := range s {
+		out = out.union(spots{{dir: join(at.dir, target), old: Unknown}})
+	}
+	return out
+}
+
+// join leaves ".." in place: past a symlink, only the disk tells where it leads.
+func join(dir string, target Word) string {
+	switch {
+	case target.Pattern != "":
+		return Unknown
+	case path.IsAbs(target.Text) || strings.HasPrefix(target.Text, Unknown):
+		return target.Text
+	}
+	return dir + "/" + target.Text
+}
+
+// changeDir follows cd, pushd and popd.
+func (w *walker) changeDir(c *invocation) flow {
+	p := getopt(c.args[1:], "", true)
+	var out flow
+	for _, at := range c.at {
+		next := spot{old: at.dir, stack: at.stack, dir: w.destination(c.name, p, at)}
+		switch c.name {
+		case "pushd":
+			next.stack += "\n" + at.dir
+		case "popd":
+			next.stack = at.stack[:max(0, strings.LastIndexByte(at.stack, '\n'))]
+		}
+		out.ok = out.ok.union(spots{next})
+		if w.removed || w.env.IsDir == nil || strings.Contains(next.dir, Unknown) || !w.env.IsDir(next.dir) {
+			out.failed = out.failed.union(spots{at})
+		}
+		w.visited = append(w.visited, next.dir)
+		w.use(c, Word{Text: next.dir}, Enter, false)
+	}
+	return out
+}
+
+func (w *walker) destination(name string, p parsed, at spot) string {
+	target := Word{Text: w.home()}
+	switch {
+	case len(p.operands) > 1, name != "cd" && len(p.options) > 0, strings.Contains(at.dir, "\n"):
+		return Unknown
+	case name == "popd":
+		if at.stack == "" && len(p.operands) == 0 {
+			return at.dir
+		} else if len(p.operands) > 0 {
+			return Unknown
+		}
+		return at.stack[strings.LastIndexByte(at.stack, '\n')+1:]
+	case len(p.operands) == 1:
+		target = p.operands[0]
+	case name == "pushd":
+		return Unknown
+	}
+	switch {
+	case w.rebound && !path.IsAbs(target.Text) && w.guess == 0, strings.HasPrefix(target.Text, "+"):
+		return Unknown
+	case target.Text == "-":
+		return at.old
+	}
+	dir := join(at.dir, target)
+	if p.has("-P") || strings.Contains(dir, Unknown) {
+		return dir
+	}
+	return path.Clean(dir) // Unlike the kernel, cd reads ".." before it follows symlinks.
+}
+
+// rebinds reports whether text names, other than to expand it, a variable that
+// the reading of ~, $HOME, $PWD or cd depends on.
+func rebinds(text string) bool {
+	for _, name := range [...]string{"HOME", "PWD", "CDPATH"} {
+		for rest := text; ; {
+			before, after, found := strings.Cut(rest, name)
+			if !found {
+				break
+			}
+			rest = after
+			expands := strings.HasSuffix(before, "$") || strings.HasSuffix(before, "${")
+			longer := after != "" && isNameByte(after[0]) ||
+				before != "" && isNameByte(before[len(before)-1]) && !strings.HasSuffix(before, "OLD")
+			if !expands && !longer {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func isNameByte(c byte) bool {
+	return c == '_' || '0' <= c && c <= '9' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
+}

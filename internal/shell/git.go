@@ -1,0 +1,256 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+)
+
+const (
+	gitGlobalValued = "-C -c --git-dir --work-tree --namespace --config-env --attr-source"
+	gitReading      = "status diff log show blame shortlog rev-parse rev-list ls-files ls-tree merge-base describe cat-file " +
+		"show-ref for-each-ref diff-tree check-ignore name-rev count-objects whatchanged grep version"
+	gitReadingValued = "-n -S -G -L -e --grep --author --committer --since --until --after --before --max-count --skip"
+	gitReadingFlags  = "+abcdfhilmopqrstuvwzABCEFHIMPRUW --stat --shortstat --numstat --dirstat --summary --compact-summary " +
+		"--name-only --name-status --cached --staged --patch --no-patch --raw --check --quiet --exit-code --color --no-color " +
+		"--word-diff --color-words --unified --diff-filter --find-renames --no-renames --no-ext-diff --no-textconv --no-index " +
+		"--ignore-all-space --ignore-space-change --ignore-blank-lines --minimal --patience --histogram --merge-base --relative " +
+		"--function-context --oneline --graph --decorate --no-decorate --all --branches --tags --remotes --pretty --format " +
+		"--abbrev --abbrev-commit --abbrev-ref --date --follow --reverse --merges --no-merges --first-parent --left-right " +
+		"--cherry-pick --topo-order --date-order --count --short --branch --porcelain --long --verbose --ignored --untracked-files " +
+		"--show-toplevel --show-prefix --git-dir --git-common-dir --is-inside-work-tree --is-ancestor --verify --symbolic-full-name " +
+		"--others --modified --deleted --stage --exclude-standard --full-name --full-tree --error-unmatch --always --dirty --heads " +
+		"--sort --contains --merged --no-merged --points-at --line-number --ignore-case --files-with-matches --no-commit-id " +
+		"--numbered --email --list --show-current --get --get-all --get-regexp --local --show-origin"
+)
+
+func (w *walker) git(c *invocation) (inspects bool) {
+	global := getopt(c.args[1:], gitGlobalValued, true)
+	plain := w.gitGlobals(c, global)
+	if len(global.operands) == 0 {
+		return len(c.args) == 2 && c.args[1].Text == "--version"
+	}
+	sub := global.operands[0]
+	if len(global.options) > 0 {
+		stripped := append([]Word{c.args[0]}, global.operands...)
+		if plain {
+			w.Commands[c.index].Plain = stripped
+		}
+		w.record(c.behind(stripped), Hidden)
+	}
+	if !sub.Literal() {
+		w.hazard(Opaque, "what "+Show(c.args...)+" does cannot be known from its text")
+		return false
+	}
+	return w.gitSubcommand(c, sub.Text, global.operands[1:]) && plain
+}
+
+// gitGlobals follows the options before the subcommand, and reports whether all are looked through.
+func (w *walker) gitGlobals(c *invocation, global parsed) (plain bool) {
+	plain = true
+	for _, o := range global.options {
+		switch o.name {
+		case "--no-pager", "-P", "--no-optional-locks":
+			continue
+		case "-C":
+			w.use(c, o.value, Enter, false)
+			c.at, c.dirs = c.at.enter(o.value), nil
+			continue
+		case "-c", "--config-env":
+			key, _, _ := strings.Cut(strings.ToLower(o.value.Text), "=")
+			if strings.HasPrefix(key, "alias.") || strings.HasPrefix(key, "include") || strings.Contains(key, Unknown) {
+				w.hazard(Opaque, "git -c "+Show(Word{Text: key})+" changes what git runs")
+			} else if forcesPush(key) && len(global.operands) > 0 && global.operands[0].Text == "push" {
+				w.hazard(ForcePush, "git -c "+Show(Word{Text: key})+" can turn a push into a force-push")
+			}
+		default:
+			w.use(c, o.value, Mention, false)
+		}
+		plain = false
+	}
+	return plain
+}
+
+func forcesPush(key string) bool {
+	return strings.HasPrefix(key, "remote.") && (strings.HasSuffix(key, ".mirror") || strings.HasSuffix(key, ".push"))
+}
+
+// runsProgram reports whether a git setting names something for git to run, or changes what a push does.
+func runsProgram(key string) bool {
+	key = strings.ToLower(strings.Trim(key, "'"))
+	section, _, _ := strings.Cut(key, ".")
+	return strings.Contains(key, ".") && (in("alias include includeif filter pager", section) || forcesPush(key) ||
+		in("hookspath fsmonitor sshcommand editor pager askpass helper external textconv command cmd driver program", key[strings.LastIndexByte(key, '.')+1:]))
+}
+
+func (w *walker) gitSubcommand(c *invocation, sub string, args []Word) (inspects bool) {
+	switch sub {
+	case "push", "send-pack":
+		p := getopt(args, "-o --push-option --repo --receive-pack --exec", false)
+		if p.has("-f --force-with-lease --force-if-includes --mirror") ||
+			slices.ContainsFunc(p.operands, func(a Word) bool { return strings.HasPrefix(a.Text, "+") }) {
+			w.hazard(ForcePush, Show(c.args...)+" is a force-push")
+		}
+		w.unknownOption(c, p)
+		w.useAll(c, p.operands[:min(1, len(p.operands))], Hint, false)
+	case "reset":
+		p := getopt(args, "", false)
+		if p.has("--hard") {
+			w.hazard(Reset, Show(c.args...)+" discards uncommitted work")
+		}
+		w.unknownOption(c, p)
+	case "clean":
+		if p := getopt(args, "-e --exclude", false); !p.has("-n --dry-run -h --help") || p.has("--no-dry-run") {
+			w.hazard(Clean, Show(c.args...)+" deletes untracked files")
+		}
+	case "rm":
+		if p := getopt(args, "", false); !p.has("--cached -n --dry-run") {
+			w.useAll(c, p.operands, Remove, true)
+		}
+	case "mv":
+		w.transfer(c, getopt(args, "", false), Remove, true)
+	case "restore", "checkout":
+		w.gitRestore(c, sub, getopt(args, "-s -b -B --source --orphan", false))
+	case "config":
+		return w.gitConfig(c, getopt(args, "-f --file --type --default", false))
+	case "commit", "tag", "merge", "stash", "notes", "branch", "remote", "reflog":
+		p := getopt(args, "-m -F --message --file", false)
+		w.useAll(c, p.values("-F --file"), Read, false)
+		return gitLists(sub, p)
+	case "clone", "init", "worktree":
+		return w.gitCreate(c, sub, getopt(args, "-b -B -o -c -j --branch --depth --origin --config --filter --reference --jobs --initial-branch", false))
+	case "rebase", "submodule", "bisect":
+		w.gitRuns(c, sub, args)
+	default:
+		return w.gitReads(c, sub, args)
+	}
+	return false
+}
+
+// unknownOption notes an option such as --$MODE, which may be the dangerous one.
+func (w *walker) unknownOption(c *invocation, p parsed) {
+	if slices.ContainsFunc(p.options, func(o option) bool { return strings.Contains(o.name, Unknown) }) {
+		w.hazard(Opaque, "an option of "+Show(c.args...)+" cannot be known from its text")
+	}
+}
+
+func (w *walker) gitReads(c *invocation, sub string, args []Word) bool {
+	if !in(gitReading, sub) {
+		w.mentions(c, args)
+		w.useAll(c, getopt(args, "-o --output", false).values("-o --output"), Write, false)
+		return false
+	}
+	valued := gitReadingValued
+	if sub == "grep" || sub == "shortlog" || sub == "blame" {
+		valued = strings.TrimPrefix(valued, "-n -S -G ")
+	}
+	p := getopt(args, valued+" --output", false)
+	w.useAll(c, p.values("--output"), Write, false)
+	operands := p.operands
+	if sub == "grep" && !p.has("-e") && len(operands) > 0 {
+		operands = operands[1:]
+	}
+	if len(operands) == 0 {
+		operands = []Word{{Text: "."}}
+	}
+	for _, operand := range operands {
+		if _, file, ok := strings.Cut(operand.Text, ":"); ok {
+			w.use(c, Word{Text: file}, Hint, false) // As in HEAD:.env
+		}
+		w.use(c, operand, Read, p.has("--no-index") || strings.HasPrefix(operand.Text, "/") && sub == "diff")
+	}
+	return p.only(gitReadingFlags, valued) && (sub != "grep" || !p.has("-f"))
+}
+
+// gitLists reports whether a subcommand that can also change things only lists them.
+func gitLists(sub string, p parsed) bool {
+	first := ""
+	if len(p.operands) > 0 {
+		first = p.operands[0].Text
+	}
+	const filters = "--list --contains --merged --no-merged --points-at"
+	switch sub {
+	case "branch":
+		return p.only("+arvl --all --remotes --verbose --show-current --sort --format --no-color", filters) && (first == "" || p.has("-l "+filters))
+	case "tag":
+		return p.only("+ln --sort --format", filters) && (first == "" || p.has("-l "+filters))
+	case "remote":
+		return p.only("-v --verbose") && (first == "" || first == "get-url")
+	case "stash":
+		return in("list show", first) && p.only(gitReadingFlags)
+	case "reflog":
+		return (first == "" || first == "show") && p.only(gitReadingFlags, "-n")
+	}
+	return false
+}
+
+func (w *walker) gitRestore(c *invocation, sub string, p parsed) {
+	if sub == "restore" && p.has("-S --staged") && !p.has("-W --worktree") {
+		return
+	}
+	paths := p.operands
+	if p.dashes >= 0 {
+		paths = paths[p.dashes:]
+	} else if sub == "checkout" && len(paths) > 0 && !strings.Contains(paths[0].Text, ".") {
+		paths = paths[1:] // A branch.
+	}
+	w.useAll(c, paths, Write, false)
+}
+
+func (w *walker) gitConfig(c *invocation, p parsed) (inspects bool) {
+	operands := p.operands
+	if len(operands) > 0 && in("set unset get list", operands[0].Text) {
+		if operands = operands[1:]; in("get list", p.operands[0].Text) {
+			return p.only(gitReadingFlags) && !p.has("-f")
+		}
+	}
+	if p.has("-l --list --get --get-all --get-regexp") || len(operands) == 1 && p.only("--local --global") && len(p.operands) == 1 {
+		w.useAll(c, p.values("-f --file"), Read, false)
+		return p.only(gitReadingFlags) && (len(operands) == 0 || operands[0].Text != "edit")
+	}
+	switch {
+	case p.has("-f --file"):
+		w.useAll(c, p.values("-f --file"), Write, false)
+	case p.has("--global"):
+		w.use(c, Word{Text: w.home() + "/.gitconfig"}, Write, false)
+	case p.has("--system"):
+		w.use(c, Word{Text: "/etc/gitconfig"}, Write, false)
+	case len(operands) == 0 || !operands[0].Known() || runsProgram(operands[0].Text):
+		// A name or an email address instructs nobody, so only these settings count as the file.
+		w.use(c, Word{Text: ".git/config"}, Write, false)
+	}
+	return false
+}
+
+func (w *walker) gitCreate(c *invocation, sub string, p parsed) (inspects bool) {
+	w.useAll(c, p.operands, Mention, false)
+	switch n := len(p.operands); {
+	case sub == "worktree" && n == 1:
+		return p.operands[0].Text == "list" && p.only("-v --porcelain")
+	case sub == "init" && n > 0:
+		w.use(c, p.operands[0], Write, false)
+	case n > 1:
+		w.use(c, p.operands[1], Write, false)
+	case sub != "worktree":
+		w.use(c, Word{Text: "."}, Write, false)
+	}
+	return false
+}
+
+// gitRuns follows the subcommands that take a command of their own.
+func (w *walker) gitRuns(c *invocation, sub string, args []Word) {
+	var scripts []Word
+	if sub == "rebase" {
+		scripts = getopt(args, "-x --exec", false).values("-x --exec")
+	} else if i := slices.IndexFunc(args, func(a Word) bool { return a.Text == "foreach" || a.Text == "run" }); i >= 0 {
+		command := getopt(args[i+1:], "", true).operands
+		if len(command) != 1 {
+			w.run(c.behind(command))
+			return
+		}
+		scripts = command
+	}
+	for _, script := range scripts {
+		w.requireLiteral(c, script)
+		w.nested(asSource(script), c.at, false)
+	}
+}

@@ -1,0 +1,238 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+)
+
+// unwrap returns the command behind a wrapper that changes nothing of what it does.
+func unwrap(name string, args []Word) []Word {
+	var valued, flags string
+	skip := 0
+	switch name {
+	case "timeout":
+		valued, flags, skip = "-k -s --kill-after --signal", "-v --verbose --foreground --preserve-status", 1
+	case "nice":
+		valued = "-n --adjustment"
+	case "time":
+		valued, flags = "-f --format", "-p -v -l --verbose --portability"
+	case "nohup":
+	default:
+		return nil
+	}
+	p := getopt(args[1:], valued, true)
+	if len(p.operands) <= skip || !p.only(valued, flags) {
+		return nil
+	}
+	inner := p.operands[skip:]
+	if slices.ContainsFunc(args[:len(args)-len(inner)], func(a Word) bool { return !a.Literal() }) {
+		return nil
+	}
+	return inner
+}
+
+// launch describes a program that runs the command in its arguments.
+type launch struct {
+	// valued are the options that take a value. That of a chdir option is the
+	// command's folder, and that of a script option is shell text.
+	valued, chdir, script string
+	// after lists the subcommands that make it a launcher, if it is not always one.
+	after string
+	// skip is the number of operands before the command.
+	skip int
+	// joins marks a launcher that hands its operands to a shell as one string.
+	joins bool
+}
+
+var launches = map[string]launch{
+	"sudo": {chdir: "-D --chdir", valued: "-u -g -h -p -C -D -R -T -U -r -t --user --group --host --prompt --chdir " +
+		"--chroot --close-from --command-timeout --other-user --role --type"},
+	"doas":       {valued: "-u -C"},
+	"pkexec":     {valued: "--user"},
+	"su":         {valued: "-c -s -g -G --command --shell --group", script: "-c --command", skip: 1},
+	"runuser":    {valued: "-c -s -u -g -G --command --shell --user --group", script: "-c --command"},
+	"env":        {valued: "-u -C -S -P -a --unset --chdir --split-string --argv0", chdir: "-C --chdir"},
+	"command":    {},
+	"exec":       {valued: "-a"},
+	"busybox":    {},
+	"timeout":    {valued: "-k -s --kill-after --signal", skip: 1},
+	"gtimeout":   {valued: "-k -s --kill-after --signal", skip: 1},
+	"nice":       {valued: "-n --adjustment"},
+	"time":       {valued: "-f -o --format --output"},
+	"nohup":      {},
+	"setsid":     {},
+	"unbuffer":   {},
+	"chronic":    {},
+	"fakeroot":   {},
+	"caffeinate": {valued: "-t -w"},
+	"stdbuf":     {valued: "-i -o -e --input --output --error"},
+	"ionice":     {valued: "-c -n --class --classdata"},
+	"chrt":       {skip: 1},
+	"taskset":    {skip: 1},
+	"chroot":     {skip: 1},
+	"strace":     {valued: "-e -o -p -s -u -E -P"},
+	"xvfb-run":   {valued: "-s -n -e -f -w --server-args"},
+	"flock":      {valued: "-c -w -E --command --timeout", script: "-c --command", skip: 1},
+	"script":     {valued: "-c --command", script: "-c --command", skip: 1},
+	"watch":      {valued: "-n --interval", joins: true},
+	"cross-env":  {},
+	"npx":        {valued: "-p -c --package --call", script: "-c --call"},
+	"bunx":       {valued: "-p --package"},
+	"uvx":        {valued: "--from --with --python"},
+	"npm":        {after: "exec x", valued: "-c -w --package --call --workspace", script: "-c --call"},
+	"pnpm":       {after: "exec dlx"},
+	"yarn":       {after: "exec dlx"},
+	"bundle":     {after: "exec"},
+	"direnv":     {after: "exec", skip: 1},
+	"poetry":     {after: "run"},
+	"pipenv":     {after: "run"},
+	"uv":         {after: "run", valued: "-p --with --python --project --directory --extra --group", chdir: "--directory"},
+	"conda":      {after: "run", valued: "-n -p --name --prefix"},
+}
+
+// launcher follows sudo, env, xargs and their like, and reports whether c is one.
+func (w *walker) launcher(c *invocation) bool {
+	if c.name == "xargs" || c.name == "parallel" {
+		w.xargs(c)
+		return true
+	}
+	l, ok := launches[c.name]
+	args := c.args[1:]
+	if !ok || l.after != "" && (len(args) == 0 || !in(l.after, args[0].Text)) {
+		return false
+	}
+	if l.after != "" {
+		args = args[1:]
+	}
+	p := getopt(args, l.valued, true)
+	inner := p.operands[min(l.skip, len(p.operands)):]
+	w.mentions(c, args[:len(args)-len(inner)])
+	at := c.at
+	for _, dir := range p.values(l.chdir) {
+		w.use(c, dir, Enter, false)
+		at = at.enter(dir)
+	}
+	scripts := p.values(l.script)
+	if len(inner) > 0 && strings.HasPrefix(inner[0].Text, "-") && l.script != "" {
+		scripts, inner = append(scripts, getopt(inner, l.valued, false).values(l.script)...), nil
+	}
+	switch {
+	case l.joins:
+		scripts, inner = []Word{{Text: joinWords(inner)}}, nil
+	case c.name == "env":
+		inner = slices.Concat(w.splitString(c, p.values("-S --split-string")), inner)
+	case c.name == "time":
+		w.useAll(c, p.values("-o --output"), Write, false)
+	case c.name == "command" && p.has("-v -V"):
+		inner = nil
+	case len(inner)+len(scripts) == 0 && (c.name == "su" || c.name == "sudo" && p.has("-s -i --shell --login")):
+		inner = []Word{{Text: "sh"}}
+	}
+	for _, script := range scripts {
+		w.requireLiteral(c, script)
+		w.nested(asSource(script), at, false)
+	}
+	next := c.behind(w.skipAssignments(c, inner))
+	next.at = at
+	w.run(next)
+	return true
+}
+
+func joinWords(words []Word) string {
+	texts := make([]string, len(words))
+	for i, word := range words {
+		texts[i] = word.Text
+	}
+	return strings.Join(texts, " ")
+}
+
+// splitString reads the values of env -S, which may hold further options of env.
+func (w *walker) splitString(c *invocation, values []Word) []Word {
+	if len(values) == 0 {
+		return nil
+	}
+	words, err := split(joinWords(values), w.env.Home)
+	if err != nil || strings.Contains(joinWords(values), `\`) {
+		w.requireLiteral(c, Word{Text: Unknown})
+	}
+	return append([]Word{{Text: "env"}}, words...)
+}
+
+func (w *walker) skipAssignments(c *invocation, args []Word) []Word {
+	for ; len(args) > 0; args = args[1:] {
+		name, value, assigns := strings.Cut(args[0].Text, "=")
+		if args[0].Text != "-" && args[0].Text != "--" && (!assigns || name == "" || strings.ContainsAny(name, "/"+Unknown)) {
+			break
+		}
+		if strings.HasPrefix(name, "GIT_CONFIG_") && runsProgram(value) {
+			w.hazard(Opaque, name+" changes what git runs")
+		}
+		w.remember(name, Word{Text: value})
+		w.use(c, Word{Text: value}, Hint, false)
+	}
+	return args
+}
+
+func (w *walker) xargs(c *invocation) {
+	p := getopt(c.args[1:], "-a -d -E -I -J -L -n -P -R -s -S -j --arg-file --delimiter --max-args --max-procs --max-chars --jobs --process-slot-var", true)
+	w.useAll(c, p.values("-a --arg-file"), Read, false)
+	command, items := p.operands, strings.Fields(w.stdin.text)
+	if i := slices.IndexFunc(command, func(a Word) bool { return strings.HasPrefix(a.Text, ":::") }); i >= 0 && c.name == "parallel" {
+		command, items = command[:i], strings.Fields(joinWords(command[i+1:]))
+	}
+	stdin := w.stdin
+	w.stdin = input{file: true}
+	defer func() { w.stdin = stdin }()
+	if c.name == "parallel" {
+		w.requireLiteral(c, Word{Text: joinWords(command)})
+		w.nested(strings.ReplaceAll(asSource(command...), "{}", "${_}")+" ${_}", c.at, false)
+		return
+	}
+	if len(command) == 0 {
+		return
+	}
+	mark := ""
+	if marks := p.values("-I -J --replace"); len(marks) > 0 {
+		mark = marks[0].Text
+	} else if p.has("-i --replace") {
+		mark = "{}"
+	}
+	for _, item := range append([]string{Unknown}, items[:min(len(items), maxGuesses)]...) {
+		args := append(slices.Clip(command), Word{Text: item})
+		if mark != "" {
+			args = w.replace(command, mark, []Word{{Text: item}})
+		}
+		if w.spend(len(args)) {
+			w.run(c.behind(args))
+		}
+	}
+}
+
+// replace puts each of the values where an argument holds mark.
+func (w *walker) replace(args []Word, mark string, values []Word) (out []Word) {
+	for _, arg := range args {
+		marks := strings.Count(arg.Text, mark)
+		if marks == 0 {
+			out = append(out, arg)
+			continue
+		}
+		for _, v := range values {
+			if !w.spend(1 + marks*len(v.Text)/64) {
+				return nil
+			}
+			next := Word{Text: strings.ReplaceAll(arg.Text, mark, v.Text), Dots: v.Dots}
+			if v.Pattern != "" {
+				next.Pattern = strings.ReplaceAll(EscapeGlob(arg.Text), mark, v.Pattern)
+			}
+			out = append(out, next)
+		}
+	}
+	return out
+}
+
+// EscapeGlob returns the pattern that matches only text.
+func EscapeGlob(text string) string {
+	var b builder
+	b.quoted(text)
+	return string(b.pattern)
+}

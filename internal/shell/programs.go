@@ -1,0 +1,255 @@
+package shell
+
+import (
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// usage describes a program whose arguments have a regular shape.
+type usage struct {
+	// op is what it does to its operands. Hint stands for operands that are only text.
+	op Op
+	// valued are the options that take a value. Those in reads and writes take a file.
+	valued, reads, writes string
+	// pattern, if set, makes the first operand no file, unless one of its options is given.
+	pattern string
+	// tree lists the options that make it recursive, or is always.
+	tree string
+	// here marks a program that works on the current folder when given no operand.
+	here bool
+	// harmless lists the options with which it only reads, beside those in valued.
+	harmless string
+}
+
+const (
+	always     = "always"
+	anyLetter  = "+abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	grepValued = "-e -m -A -B -C -d -D --regexp --max-count --after-context --before-context --context --include --exclude --exclude-dir"
+	grepFlags  = "+abcEFGhHiIlLnoPqrRsTUvwxzZ --color --colour --recursive --line-number --ignore-case --invert-match --count " +
+		"--files-with-matches --files-without-match --only-matching --word-regexp --line-regexp --fixed-strings --extended-regexp " +
+		"--perl-regexp --quiet --no-messages --with-filename --no-filename --null --text --binary-files --line-buffered"
+	rgValued = "-e -g -t -T -m -A -B -C -M -d -j -r -E --regexp --glob --iglob --type --type-not --max-count --after-context " +
+		"--before-context --context --max-columns --max-depth --max-filesize --threads --replace --color --sort --sortr --type-add"
+	rgFlags = "+.abcFhHiIlnNopPqsSuUvVwx --files --hidden --no-ignore --no-ignore-vcs --line-number --no-line-number --column --heading " +
+		"--no-heading --ignore-case --smart-case --case-sensitive --fixed-strings --word-regexp --line-regexp --invert-match --count " +
+		"--count-matches --files-with-matches --files-without-match --only-matching --multiline --multiline-dotall --pcre2 --json " +
+		"--vimgrep --with-filename --no-filename --no-messages --quiet --stats --trim --text --null --pretty --no-config --type-list --version"
+)
+
+var usages = func() map[string]usage {
+	table := map[string]usage{}
+	for names, u := range map[string]usage{
+		"echo true false : pwd whoami id uname nproc basename dirname which type sleep seq tr": {harmless: always},
+
+		"cat tac nl rev fold expand od strings paste comm cmp column": {op: Read, harmless: anyLetter + " --number"},
+		"md5sum sha1sum sha256sum sha512sum shasum cksum":             {op: Read, valued: "-a", harmless: "+bt --tag"},
+
+		"head tail": {op: Read, valued: "-n -c --lines --bytes", harmless: "+qvzfFr --quiet --follow"},
+		"wc":        {op: Read, harmless: "+clmwL --lines --words --bytes --chars"},
+		"cut":       {op: Read, valued: "-b -c -d -f --delimiter --fields --characters", harmless: "+sz --complement"},
+		"base64":    {op: Read, valued: "-w", writes: "-o", harmless: "+dD --decode"},
+		"file":      {op: Read, harmless: "+biL --brief --mime --mime-type"},
+		"sort": {op: Read, valued: "-k -t --key --field-separator", writes: "-o --output",
+			harmless: "+bdfghMnrRsuVz --reverse --unique --numeric-sort --human-numeric-sort --version-sort"},
+		"diff": {op: Read, tree: always, valued: "-U -C -x -I --exclude", harmless: "+abBciNpqrsuwy --brief --recursive --unified --color --new-file"},
+		"jq": {op: Read, pattern: "-f --from-file", reads: "-f --from-file", valued: "--indent",
+			harmless: "+acCejMnrRsS --raw-output --compact-output --slurp --sort-keys --null-input --exit-status --tab"},
+		"grep egrep fgrep": {op: Read, valued: grepValued, pattern: "-e -f --regexp --file", reads: "-f --file",
+			tree: "-r -R -d --recursive --dereference-recursive --directories", harmless: grepFlags},
+		"rg":       {op: Read, valued: rgValued, pattern: "-e -f --regexp --files", reads: "-f --file", tree: always, harmless: rgFlags},
+		"ag ack":   {op: Read, valued: "-G -A -B -C -m --ignore", pattern: "-g", tree: always},
+		"less bat": {op: Read},
+
+		"ls": {op: List, here: true, valued: "-I --ignore",
+			harmless: anyLetter + " --all --almost-all --color --human-readable --recursive --classify --sort --time-style --group-directories-first"},
+		"tree":                   {op: List, here: true, valued: "-L -I -P", writes: "-o", harmless: "+adfFhiCnps --dirsfirst --gitignore --noreport --prune"},
+		"du":                     {op: List, here: true, valued: "-d --max-depth --exclude", harmless: "+abchkmsx --summarize --human-readable --apparent-size"},
+		"stat":                   {op: List, valued: "-c --format --printf", harmless: "+fLtx"},
+		"readlink realpath df":   {op: List, harmless: anyLetter},
+		"tee sponge":             {op: Write},
+		"touch":                  {op: Write, valued: "-d -t --date", reads: "-r --reference"},
+		"mkdir mkfifo":           {op: Write, valued: "-m --mode"},
+		"truncate":               {op: Write, valued: "-s --size", reads: "-r --reference"},
+		"shred":                  {op: Write, valued: "-n -s --iterations --size"},
+		"ed ex vi vim nvim nano": {op: Write, valued: "-c -u --cmd"},
+		"dos2unix unix2dos":      {op: Write},
+		"patch":                  {op: Write, valued: "-p", reads: "-i --input", writes: "-o -d --output --directory"},
+		"chown chgrp":            {op: Write, pattern: "--reference", tree: "-R --recursive"},
+		"unlink rmdir":           {op: Remove},
+		"trash trash-put":        {op: Remove, tree: always},
+		"rimraf del-cli":         {op: Erase, tree: always},
+		"unzip":                  {op: Read, writes: "-d"},
+
+		"cc c++ gcc g++ clang clang++ rustc pandoc": {op: Mention, writes: "-o --output"},
+		"curl": {op: Mention, valued: "-H -X -u -A -w --header --request", reads: "-T -K --upload-file --config",
+			writes: "-o -D -c --output --output-dir --dump-header --cookie-jar"},
+		"wget": {op: Mention, writes: "-O -o -P --output-document --output-file --directory-prefix"},
+	} {
+		for name := range strings.FieldsSeq(names) {
+			table[name] = u
+		}
+	}
+	return table
+}()
+
+// program notes what c does to files, and reports whether it only reads.
+func (w *walker) program(c *invocation) (inspects bool) {
+	args := c.args[1:]
+	if u, ok := usages[c.name]; ok {
+		return w.regular(c, u)
+	}
+	switch c.name {
+	case "git":
+		return w.git(c)
+	case "git-push", "git-reset", "git-clean":
+		w.gitSubcommand(c, c.name[len("git-"):], args)
+	case "find":
+		return w.find(c)
+	case "sed", "gsed":
+		return w.sed(c)
+	case "test", "[", "printf", "date", "uniq":
+		return w.small(c)
+	default:
+		if !w.writer(c) && !w.interpreter(c) {
+			w.mentions(c, args)
+		}
+	}
+	return false
+}
+
+var jqEscapes = regexp.MustCompile(`(^|[^.\w"])(env|import|include)\b|\$ENV`)
+
+func (w *walker) regular(c *invocation, u usage) (inspects bool) {
+	if u.harmless == always {
+		for _, arg := range c.args[1:] {
+			if arg.Pattern != "" && c.name == "echo" {
+				w.use(c, arg, List, false)
+			}
+		}
+		return true
+	}
+	valued := u.valued
+	if u.reads != "" || u.writes != "" {
+		valued += " " + u.reads + " " + u.writes
+	}
+	p := getopt(c.args[1:], valued, false)
+	w.useAll(c, p.values(u.reads), Read, false)
+	w.useAll(c, p.values(u.writes), Write, false)
+	operands := p.operands
+	inspects = u.harmless != "" && p.only(u.harmless, u.valued, u.reads)
+	if u.pattern != "" && !p.has(u.pattern) && len(operands) > 0 {
+		// A glob in the place of the pattern expands to files too.
+		inspects = inspects && (c.name != "jq" || !jqEscapes.MatchString(operands[0].Text))
+		if operands[0].Pattern == "" {
+			operands = operands[1:]
+		}
+	}
+	op, tree := u.op, u.tree == always || p.has(u.tree)
+	if c.name == "rg" && slices.ContainsFunc(p.options, func(o option) bool { return o.name == "--files" }) {
+		op, tree = List, false
+	}
+	if len(operands) == 0 && (u.here || op == List && u.tree == always || tree && op == Read && (w.stdin.inherited() || u.tree != always)) {
+		operands = []Word{{Text: "."}}
+	}
+	if op == Mention {
+		w.download(c, p)
+		return false
+	}
+	if !inspects {
+		for _, o := range p.options {
+			if !matches(valued, o.name) {
+				w.use(c, o.value, Mention, false)
+			}
+		}
+	}
+	w.useAll(c, operands, op, tree)
+	return inspects
+}
+
+func (w *walker) download(c *invocation, p parsed) {
+	w.mentions(c, c.args[1:])
+	if c.name != "curl" && c.name != "wget" {
+		return
+	}
+	for _, operand := range p.operands {
+		address := operand.Text
+		if !strings.Contains(address, "://") {
+			address = "http://" + address
+		}
+		address, _, _ = strings.Cut(address, Unknown)
+		if u, err := url.Parse(address); err == nil && u.Host != "" {
+			w.Hosts = append(w.Hosts, u.Hostname())
+			if p.has("-O --remote-name") && c.name == "curl" || c.name == "wget" && !p.has("-O -P --output-document --directory-prefix") {
+				w.use(c, Word{Text: u.Path[strings.LastIndexByte(u.Path, '/')+1:]}, Write, false)
+			}
+		}
+	}
+}
+
+// small covers the programs that only read unless they are given one particular argument.
+func (w *walker) small(c *invocation) (inspects bool) {
+	args := c.args[1:]
+	switch c.name {
+	case "printf":
+		if len(args) > 0 && (strings.HasPrefix(args[0].Text, "-v") || !args[0].Known() && len(args) > 1) {
+			w.unlistable("the assignment by printf -v")
+			return false
+		}
+	case "date":
+		p := getopt(args, "-d --date", false)
+		return p.only("+uRI -d --date --utc --iso-8601") && !slices.ContainsFunc(p.operands, func(a Word) bool { return !strings.HasPrefix(a.Text, "+") })
+	case "uniq":
+		p := getopt(args, "-f -s -w", false)
+		w.useAll(c, p.operands[:min(1, len(p.operands))], Read, false)
+		w.useAll(c, p.operands[min(1, len(p.operands)):], Write, false)
+		return len(p.operands) == 0 || len(p.operands) == 1 && p.operands[0].Literal()
+	default:
+		for i, arg := range args {
+			w.subscript(arg.Text)
+			if i > 0 && in("-e -f -d -r -w -x -s -L -h -p -S", args[i-1].Text) {
+				w.use(c, arg, List, false)
+			}
+		}
+	}
+	return true
+}
+
+// proseOptions take text for people to read, whatever it looks like.
+const proseOptions = "-m --message --title --body --description --comment --grep"
+
+// mentions notes whatever may be a path among the arguments of an unknown program.
+func (w *walker) mentions(c *invocation, args []Word) {
+	for i, arg := range args {
+		text := arg.Text
+		if len(text) > 4096 || strings.Contains(text, "\n") || i > 0 && in(proseOptions, args[i-1].Text) {
+			continue
+		}
+		if !strings.HasPrefix(text, "-") && !strings.Contains(text, "://") {
+			w.use(c, arg, Mention, false)
+		}
+		if name, _, _ := strings.Cut(text, "="); in(proseOptions, name) || strings.Contains(text, " ") {
+			continue
+		}
+		if _, file, ok := strings.Cut(text, "file://"); ok {
+			w.use(c, Word{Text: file}, Mention, false)
+		} else if len(text) > 3 && text[0] == '-' && text[2] == '/' {
+			w.use(c, Word{Text: text[2:]}, Mention, false)
+		} else if strings.ContainsAny(text, "=@:,") && !strings.Contains(text, "://") {
+			w.mentionPieces(c, text)
+		}
+	}
+}
+
+// mentionPieces finds the paths in --key=FILE, @FILE and HOST_PATH:GUEST_PATH.
+func (w *walker) mentionPieces(c *invocation, text string) {
+	for piece := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune("=@:,", r) }) {
+		if strings.HasPrefix(piece, "~/") {
+			piece = w.home() + piece[1:]
+		}
+		if strings.ContainsAny(piece, "/.") && w.spend(1) {
+			w.use(c, Word{Text: piece}, Hint, false)
+		}
+	}
+}

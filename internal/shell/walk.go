@@ -1,0 +1,376 @@
+package shell
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+var parsers = sync.Pool{New: func() any { return syntax.NewParser() }}
+
+// walker goes through a line in the order that a shell would.
+type walker struct {
+	Script
+	env Env
+	scope
+
+	depth, words, parsed int
+	// guess counts from 1 while a command is read again with the values that its
+	// variables may have. choices is the most values that one of them has.
+	guess, choices int
+	vars           map[string][]Word
+	// rebound marks a line that may change HOME, PWD or how cd finds a folder.
+	rebound bool
+	// removed marks a line that has taken something away, after which any cd may fail.
+	removed bool
+	visited []string
+	traps   []string
+}
+
+// scope is what a nested shell does not hand back.
+type scope struct {
+	stdin   input
+	funcs   map[string]function
+	errexit bool
+	// tested marks a condition, in which set -e does not act.
+	tested bool
+	// top is the depth of the statements that run whatever else happens.
+	top int
+}
+
+type function struct {
+	body *syntax.Stmt
+	// certain marks a function that is surely defined by the time it is called.
+	certain bool
+}
+
+// flow is where a statement may leave the shell, by its exit status.
+type flow struct{ ok, failed spots }
+
+func either(at spots) flow { return flow{at, at} }
+func (f flow) all() spots  { return f.ok.union(f.failed) }
+
+// Parse reads a line as bash would. It accepts any text: what does not parse
+// is an [Opaque] hazard.
+func Parse(line string, env Env) *Script {
+	w := &walker{env: env}
+	if len(line) > MaxBytes {
+		w.stop("the command is longer than 1 MiB")
+		return &w.Script
+	}
+	w.Commands, w.Uses = make([]Command, 0, 4), make([]Use, 0, 4)
+	w.source(line, spots{{dir: env.Dir, old: Unknown}})
+	// A trap runs later, in any folder that the line has been in.
+	for i := 0; i < len(w.traps) && w.Unread == ""; i++ {
+		at := spots{{dir: env.Dir, old: Unknown}}
+		for _, dir := range w.visited {
+			at = at.union(spots{{dir: dir, old: Unknown}})
+		}
+		w.source(w.traps[i], at)
+	}
+	return &w.Script
+}
+
+func (w *walker) stop(reason string) {
+	if w.Unread == "" {
+		w.Unread = reason
+		w.Hazards = append(w.Hazards, Hazard{Opaque, reason})
+	}
+}
+
+func (w *walker) hazard(kind, reason string) { w.Hazards = append(w.Hazards, Hazard{kind, reason}) }
+
+// descend enters one level of nesting, unless a limit is passed. Pair it with ascend.
+func (w *walker) descend() bool {
+	w.depth++
+	if w.depth > MaxDepth {
+		w.tooDeep()
+	}
+	return w.spend(1)
+}
+
+func (w *walker) ascend() { w.depth-- }
+
+func (w *walker) tooDeep() { w.stop(fmt.Sprintf("the command is nested more than %d deep", MaxDepth)) }
+
+func (w *walker) spend(words int) bool {
+	if w.words += words; w.words > MaxWords && w.Unread == "" {
+		w.stop(fmt.Sprintf("the command has more than %d words", MaxWords))
+	}
+	return w.Unread == ""
+}
+
+// source walks shell text.
+func (w *walker) source(text string, at spots) flow {
+	if w.parsed += len(text); w.parsed > 4*MaxBytes {
+		w.stop("the command's shell strings are too long to read")
+	}
+	if !w.spend(1) {
+		return either(at)
+	}
+	w.rebound = w.rebound || rebinds(text)
+	if strings.Contains(text, "\x00") {
+		w.hazard(Opaque, "the command holds a NUL byte")
+		text = strings.ReplaceAll(text, "\x00", "")
+	}
+	// The parser takes a carriage return for a space, and a shell does not: to a
+	// shell, the # after one starts no comment, and a backslash before one joins no lines.
+	if strings.Contains(text, "\r#") || strings.Contains(text, "\\\r") {
+		w.hazard(Opaque, "the command holds a carriage return that shells read in different ways")
+	}
+	file, err := parse(text)
+	if err != nil {
+		w.salvage(text, err, at)
+		return either(at)
+	}
+	return w.list(file.Stmts, at)
+}
+
+func parse(text string) (*syntax.File, error) {
+	p := parsers.Get().(*syntax.Parser)
+	defer parsers.Put(p)
+	return p.Parse(strings.NewReader(text), "")
+}
+
+// salvage reads what it can of text that does not parse. A shell runs the lines
+// before the fault, and zsh accepts more than bash, so deny rules must see them.
+func (w *walker) salvage(text string, err error, at spots) {
+	if strings.Contains(err.Error(), "nesting is deeper") {
+		w.tooDeep()
+		return
+	}
+	w.hazard(Opaque, "the command does not parse: "+err.Error())
+	if w.guess > 0 {
+		return
+	}
+	w.guess++
+	for piece := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune("\n;&|()`", r) }) {
+		piece = strings.TrimSpace(piece)
+		if first, rest, _ := strings.Cut(piece, " "); in("if then else elif while until do {", first) {
+			piece = rest
+		}
+		if !w.spend(1) {
+			break
+		}
+		file, err := parse(piece)
+		if err != nil {
+			file, err = parse(strings.NewReplacer(`"`, "", "'", "").Replace(piece))
+		}
+		if err == nil {
+			w.list(file.Stmts, at)
+		}
+	}
+	w.guess--
+}
+
+func (w *walker) list(stmts []*syntax.Stmt, at spots) flow {
+	out := either(at)
+	for _, s := range stmts {
+		out = w.stmt(s, at)
+		if _, simple := s.Cmd.(*syntax.CallExpr); simple && w.errexit && !w.tested && !s.Negated {
+			out.failed = nil
+		}
+		if next := out.all(); len(next) > 0 {
+			at = next
+		}
+	}
+	return out
+}
+
+func (w *walker) condition(stmts []*syntax.Stmt, at spots) flow {
+	tested := w.tested
+	w.tested = true
+	out := w.list(stmts, at)
+	w.tested = tested
+	return out
+}
+
+func (w *walker) stmt(s *syntax.Stmt, at spots) flow {
+	defer w.ascend()
+	if !w.descend() || s == nil {
+		return either(at)
+	}
+	stdin := w.stdin
+	for _, r := range s.Redirs {
+		w.redirect(r, at)
+	}
+	out := w.compound(s, at)
+	w.stdin = stdin
+	switch {
+	case s.Background || s.Coprocess:
+		return either(at)
+	case s.Negated:
+		return flow{out.failed, out.ok}
+	case len(s.Redirs) > 0:
+		out.failed = out.failed.union(at)
+	}
+	return out
+}
+
+func (w *walker) compound(s *syntax.Stmt, at spots) flow {
+	switch c := s.Cmd.(type) {
+	case nil:
+	case *syntax.CallExpr:
+		return w.call(c, at)
+	case *syntax.BinaryCmd:
+		return w.chain(c, at)
+	case *syntax.Block:
+		return w.list(c.Stmts, at)
+	case *syntax.Subshell:
+		w.subshell(c.Stmts, at)
+	case *syntax.IfClause:
+		return w.branches(c, at)
+	case *syntax.WhileClause:
+		return w.loop(c.Cond, c.Do, at)
+	case *syntax.ForClause:
+		w.loopHead(c.Loop, at)
+		return w.loop(nil, c.Do, at)
+	case *syntax.CaseClause:
+		return w.cases(c, at)
+	case *syntax.FuncDecl:
+		w.define(c, at, w.depth == w.top+1 && !s.Background)
+	case *syntax.TimeClause:
+		return w.stmt(c.Stmt, at)
+	case *syntax.CoprocClause:
+		w.stmt(c.Stmt, at)
+	case *syntax.DeclClause:
+		w.declare(c, at)
+	case *syntax.TestClause, *syntax.ArithmCmd, *syntax.LetClause:
+		w.scan(c, at)
+	default:
+		w.hazard(Opaque, "the command uses shell syntax that the gate does not know")
+	}
+	return either(at)
+}
+
+func (w *walker) subshell(stmts []*syntax.Stmt, at spots) {
+	errexit := w.errexit
+	w.list(stmts, at)
+	w.errexit = errexit
+}
+
+// chain walks a && b || c | d without recursion, so that length is not depth.
+func (w *walker) chain(last *syntax.BinaryCmd, at spots) flow {
+	links := append(make([]*syntax.BinaryCmd, 0, 8), last)
+	for {
+		x := links[len(links)-1].X
+		inner, ok := x.Cmd.(*syntax.BinaryCmd)
+		if !ok || x.Negated || len(x.Redirs) > 0 {
+			break
+		}
+		links = append(links, inner)
+	}
+	stdin, tested := w.stdin, w.tested
+	w.tested = true
+	out := w.stmt(links[len(links)-1].X, at)
+	for _, link := range slices.Backward(links) {
+		switch link.Op {
+		case syntax.AndStmt:
+			next := w.stmt(link.Y, out.ok.or(at))
+			out = flow{next.ok, out.failed.union(next.failed)}
+		case syntax.OrStmt:
+			next := w.stmt(link.Y, out.failed.or(at))
+			if len(out.failed) > 0 {
+				out = flow{out.ok.union(next.ok), next.failed}
+			}
+		default:
+			// zsh runs the last stage of a pipe in the shell itself; bash does not.
+			w.stdin = w.output(link.X, at)
+			out = either(at.union(w.stmt(link.Y, at).all()))
+			w.stdin = stdin
+		}
+	}
+	w.tested = tested
+	return out
+}
+
+func (w *walker) branches(c *syntax.IfClause, at spots) flow {
+	var out spots
+	for ; c != nil; c = c.Else {
+		if len(c.Cond) == 0 {
+			return either(out.union(w.list(c.Then, at).all()))
+		}
+		cond := w.condition(c.Cond, at)
+		out = out.union(w.list(c.Then, cond.ok.or(at)).all())
+		at = cond.failed.or(at)
+	}
+	return either(out.union(at))
+}
+
+func (w *walker) cases(c *syntax.CaseClause, at spots) flow {
+	w.scanWord(c.Word, at)
+	for _, item := range c.Items {
+		for _, pattern := range item.Patterns {
+			w.scanWord(pattern, at)
+		}
+		at = at.union(w.list(item.Stmts, at).all())
+	}
+	return either(at)
+}
+
+// loop walks a body once, and again from an unknown folder if it ends elsewhere than it began.
+func (w *walker) loop(cond, body []*syntax.Stmt, at spots) flow {
+	round := func(at spots) spots {
+		seen := len(w.visited)
+		at = at.union(w.condition(cond, at).all())
+		out := at.union(w.list(body, at).all())
+		if jumps(body) {
+			for _, dir := range w.visited[seen:] {
+				out = out.union(spots{{dir: dir, old: Unknown}})
+			}
+		}
+		return out
+	}
+	out := round(at)
+	if !slices.Equal(out.dirs(), at.dirs()) {
+		out = round(out.union(spots{{dir: Unknown, old: Unknown}}))
+	}
+	return either(out)
+}
+
+// jumps reports whether the statements may be left before their end.
+func jumps(stmts []*syntax.Stmt) (found bool) {
+	for _, s := range stmts {
+		syntax.Walk(s, func(n syntax.Node) bool {
+			switch n := n.(type) {
+			case *syntax.CallExpr:
+				found = found || len(n.Args) > 0 && in("break continue return", n.Args[0].Lit())
+				return false
+			case syntax.ArithmExpr:
+				return false
+			}
+			return !found
+		})
+	}
+	return found
+}
+
+// define walks a function's body at once, since a shell calls some functions by itself.
+func (w *walker) define(c *syntax.FuncDecl, at spots, certain bool) {
+	if c.Name != nil {
+		if w.funcs == nil {
+			w.funcs = map[string]function{}
+		}
+		delete(w.funcs, c.Name.Value)
+		defer func() { w.funcs[c.Name.Value] = function{c.Body, certain} }()
+	}
+	w.subshell([]*syntax.Stmt{c.Body}, at)
+}
+
+// invoke walks a function's body where it is called. Recursion ends at the depth limit.
+func (w *walker) invoke(f function, args []Word, at spots) flow {
+	w.positional(args[1:])
+	seen := len(w.visited)
+	out := w.stmt(f.body, at)
+	if len(w.visited) > seen && jumps([]*syntax.Stmt{f.body}) {
+		at = at.union(out.all())
+		for _, dir := range w.visited[seen:] {
+			at = at.union(spots{{dir: dir, old: Unknown}})
+		}
+		return either(at)
+	}
+	return out
+}
