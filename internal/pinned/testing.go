@@ -1,7 +1,9 @@
 package pinned
 
 import (
+	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"testing"
@@ -24,4 +26,29 @@ func Require(t testing.TB, p Package) string {
 		t.Fatal(err)
 	}
 	return program
+}
+
+var errInside = errors.New("already in the namespaces")
+
+// Main is a TestMain for tests of real CLIs, and returns their exit code. It installs the packages,
+// and then runs the tests as an ordinary user with no network but loopback, where the system permits.
+func Main(m *testing.M, packages ...Package) int {
+	flag.Parse()
+	if testing.Short() {
+		return m.Run()
+	}
+	for _, p := range packages {
+		if _, err := p.Install(context.Background()); err != nil && !errors.Is(err, ErrNoNPM) {
+			fmt.Fprintln(os.Stderr, err)
+			return 1
+		}
+	}
+	code, err := isolate()
+	if err == nil {
+		return code
+	}
+	if !errors.Is(err, errInside) {
+		fmt.Fprintf(os.Stderr, "The CLIs can reach the network, as there is no namespace for them: %v\n", err)
+	}
+	return m.Run()
 }

@@ -27,6 +27,10 @@ func geminiCalls(s Step) []call {
 		return []call{tool("replace", fill(`{"file_path":$,"instruction":"Change it","old_string":$,"new_string":$}`, s.path, s.old, s.text))}
 	case callMCP:
 		return []call{tool("mcp_"+s.server+"_"+s.tool, s.text)}
+	case enterPlan:
+		return []call{tool("enter_plan_mode", "{}")}
+	case leavePlan:
+		return append(geminiCalls(Write("plan.md", s.text)), tool("exit_plan_mode", `{"plan_filename":"plan.md"}`))
 	case delegate:
 		return []call{tool("invoke_agent", fill(`{"agent_name":"generalist","prompt":$}`, s.text))}
 	}

@@ -128,3 +128,23 @@ func (h *Hold) Reached() <-chan struct{} { return h.reached }
 
 // Release lets the model go on.
 func (h *Hold) Release() { h.release() }
+
+// Words asks a real model to take the step, for a CLI that has no scripted one. It reports false
+// for a step that no prompt can bring about.
+func (s Step) Words() (string, bool) {
+	switch s.action {
+	case say:
+		return "Reply with exactly this text: " + s.text, true
+	case run:
+		return "Run exactly this shell command, once: " + s.text, true
+	case read:
+		return "Read the file " + s.path + " with your file tool and quote it.", true
+	case write:
+		return "With your file tool, create " + s.path + " holding this one line: " + s.text, true
+	case edit:
+		return "With your file tool, change the line " + s.old + " to " + s.text + " in " + s.path, true
+	case callMCP:
+		return "Call the tool " + s.tool + " of the MCP server " + s.server + ", once, with " + s.text, true
+	}
+	return "", false
+}

@@ -1,0 +1,122 @@
+package conformance
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/supermux-go/supermux/permission"
+)
+
+type scenario struct {
+	name, shows string
+	play        func(*rig)
+	// needs are the capabilities that an agent must claim for the scenario to run on it.
+	needs []*capability
+	// also are those that it checks on the agents that claim them. See [rig.claims].
+	also []*capability
+	// family and only narrow it to one family, or to agents by name.
+	family permission.Family
+	only   []string
+	// prompted marks a scenario that a real model can follow too.
+	prompted bool
+	// bothModels runs it on both of Codex's ways to call tools.
+	bothModels bool
+}
+
+func with(capabilities ...*capability) []*capability { return capabilities }
+
+// The two that wait on a clock come first, so that the others run meanwhile.
+var scenarios = []scenario{
+	{name: "slow-answer", play: slowAnswer, only: []string{"codex"},
+		shows: "A request waits 40 s on the default model, and the turn waits with it"},
+	{name: "resume", play: resume, needs: with(canResume), prompted: true,
+		shows: "The same conversation, permissions and seq after a close, and after a new hub"},
+
+	{name: "messages", play: messages, also: with(canCountTokens, canCountCost, canSeeImages, canTakeInstructions),
+		shows: "Text, reasoning, usage, instructions and images; queueing, rejecting and idempotency keys"},
+	{name: "approve", play: approve, needs: with(canAsk), also: with(canTellWhy, canGoOn), prompted: true, bothModels: true,
+		shows: "Allow, deny with a message, and Always, for commands and edits"},
+	{name: "interrupt", play: interrupt, needs: with(canAsk), prompted: true, bothModels: true,
+		shows: "An interrupt with a request open, a command running, or the model thinking"},
+	{name: "model-error", play: modelError,
+		shows: "A retry, a turn that fails, and the turn after it"},
+	{name: "hub-killed", play: hubKilled, needs: with(canAsk), prompted: true,
+		shows: "SIGKILL of the hub with a request pending; approved on the next hub, the command runs once"},
+
+	{name: "levels", play: levels, needs: with(canAsk), bothModels: true,
+		shows: "Each portable level against reads, edits and commands, and a change in mid-turn"},
+	{name: "unattended", play: unattended, needs: with(canAsk, canGoOn), bothModels: true,
+		shows: "`supermux run --level auto` does ordinary work, refuses four dangerous things and exits 3"},
+	{name: "launch-commands", play: launchCommands, needs: with(canAsk),
+		shows: "A repository's hooks, plugins and MCP servers do not start unasked"},
+	{name: "veto", play: veto, needs: with(canVeto), bothModels: true,
+		shows: "Deny rules and the before-tool hook hold in the loosest native mode"},
+	{name: "sandbox", play: sandbox, family: permission.FamilyCodex, bothModels: true,
+		shows: "A portable level keeps the sandbox, and leaving it asks"},
+
+	{name: "native-modes", play: nativeModes, prompted: true,
+		shows: "Every mode of the agent's native spec, and when a change applies"},
+	{name: "bypass-as-user", play: bypassAsUser, family: permission.FamilyClaude,
+		shows: "A launch in `bypassPermissions`"},
+	{name: "bypass-as-root", play: bypassAsRoot, family: permission.FamilyClaude,
+		shows: "Root gets a clear error for `bypassPermissions`"},
+
+	{name: "questions", play: questions, needs: with(canQuestion),
+		shows: "Two questions at once, several choices, free text, and declining"},
+	{name: "elicitation", play: elicitation, needs: with(canQuestion, canUseMCP), only: []string{"claude", "codex"},
+		shows: "An MCP server's form, answered and declined"},
+	{name: "plan", play: plan, needs: with(canApprovePlans),
+		shows: "The plan card, denied with feedback and then allowed"},
+	{name: "mcp", play: mcpTools, needs: with(canUseMCP), prompted: true, bothModels: true,
+		shows: "An MCP server's tool and a host tool, denied and allowed"},
+	{name: "subagent", play: subagent, needs: with(canDelegate), bothModels: true,
+		shows: "A subagent's requests, also after its parent's turn has ended"},
+
+	{name: "fork", play: fork, needs: with(canFork),
+		shows: "A fork has the history and the permissions, and leaves the original alone"},
+	{name: "steer", play: steer, needs: with(canSteer),
+		shows: "A message joins the running turn"},
+	{name: "model", play: model, needs: with(canPickModel), also: with(canChangeModel, canPickEffort, canChangeEffort),
+		shows: "The model and the effort that reach the API, at creation and after a change"},
+	{name: "time-budget", play: timeBudget,
+		shows: "A time budget ends the turn, and holds on the next hub"},
+	{name: "token-budget", play: tokenBudget, needs: with(canCountTokens), prompted: true,
+		shows: "The same for tokens"},
+	{name: "cost-budget", play: costBudget, needs: with(canCountCost),
+		shows: "The same for cost"},
+	{name: "unsupported", play: unsupported,
+		shows: "What the agent does not claim is refused, with no side effect"},
+}
+
+// runsOn reports whether the scenario is part of the agent's conformance.
+func (s scenario) runsOn(a agent) bool {
+	switch {
+	case s.family != "" && s.family != a.describe().Family,
+		s.only != nil && !slices.Contains(s.only, a.name),
+		a.variable != "" && !s.prompted,
+		a.model != "" && !s.bothModels:
+		return false
+	}
+	return !slices.ContainsFunc(s.needs, func(c *capability) bool { return !c.claimedBy(a) })
+}
+
+func TestConformance(t *testing.T) {
+	for _, s := range scenarios {
+		t.Run(s.name, func(t *testing.T) {
+			t.Parallel()
+			for _, a := range agents {
+				if !s.runsOn(a) {
+					continue
+				}
+				t.Run(a.label(), func(t *testing.T) {
+					t.Parallel()
+					r := newRig(t, s, a)
+					s.play(r)
+					for _, c := range r.unchecked {
+						t.Errorf("the table says that this scenario checks %q, but it did not", c.title)
+					}
+				})
+			}
+		})
+	}
+}
