@@ -23,6 +23,9 @@ func approve(r *rig) {
 	allowEdits(r)
 	denyWithMessage(r)
 	allowAlways(r)
+	if todo := scripted.Todo("Tidy up"); r.model != nil && r.model.Play(todo) == nil {
+		has(r.play(never, todo), "there is a to-do list", func(p event.Plan) bool { return len(p.Steps) == 1 && p.Steps[0].Text == "Tidy up" })
+	}
 }
 
 func allowCommand(r *rig) {

@@ -142,13 +142,6 @@ func (m *Model) load(marker string, steps []Step) error {
 	return nil
 }
 
-// Left counts the moves of the agent's script that have not been played.
-func (m *Model) Left() int {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return len(m.scripts[""])
-}
-
 // Requests returns the model calls of the agent and its subagents so far, without side calls such
 // as those for a title.
 func (m *Model) Requests() []Request {
