@@ -40,6 +40,9 @@ type Conn struct {
 	life  context.Context
 	close context.CancelCauseFunc
 
+	// serving is read-locked by each call that is being served.
+	serving sync.RWMutex
+
 	mu sync.Mutex
 	// link ends at the next disconnection, and era at the next reconnection.
 	link, era       context.Context

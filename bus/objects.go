@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// headerObject names the object that holds a message's whole body.
+	// headerObject names the object that holds a message's whole body, as BUCKET/NAME.
 	headerObject = "Supermux-Object"
 	// headroom is kept free in a message for its headers.
 	headroom = 4 << 10
@@ -40,7 +40,7 @@ func (c *Conn) spill(ctx context.Context, hub, name string, msg *nats.Msg, limit
 	if err != nil {
 		return fmt.Errorf("storing a large body: %w", err)
 	}
-	msg.Header.Set(headerObject, name)
+	msg.Header.Set(headerObject, objectBucket(hub)+"/"+name)
 	msg.Data = nil
 	return nil
 }
@@ -74,12 +74,12 @@ func (c *Conn) createObjects(ctx context.Context, hub string) (jetstream.ObjectS
 const minObjectBytes = 512 << 20
 
 // gather returns a message's whole body.
-func (c *Conn) gather(ctx context.Context, hub string, header nats.Header, data []byte) ([]byte, error) {
-	name := header.Get(headerObject)
-	if name == "" {
+func (c *Conn) gather(ctx context.Context, header nats.Header, data []byte) ([]byte, error) {
+	bucket, name, spilled := strings.Cut(header.Get(headerObject), "/")
+	if !spilled {
 		return data, nil
 	}
-	store, err := c.js.ObjectStore(ctx, objectBucket(hub))
+	store, err := c.js.ObjectStore(ctx, bucket)
 	if err == nil {
 		data, err = store.GetBytes(ctx, name)
 	}

@@ -165,7 +165,7 @@ func (r *reader) take(ctx context.Context, msg jetstream.Msg, streamSeq uint64) 
 	subject := msg.Subject()
 	wanted := len(r.Leaves) == 0 || slices.Contains(r.Leaves, subject[strings.LastIndexByte(subject, '.')+1:])
 	if wanted && mark.Seq > 0 {
-		data, err := r.conn.gather(ctx, r.Hub, msg.Headers(), msg.Data())
+		data, err := r.conn.gather(ctx, msg.Headers(), msg.Data())
 		if err != nil {
 			return false, err
 		}

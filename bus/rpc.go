@@ -47,7 +47,7 @@ func Call[Request, Reply any](ctx context.Context, c *Conn, op wire.Op[Request, 
 		began := time.Now()
 		response, err := c.attempt(ctx, to.Hub, msg)
 		if err == nil {
-			if err = c.readReply(ctx, to.Hub, response, &reply); !errors.Is(err, api.ErrHubUnavailable) {
+			if err = c.readReply(ctx, response, &reply); !errors.Is(err, api.ErrHubUnavailable) {
 				return reply, err
 			}
 		}
@@ -107,8 +107,8 @@ func (c *Conn) watchHub(ctx context.Context, hub string) {
 	}
 }
 
-func (c *Conn) readReply(ctx context.Context, hub string, msg *nats.Msg, reply any) error {
-	data, err := c.gather(ctx, hub, msg.Header, msg.Data)
+func (c *Conn) readReply(ctx context.Context, msg *nats.Msg, reply any) error {
+	data, err := c.gather(ctx, msg.Header, msg.Data)
 	if err != nil {
 		return err
 	}
@@ -132,6 +132,9 @@ type Incoming[Request any] struct {
 // goroutine of its own.
 func Handle[Request, Reply any](c *Conn, hub string, op wire.Op[Request, Reply], handler func(Incoming[Request]) (Reply, error)) error {
 	subject := op.Subject(hub, "*")
+	if c.local {
+		subject = op.Subject(wire.ThisHub, "*")
+	}
 	idAt := slices.Index(strings.Split(subject, "."), "*")
 	serve := func(msg *nats.Msg) {
 		var in Incoming[Request]
@@ -139,22 +142,36 @@ func Handle[Request, Reply any](c *Conn, hub string, op wire.Op[Request, Reply],
 			in.ID = strings.Split(msg.Subject, ".")[idAt]
 		}
 		var reply Reply
-		err := c.readRequest(hub, msg, &in.Caller, &in.Request)
+		err := c.readRequest(msg, &in.Caller, &in.Request)
 		if err == nil {
 			reply, err = handler(in)
 		}
 		c.respond(hub, msg, reply, err)
 	}
-	_, err := c.nats.Subscribe(subject, func(msg *nats.Msg) { go serve(msg) })
+	_, err := c.nats.Subscribe(subject, func(msg *nats.Msg) {
+		if c.serving.TryRLock() {
+			go func() {
+				defer c.serving.RUnlock()
+				serve(msg)
+			}()
+		}
+	})
 	return err
 }
 
-func (c *Conn) readRequest(hub string, msg *nats.Msg, caller *wire.Caller, request any) error {
+// Drain closes the connection once the calls that it is serving have their replies.
+func (c *Conn) Drain() {
+	c.serving.Lock() // for good: later calls find the hub gone, and ask the next
+	_ = c.nats.FlushTimeout(lastWords)
+	c.Close()
+}
+
+func (c *Conn) readRequest(msg *nats.Msg, caller *wire.Caller, request any) error {
 	if header := msg.Header.Get(headerCaller); header != "" && json.Unmarshal([]byte(header), caller) != nil {
 		return api.Errorf(api.ErrInvalidInput, "the %s header is not a JSON object of strings", headerCaller)
 	}
 	caller.Local = c.local
-	data, err := c.gather(c.life, hub, msg.Header, msg.Data)
+	data, err := c.gather(c.life, msg.Header, msg.Data)
 	if err != nil {
 		return err
 	}

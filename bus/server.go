@@ -149,12 +149,20 @@ func (s *Server) Address() string {
 	return ""
 }
 
-// Clients counts the connections of every sort, and all that there have been.
+// Clients counts the connections from other processes, and all that there have been.
 func (s *Server) Clients() (now int, ever uint64) {
-	if s.socket != nil {
-		ever = s.socket.accepted.Load()
+	s.socket.mu.Lock()
+	now = len(s.socket.peers)
+	s.socket.mu.Unlock()
+	if s.nats.Addr() != nil {
+		open, _ := s.nats.Connz(&server.ConnzOptions{Limit: math.MaxInt32}) // the options are valid
+		for _, conn := range open.Conns {
+			if conn.IP != "" {
+				now++
+			}
+		}
 	}
-	return s.nats.NumClients(), ever
+	return now, s.socket.accepted.Load()
 }
 
 // Close stops the server, and returns once its files are closed.

@@ -1,0 +1,94 @@
+package projection
+
+import (
+	"time"
+
+	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/permission"
+)
+
+// Note is a fact of the hub's own, committed to the journal in one record with
+// the frames that it explains. Its JSON is a stored format. Fields that are set
+// together apply in the order in which they are declared.
+type Note struct {
+	// Began opens a launch, and Ready says that its handshake is done.
+	Began   bool           `json:"began,omitempty"`
+	Ready   bool           `json:"ready,omitempty"`
+	Warning *event.Warning `json:"warning,omitempty"`
+	Queued  *Message       `json:"queued,omitempty"`
+	// Started is the queued turn that is being sent.
+	Started string   `json:"started,omitempty"`
+	Steered *Message `json:"steered,omitempty"`
+	// Dropped ends a queued turn that was never sent.
+	Dropped   *TurnEnd `json:"dropped,omitempty"`
+	Opened    *Opened  `json:"opened,omitempty"`
+	Settled   *Settled `json:"settled,omitempty"`
+	Changed   *Changed `json:"changed,omitempty"`
+	Interrupt *TurnEnd `json:"interrupt,omitempty"`
+	Ending    *Ending  `json:"ending,omitempty"`
+}
+
+// Message is a prompt, with the id of its turn.
+type Message struct {
+	TurnID string `json:"turnId"`
+	api.Message
+}
+
+// TurnEnd is why the hub ends a turn.
+type TurnEnd struct {
+	TurnID string       `json:"turnId,omitempty"`
+	Reason event.Reason `json:"reason"`
+	Error  *event.Error `json:"error,omitempty"`
+}
+
+// Opened makes a request of the ask from Entry.
+type Opened struct {
+	Entry uint64 `json:"entry"`
+	// Wait is zero for a request that never expires.
+	Wait         time.Duration       `json:"wait,omitempty"`
+	Card         permission.Card     `json:"card,omitempty"`
+	Protected    bool                `json:"protected,omitempty"`
+	Reason       string              `json:"reason,omitempty"`
+	Options      []permission.Option `json:"options,omitempty"`
+	Sentence     string              `json:"sentence,omitempty"`
+	Destinations []string            `json:"destinations,omitempty"`
+	AnswerOn     string              `json:"answerOn,omitempty"`
+}
+
+// Settled ends the ask from Entry.
+type Settled struct {
+	Entry   uint64        `json:"entry"`
+	Outcome event.Outcome `json:"outcome"`
+	Allow   bool          `json:"allow,omitempty"`
+	// By is empty for a pass that decides nothing, and is no event: the agent's
+	// own system goes on to decide, or the same call was allowed a moment ago.
+	By        string `json:"by,omitempty"`
+	Reason    string `json:"reason,omitempty"`
+	Protected bool   `json:"protected,omitempty"`
+	// Person marks a client's Answer, and Key is its operation's.
+	Person bool              `json:"person,omitempty"`
+	Answer permission.Answer `json:"answer,omitzero"`
+	Key    string            `json:"key,omitempty"`
+	// Grants and Workspace are what the chosen option leaves behind.
+	Grants    []permission.Grant `json:"grants,omitempty"`
+	Workspace string             `json:"workspace,omitempty"`
+}
+
+// Changed gives a session a new spec, or else a new model and effort.
+type Changed struct {
+	Spec    permission.Spec    `json:"spec,omitzero"`
+	Model   string             `json:"model,omitempty"`
+	Effort  string             `json:"effort,omitempty"`
+	Applied permission.Applied `json:"applied"`
+	// Relaunch says that the next turn needs a new process.
+	Relaunch bool   `json:"relaunch,omitempty"`
+	By       string `json:"by,omitempty"`
+}
+
+// Ending says that the hub is stopping the agent, and what the session will then
+// be: closed, failed, or starting again.
+type Ending struct {
+	State event.State  `json:"state"`
+	Error *event.Error `json:"error,omitempty"`
+}

@@ -1,0 +1,310 @@
+package core
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/supermux-go/supermux/adapters"
+	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/core/internal/projection"
+	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/internal/blackout"
+	"github.com/supermux-go/supermux/internal/wire"
+	"github.com/supermux-go/supermux/keeper"
+	"github.com/supermux-go/supermux/permission"
+)
+
+// maxUnacked is how far an agent may run ahead of the stored events.
+const maxUnacked = 64 << 20
+
+// blueprint is a launch that has been checked and has had no effect yet.
+type blueprint struct {
+	launchRecord
+	agent   Agent
+	about   api.Agent
+	plan    adapters.Plan
+	program string
+	filter  *blackout.Filter
+}
+
+// planLaunch checks that the session's agent can start with those settings.
+func (s *session) planLaunch(env []string, to adapters.Settings) (*blueprint, error) {
+	settings := s.hub.settings.Load()
+	agent, about, err := settings.agent(s.options.Agent)
+	if err != nil {
+		return nil, err
+	}
+	b := &blueprint{agent: agent, about: about}
+	b.Number = s.hub.nextNumber()
+	dir := s.hub.folder.LaunchDir(b.Number)
+	b.Config = adapters.Config{
+		Command: agent.Command, Env: s.hub.agentEnv(env, agent), Dir: s.options.Dir, FilesDir: filepath.Join(dir, "files"),
+		Nonce: uuid.NewString(), Spec: to.Spec, Veto: s.policy().needsVeto(to.Spec), TrustWorkspace: agent.TrustWorkspace, Sandbox: agent.Sandbox,
+		Model: to.Model, Effort: to.Effort, Instructions: s.options.Instructions, MCPServers: slices.Clone(s.options.MCPServers),
+		HookCommand: keeper.SideCommand(dir, projection.HookChannel, false),
+	}
+	if about.Capabilities.MCP && len(s.tools()) > 0 {
+		bridge := api.MCPServer{Name: projection.HostServer, Command: keeper.SideCommand(dir, projection.ToolsChannel, true)}
+		b.Config.MCPServers = append(b.Config.MCPServers, bridge)
+	}
+	if s.view.Prompted {
+		b.Config.Resume, b.Config.Carry = s.view.Conversation, s.record.Decoder
+	} else if s.record.ForkOf != "" {
+		b.Config.Resume, b.Config.Fork, b.Config.Carry = s.record.ForkOf, true, s.record.Decoder
+	}
+	if err := checkAbilities(about, b.Config); err != nil {
+		return nil, err
+	}
+	if b.plan, err = agent.Adapter.Plan(b.Config); err != nil {
+		return nil, api.AsError(err, api.ErrInvalidInput)
+	}
+	return b, nil
+}
+
+// agentEnv adds the agent's own variables, and takes out the bus's credentials.
+func (h *Hub) agentEnv(env []string, agent Agent) []string {
+	credentials := h.busSecrets()
+	if c := h.options.Cluster; c != nil {
+		credentials = append(credentials, c.Credentials, c.TLSKey)
+	}
+	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+		name, value, _ := strings.Cut(entry, "=")
+		_, replaced := agent.Env[name]
+		return replaced || slices.ContainsFunc(credentials, func(c string) bool {
+			return c != "" && (value == c || strings.Contains(value, c+"@"))
+		})
+	})
+	for _, name := range slices.Sorted(maps.Keys(agent.Env)) {
+		env = append(env, name+"="+agent.Env[name])
+	}
+	return env
+}
+
+func (h *Hub) busSecrets() []string {
+	secrets := []string{h.options.Server.Token}
+	if c := h.options.Cluster; c != nil {
+		secrets = append(secrets, c.Token)
+		for url := range strings.SplitSeq(c.URL, ",") {
+			if login, _, found := strings.Cut(url, "@"); found {
+				secrets = append(secrets, strings.TrimPrefix(login[strings.LastIndexByte(login, ':')+1:], "//"))
+			}
+		}
+	}
+	return slices.DeleteFunc(secrets, func(s string) bool { return s == "" })
+}
+
+// newFilter blacks out what an agent with that environment could print.
+func (s *session) newFilter(env []string) (*blackout.Filter, error) {
+	env = slices.Clone(env)
+	for _, server := range s.options.MCPServers {
+		for name, value := range server.Env {
+			env = append(env, name+"="+value)
+		}
+	}
+	sources := s.hub.settings.Load().Secrets
+	named, err := blackout.Load(sources, env)
+	hubs, _ := blackout.Load(sources, s.hub.options.Env) // it fails as the first does
+	if err != nil {
+		err = invalid("%v", err)
+	}
+	return blackout.New(slices.Concat(blackout.FromEnv(env), named, hubs, s.hub.busSecrets())), err
+}
+
+// chooseEnv picks what a launch starts from. An environment that was built for
+// the session is never replaced by one that merely happens to be at hand.
+func (s *session) chooseEnv(offered wire.Environment) ([]string, error) {
+	switch {
+	case offered.Chosen:
+		return append([]string{}, offered.Env...), nil
+	case s.record.EnvChosen && s.env == nil:
+		return nil, invalid("session %s was given an environment of its own, which is never stored; give it again to Session.Resume", s.id)
+	case offered.Env != nil && !s.record.EnvChosen:
+		return offered.Env, nil
+	case s.env != nil:
+		return s.env, nil
+	}
+	return s.hub.options.Env, nil
+}
+
+// start launches the agent. The record names the keeper before there is one, so
+// that no process can exist that the next hub does not know of.
+func (s *session) start(offered wire.Environment) error {
+	h := s.hub
+	if h.closing.Load() {
+		return errLeaving
+	}
+	env, err := s.chooseEnv(offered)
+	if err = cmp.Or(s.stranded, err); err != nil {
+		return err
+	}
+	s.env, s.applied, s.record.EnvChosen = env, nil, s.record.EnvChosen || offered.Chosen
+	b, err := s.prepareLaunch(env)
+	if err != nil {
+		return err
+	}
+	if err := h.reserveLaunch(b.Number); err != nil {
+		return err
+	}
+	s.record.Launch = &b.launchRecord
+	link, err := s.startKeeper(b)
+	if err != nil {
+		s.record.Launch = nil
+		h.dropLaunch(b.Number)
+		_ = s.save() // else the next hub finds a launch with no keeper, and fails it
+		return err
+	}
+	s.failure = nil
+	s.follow(link, b.agent.Adapter, b.Config, b.filter)
+	s.launch.head = 0
+	s.commit(projection.Note{Began: true, Warning: unverifiedWarning(b.about, b.Config.Spec)})
+	s.shakeHands(b.Config.Resume != "")
+	return nil
+}
+
+func (s *session) prepareLaunch(env []string) (*blueprint, error) {
+	if err := checkDir(s.options.Dir); err != nil {
+		return nil, err
+	}
+	b, err := s.planLaunch(env, s.settingsNow())
+	if err != nil {
+		return nil, err
+	}
+	if s.view.Prompted && (!b.about.Capabilities.Resume || b.Config.Resume == "") {
+		return nil, api.Errorf(api.ErrUnsupportedOperation, "the conversation with %s cannot be resumed; start a new session", b.about.Name)
+	}
+	if b.program, err = findProgram(b.plan, b.about); err != nil {
+		return nil, err
+	}
+	if b.filter, err = s.newFilter(b.plan.Env); err != nil {
+		return nil, err
+	}
+	return b, s.checkStreams()
+}
+
+func (s *session) settingsNow() adapters.Settings {
+	return adapters.Settings{Spec: s.view.Spec, Model: s.view.Model, Effort: s.view.Effort}
+}
+
+func (s *session) startKeeper(b *blueprint) (*keeper.Link, error) {
+	if err := cmp.Or(s.save(), writeFiles(b.Config.FilesDir, b.plan.Files)); err != nil {
+		return nil, api.Errorf(api.ErrInternal, "cannot write to the state folder: %v; make room there, then try again", err)
+	}
+	limits := s.hub.settings.Load().Limits
+	config := keeper.Config{
+		Dir: s.hub.folder.LaunchDir(b.Number), Binary: s.hub.options.KeeperBinary,
+		Path: b.program, Args: b.plan.Command, Env: b.plan.Env, WorkDir: s.options.Dir, TTY: b.agent.TTY,
+		ParkedDeadline: limits.ParkedDeadline, MaxLine: limits.MaxLine, MaxJournal: limits.MaxJournal, MaxUnacked: maxUnacked,
+		Requests: parkingPatterns(b.plan.Requests),
+	}
+	ctx, cancel := context.WithTimeout(s.hub.life, keeperPatience)
+	defer cancel()
+	link, err := keeper.Start(ctx, config)
+	if err != nil {
+		return nil, api.Errorf(api.ErrAgentFailed, "cannot start %s: %v", b.about.Name, err)
+	}
+	return link, nil
+}
+
+func parkingPatterns(requests []adapters.RequestPattern) []keeper.Pattern {
+	patterns := []keeper.Pattern{{
+		Channel: projection.ToolsChannel, Match: map[string]string{"id": "", "method": ""}, ID: "id",
+		Refusal: `{"jsonrpc":"2.0","id":{{id}},"error":{"code":-32000,"message":"The host is not running."}}`,
+	}}
+	for _, r := range requests {
+		pattern := keeper.Pattern{Match: r.Match, ID: r.ID, Refusal: r.Refusal}
+		if r.Hook {
+			pattern.Channel = projection.HookChannel
+		}
+		patterns = append(patterns, pattern)
+	}
+	return patterns
+}
+
+func writeFiles(dir string, files map[string][]byte) error {
+	err := os.MkdirAll(dir, 0o700)
+	for name, data := range files {
+		path := filepath.Join(dir, name)
+		err = cmp.Or(err, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, data, 0o600))
+	}
+	return err
+}
+
+// findProgram looks on the agent's own PATH, and never in a relative folder,
+// where the repository could supply the program.
+func findProgram(plan adapters.Plan, about api.Agent) (string, error) {
+	if len(plan.Command) == 0 {
+		return "", invalid("agent %s has no command; give it one in the config", about.Name)
+	}
+	name := plan.Command[0]
+	candidates := []string{name}
+	if !strings.Contains(name, "/") {
+		candidates = nil
+		for _, dir := range filepath.SplitList(getenv(plan.Env, "PATH")) {
+			candidates = append(candidates, filepath.Join(dir, name))
+		}
+	} else if !filepath.IsAbs(name) {
+		return "", invalid("the command of agent %s is the relative path %s; give an absolute one", about.Name, name)
+	}
+	for _, path := range candidates {
+		if info, err := os.Stat(path); err == nil && filepath.IsAbs(path) && !info.IsDir() && info.Mode()&0o111 != 0 {
+			return path, nil
+		}
+	}
+	return "", api.Errorf(api.ErrAgentNotInstalled, "agent %s needs the program %s, which was not found or is not executable; %s", about.Name, name,
+		installAdvice(about))
+}
+
+func installAdvice(about api.Agent) string {
+	if about.Install == "" {
+		return "install it, or correct the agent's command in the config"
+	}
+	return "to install it: " + about.Install
+}
+
+func checkDir(dir string) error {
+	info, err := os.Stat(dir)
+	switch {
+	case !filepath.IsAbs(dir):
+		return invalid("the folder is %q; give an absolute path", dir)
+	case errors.Is(err, fs.ErrNotExist):
+		return invalid("the folder %s does not exist; create it, or name another", dir)
+	case err != nil:
+		return invalid("cannot use the folder: %v", err)
+	case !info.IsDir():
+		return invalid("%s is a file; name the folder to work in", dir)
+	}
+	return nil
+}
+
+func unverifiedWarning(about api.Agent, spec permission.Spec) *event.Warning {
+	if about.Verified != "" || spec.Kind != permission.FamilyPortable {
+		return nil
+	}
+	return &event.Warning{Code: "unverified_agent", Message: about.Name + " is not verified on its real CLI: the gate sees only what it chooses to ask about"}
+}
+
+func (h *Hub) reserveLaunch(number uint64) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if limit := h.settings.Load().Limits.MaxSessions; len(h.launches) >= limit {
+		return api.Errorf(api.ErrLimitExceeded, "the hub has %d open sessions; close one, or raise limits.max_sessions", limit)
+	}
+	h.launches[number] = 0
+	return nil
+}
+
+func (h *Hub) dropLaunch(number uint64) {
+	_ = os.RemoveAll(h.folder.LaunchDir(number)) // else the next hub removes it
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.launches, number)
+}

@@ -1,0 +1,292 @@
+package core
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/supermux-go/supermux/adapters"
+	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/bus"
+	"github.com/supermux-go/supermux/core/internal/projection"
+	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/internal/blackout"
+	"github.com/supermux-go/supermux/internal/hosttools"
+	"github.com/supermux-go/supermux/keeper"
+)
+
+const (
+	// keeperPatience is how long a keeper may take to answer before it counts as dead.
+	keeperPatience = 30 * time.Second
+	// recoveryPatience is how long a start waits for its sessions to catch up.
+	recoveryPatience = 5 * time.Second
+	salvageBatch     = 256
+)
+
+// launch is one run of the agent, under one keeper.
+type launch struct {
+	config adapters.Config
+	driver adapters.Driver
+	filter *blackout.Filter
+	// link is nil if the keeper was dead before this hub came.
+	link    *keeper.Link
+	entries chan []keeper.Entry
+	// head is the last entry that an earlier hub can have written.
+	head     uint64
+	unechoed int
+
+	// life ends with the agent, or with this hub's part in it.
+	life context.Context
+	end  context.CancelFunc
+
+	tasks   []*task
+	reviews map[uint64]*review
+	tools   *hosttools.Server
+	// running holds a way to cancel each host tool's line that is being answered.
+	running map[uint64]context.CancelFunc
+
+	shaking, caughtUp, stopping bool
+	swept                       time.Time
+}
+
+func (l *launch) detach() {
+	l.end()
+	if l.link != nil {
+		_ = l.link.Close() // the keeper treats a lost hub the same
+	}
+}
+
+// follow starts to read a launch's journal from the record's quiet point.
+func (s *session) follow(link *keeper.Link, adapter adapters.Adapter, config adapters.Config, filter *blackout.Filter) {
+	h, at := s.hub, *s.record.Launch
+	l := &launch{
+		config: config, filter: filter, link: link, head: math.MaxUint64, entries: make(chan []keeper.Entry, 1),
+		reviews: map[uint64]*review{}, running: map[uint64]context.CancelFunc{},
+	}
+	l.life, l.end = context.WithCancel(h.life)
+	if link != nil {
+		l.head = link.Head
+		h.mu.Lock()
+		h.launches[at.Number] = link.KeeperPID
+		h.mu.Unlock()
+	}
+	var state json.RawMessage
+	if at.Entry > 0 {
+		state = s.record.Decoder
+	}
+	var decoder adapters.Decoder
+	decoder, l.driver = adapter.Open(config, state)
+	s.view.Begin(at.Number, at.Entry, decoder, filter)
+	s.launch, s.applied = l, nil
+	h.spawn(func() { l.read(h.folder.LaunchDir(at.Number), at.Entry) })
+}
+
+// read delivers the journal up to its exit: from the keeper while that lives,
+// then from the disk, and then with an exit that has no seq.
+func (l *launch) read(dir string, after uint64) {
+	deliver := func(batch []keeper.Entry) (more bool) {
+		select {
+		case l.entries <- batch:
+		case <-l.life.Done():
+			return false
+		}
+		for _, e := range batch {
+			if after = e.Seq; e.Kind == keeper.Exit {
+				return false
+			}
+		}
+		return true
+	}
+	for l.link != nil {
+		batch, err := l.link.Read()
+		if err != nil {
+			break
+		} else if !deliver(batch) {
+			return
+		}
+	}
+	if l.life.Err() != nil {
+		return
+	}
+	var batch []keeper.Entry
+	for e, err := range keeper.Salvage(dir, after) {
+		if err != nil {
+			break
+		}
+		if batch = append(batch, e); len(batch) == salvageBatch {
+			if !deliver(batch) {
+				return
+			}
+			batch = nil
+		}
+	}
+	deliver(append(batch, keeper.Entry{Kind: keeper.Exit, Time: time.Now(), Status: "its keeper died"}))
+}
+
+// observe does what an entry means for this hub alone, before it is projected.
+func (s *session) observe(l *launch, e keeper.Entry) keeper.Entry {
+	switch {
+	case s.view.Exited:
+	case e.Kind == keeper.Stdout:
+		for _, t := range l.tasks {
+			t.deliver(e.Line)
+		}
+	case e.Kind == keeper.Commit && len(e.Note) > 0 && e.Seq > l.head:
+		l.unechoed--
+	case e.Kind == keeper.Exit && e.Seq == 0:
+		e.Seq = s.view.Entry + 1
+		if stored := s.outbox.stored.Position; stored.Launch == s.record.Launch.Number && stored.Entry >= e.Seq {
+			e.Seq = stored.Entry + 1
+			s.adoptStored()
+		}
+	}
+	return e
+}
+
+// storedSinceCheckpoint returns the session's stored events of those kinds.
+func (s *session) storedSinceCheckpoint(kinds ...event.Kind) (events []event.Event) {
+	h := s.hub
+	query := bus.Query{Stream: bus.Events, Hub: h.about.ID, Session: s.id, After: s.record.Stored.StreamSeq}
+	for _, kind := range kinds {
+		query.Leaves = append(query.Leaves, string(kind))
+	}
+	for stored, err := range h.shared.Read(h.life, query) {
+		var e event.Event
+		if err == nil && e.UnmarshalJSON(stored.Data) == nil {
+			events = append(events, e)
+		}
+	}
+	return events
+}
+
+// adoptStored goes by the events where the journal has lost its end.
+func (s *session) adoptStored() {
+	stored := s.storedSinceCheckpoint(event.KindSessionState, event.KindPermissionsUpdate, event.KindTurnStart, event.KindTurnComplete,
+		event.KindPermissionRequest, event.KindUserQuestion, event.KindRequestResolved)
+	for _, e := range stored {
+		if e.Body.Kind() == event.KindRequestResolved {
+			s.take(&projection.Produced{Event: e})
+		}
+	}
+	s.view.Adopt(stored)
+}
+
+// relist gives replayed requests the seq that they were stored with.
+func (s *session) relist() {
+	if s.view.Pending() == 0 {
+		return
+	}
+	for _, e := range s.storedSinceCheckpoint(event.KindPermissionRequest, event.KindUserQuestion) {
+		if s.view.Request(e.RequestID()) != nil {
+			s.hub.requests.Open(e)
+		}
+	}
+}
+
+// recoverSessions attaches to every keeper, and gives them a moment to catch up,
+// so that the first caller finds the pending requests.
+func (h *Hub) recoverSessions(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, recoveryPatience)
+	defer cancel()
+	var caughtUp []chan struct{}
+	for _, s := range h.allSessions() {
+		if s.record.Launch == nil && !s.wantsAgent() {
+			continue
+		}
+		done := make(chan struct{})
+		caughtUp = append(caughtUp, done)
+		s.post(func() { s.attach(nil) })
+		go func() {
+			_ = s.do(func() (bool, error) { return true, nil })
+			close(done)
+		}()
+	}
+	for _, done := range caughtUp {
+		select {
+		case <-done:
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+// attach takes over the record's launch, with its agent's adapter unless given another.
+func (s *session) attach(adapter adapters.Adapter) {
+	at := s.record.Launch
+	if at == nil {
+		return
+	}
+	if adapter == nil {
+		agent, _, err := s.hub.settings.Load().agent(s.options.Agent)
+		if adapter, s.stranded = agent.Adapter, err; err != nil {
+			return
+		}
+	}
+	if s.stranded = s.checkStreams(); s.stranded != nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(s.hub.life, keeperPatience)
+	defer cancel()
+	link, err := keeper.Attach(ctx, s.hub.folder.LaunchDir(at.Number), at.Entry)
+	if errors.Is(err, keeper.ErrNewer) || err != nil && s.hub.life.Err() != nil {
+		s.stranded = api.Errorf(api.ErrUnsupportedOperation, "the keeper of session %s: %v", s.id, err)
+		return
+	}
+	// A dead keeper took the agent's environment with it. The hub's is the best guess.
+	config := at.Config
+	config.Env = s.hub.options.Env
+	if err == nil {
+		config.Env, s.env = link.Env, append([]string{}, link.Env...)
+	}
+	filter, err := s.newFilter(config.Env)
+	if err != nil {
+		s.hub.options.Log.Warn("some secrets cannot be blacked out", "session", s.id, "error", err)
+	}
+	s.follow(link, adapter, config, filter)
+}
+
+// finish lets the keeper go, once nothing in its journal is needed.
+func (s *session) finish() {
+	l, at := s.launch, s.record.Launch
+	l.end()
+	if !s.outbox.empty() || len(l.tasks) > 0 {
+		return
+	}
+	if state, _ := s.view.Checkpoint(); s.view.Prompted {
+		s.record.Decoder = state
+	}
+	s.record.Launch = nil
+	if err := s.save(); err != nil {
+		s.hub.options.Log.Warn("cannot save a session; its journal is kept", "session", s.id, "error", err)
+		s.record.Launch = at
+		s.reached(time.Now().Add(checkpointEvery), time.Time{})
+		return
+	}
+	if l.link != nil {
+		_ = l.link.Release() // a dead keeper's folder goes just below
+	}
+	s.hub.dropLaunch(at.Number)
+	if failed := s.view.Error; failed != nil && s.view.State == event.Failed {
+		s.failure = cmp.Or(s.failure, api.Errorf(api.Code(failed.Code), "%s", failed.Message))
+	}
+	s.launch = nil
+	s.view.Begin(0, 0, nil, nil)
+	s.publishInfo()
+	s.hub.pruneGrants()
+}
+
+// noteOffline records a fact about a session that has no journal. The record is
+// saved before the events go out, and those have a launch of their own.
+func (s *session) noteOffline(n projection.Note) error {
+	if err := s.checkStreams(); err != nil {
+		return err
+	}
+	filter, _ := s.newFilter(s.env) // it holds all the secrets that could be read
+	note, _ := json.Marshal(n)      // as in commit
+	s.view.Begin(s.hub.nextNumber(), 0, nil, filter)
+	s.apply([]keeper.Entry{{Seq: 1, Time: time.Now(), Kind: keeper.Commit, Note: note}})
+	return s.save()
+}

@@ -1,0 +1,129 @@
+package core
+
+import (
+	"cmp"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/internal/gate"
+	"github.com/supermux-go/supermux/internal/state"
+	"github.com/supermux-go/supermux/permission"
+)
+
+// policy is the settings as they apply to one session in one workspace.
+type policy struct {
+	*Settings
+	place     gate.Place
+	project   string
+	run       string
+	rules     *gate.RuleSet
+	localOnly bool
+	// broken says why the session's own rules cannot be applied.
+	broken error
+
+	grants    *gate.Grants
+	grantsFor grantsKey
+}
+
+// grantsKey is what the grants that apply depend on.
+type grantsKey struct {
+	revision uint64
+	// oldest is when the oldest usable Always was made, or zero for any.
+	oldest time.Time
+}
+
+func (s *Settings) policyFor(o api.NewSession, workspace, stateDir string, env []string) (*policy, error) {
+	p := &policy{
+		Settings: s, project: gate.Project(workspace), run: o.Run, rules: s.rules, localOnly: s.Approvals.LocalOnly || o.LocalOnly,
+		place: gate.Place{
+			Workspace: workspace, Dir: o.Dir, Home: cmp.Or(getenv(env, "HOME"), s.Home), Env: env, Protected: s.Protected,
+			TempDirs: []string{"/tmp", cmp.Or(getenv(env, "TMPDIR"), os.TempDir())},
+			Private:  append(slices.Clone(s.Private), stateDir),
+		},
+	}
+	sets := []permission.Rules{s.Rules}
+	if len(o.Rules.Allow)+len(o.Rules.Ask)+len(o.Rules.Deny) > 0 {
+		sets = append(sets, o.Rules)
+	}
+	for _, project := range s.Projects {
+		// Moving the workspace must not shed the rules of where the session began.
+		if within(o.Dir, project.Dir) || within(workspace, project.Dir) || within(p.project, project.Dir) || within(gate.Project(o.Dir), project.Dir) {
+			sets = append(sets, project.Rules)
+			p.localOnly = p.localOnly || project.LocalOnly
+		}
+	}
+	if len(sets) > 1 {
+		var err error
+		if p.rules, err = gate.CompileRules(sets...); err != nil {
+			return nil, invalid("%v", err)
+		}
+	}
+	return p, nil
+}
+
+// needsVeto reports whether a native spec must show the gate every call.
+func (p *policy) needsVeto(spec permission.Spec) bool {
+	return spec.Kind != permission.FamilyPortable && (p.rules.HasDeny() || p.BeforeTool != nil)
+}
+
+func (p *policy) grantsIn(store *state.Grants, unattended bool, now time.Time) *gate.Grants {
+	all, revision := store.List()
+	key := grantsKey{revision: revision}
+	if age := p.Approvals.UnattendedGrantAge; unattended && len(all) > 0 {
+		key.oldest = now.Add(-age)
+		if age < 0 {
+			key.oldest = now.Add(time.Hour)
+		}
+	}
+	if p.grants == nil || key != p.grantsFor {
+		p.grantsFor = key
+		p.grants = gate.CompileGrants(slices.DeleteFunc(slices.Clone(all), func(g permission.Grant) bool {
+			if g.Scope == permission.ScopeRun {
+				return g.Run != p.run
+			}
+			return g.Project != p.project || g.Decision == permission.Allow && g.CreatedAt.Before(key.oldest)
+		}))
+	}
+	return p.grants
+}
+
+// Explain gives the gate's verdict without a session, hook or judge.
+func (s *Settings) Explain(stateDir string, o api.NewSession, call permission.Call) (api.Explanation, error) {
+	spec := o.Permissions.WithDefaults()
+	if err := spec.Validate(); err != nil {
+		return api.Explanation{}, invalid("%v", err)
+	}
+	p, err := s.policyFor(o, o.Dir, stateDir, os.Environ())
+	if err != nil {
+		return api.Explanation{}, err
+	}
+	store, err := state.LoadGrants(stateDir)
+	if err != nil {
+		return api.Explanation{}, err
+	}
+	v := gate.Decide(gate.Input{
+		Facts: gate.Inspect(call, p.place), Spec: spec, Rules: p.rules,
+		Grants: p.grantsIn(store, o.Unattended, time.Now()), Unattended: o.Unattended,
+	})
+	return api.Explanation{Decision: v.Decision, Protected: v.Protected, By: v.By, Reason: v.Reason, Card: v.Card, Options: v.Options}, nil
+}
+
+func getenv(env []string, name string) string {
+	for _, entry := range slices.Backward(env) {
+		if key, value, _ := strings.Cut(entry, "="); key == name {
+			return value
+		}
+	}
+	return ""
+}
+
+// alwaysAsks reports whether a native spec is one that the hub applies, to an
+// agent that asks about everything.
+func alwaysAsks(spec permission.Spec) bool { return spec.Kind == permission.FamilyACP }
+
+func (s *Settings) localOnlyIn(dir string) bool {
+	return s.Approvals.LocalOnly || slices.ContainsFunc(s.Projects, func(p api.Project) bool { return p.LocalOnly && within(dir, p.Dir) })
+}

@@ -1,0 +1,155 @@
+package core
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/supermux-go/supermux/adapters"
+	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/bus"
+	"github.com/supermux-go/supermux/core/internal/projection"
+	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/internal/state"
+)
+
+// checkpointEvery bounds how often a session's record is rewritten.
+const checkpointEvery = time.Second
+
+// record is a session on disk: what it was created with, and its last quiet
+// point. All that came later is in the journal. Its JSON is a stored format.
+type record struct {
+	Options   api.NewSession `json:"options"`
+	CreatedAt time.Time      `json:"createdAt"`
+	SavedAt   time.Time      `json:"savedAt"`
+	// Key is that of the operation that created it.
+	Key string `json:"key,omitempty"`
+	// EnvChosen says that it must not be resumed with just any environment.
+	EnvChosen bool `json:"envChosen,omitempty"`
+	// ForkOf is the conversation to copy, until the session has its own.
+	ForkOf string           `json:"forkOf,omitempty"`
+	Facts  projection.Facts `json:"facts"`
+	// Decoder is the decoder's state at the quiet point, or at the last exit.
+	Decoder json.RawMessage `json:"decoder,omitempty"`
+	// Stored is the last event as of the quiet point.
+	Stored bus.Mark      `json:"stored"`
+	Launch *launchRecord `json:"launch,omitempty"`
+}
+
+// launchRecord is a keeper that may be alive.
+type launchRecord struct {
+	Number uint64          `json:"number"`
+	Config adapters.Config `json:"config"`
+	// Entry is the quiet point, or 0 for the start of the journal.
+	Entry uint64 `json:"entry"`
+}
+
+// save writes the record as of now, which must be a quiet point with all its
+// events stored.
+func (s *session) save() error {
+	// The journal is all that holds a grant that could not be saved.
+	if err := s.hub.grants.Save(); err != nil {
+		return err
+	}
+	s.record.Facts, s.record.Stored, s.record.SavedAt = s.view.Facts, s.outbox.stored, time.Now()
+	return state.Write(s.hub.folder.SessionPath(s.number), s.record)
+}
+
+// checkpoint shortens the replay and the journal, when it is quiet.
+func (s *session) checkpoint(now time.Time) {
+	at := s.record.Launch
+	if at.Entry == s.view.Entry || !s.view.Calm() || !s.outbox.empty() {
+		return
+	}
+	if !s.reached(s.record.SavedAt.Add(checkpointEvery), now) {
+		return
+	}
+	decoder, quiet := s.view.Checkpoint()
+	if !quiet {
+		return
+	}
+	at.Entry, s.record.Decoder = s.view.Entry, decoder
+	if err := s.save(); err != nil {
+		s.hub.options.Log.Warn("cannot save a session; its journal keeps everything", "session", s.id, "error", err)
+		return
+	}
+	s.launch.link.Trim(at.Entry)
+}
+
+// loadRecords reads every session, before anything in the folder is changed.
+func (h *Hub) loadRecords() error {
+	numbers, err := h.folder.Sessions()
+	if err != nil {
+		return err
+	}
+	whole := true
+	for _, number := range numbers {
+		var r record
+		if err := state.Read(h.folder.SessionPath(number), &r); errors.Is(err, state.ErrNewer) {
+			return err
+		} else if err != nil || r.Options.ID == "" {
+			h.options.Log.Error("a session's record cannot be read and is left as it is", "file", h.folder.SessionPath(number), "error", err)
+			whole = false
+			continue
+		}
+		h.sessions[r.Options.ID] = h.newSession(number, r)
+		h.number = max(h.number, number, r.Stored.Position.Launch)
+		if r.Launch != nil {
+			h.launches[r.Launch.Number] = 0
+			h.number = max(h.number, r.Launch.Number)
+		}
+	}
+	if !whole {
+		return nil
+	}
+	// A hub died between finishing a launch and releasing it. With its folder
+	// gone, that keeper leaves by itself.
+	launches, err := h.folder.Launches()
+	for _, number := range launches {
+		if _, live := h.launches[number]; !live {
+			err = errors.Join(err, os.RemoveAll(h.folder.LaunchDir(number)))
+		}
+	}
+	return err
+}
+
+// pruneHourly forgets the sessions that have had no agent for as long as events are kept.
+func (h *Hub) pruneHourly() {
+	ticker := time.NewTicker(min(time.Hour, h.options.Events.Age))
+	defer ticker.Stop()
+	for {
+		for _, s := range h.allSessions() {
+			if since := s.endedAt(); !since.IsZero() && time.Since(since) > h.options.Events.Age {
+				_ = s.do(s.forgetIfEnded) // the next round tries again
+			}
+		}
+		h.pruneGrants()
+		select {
+		case <-ticker.C:
+		case <-h.life.Done():
+			return
+		}
+	}
+}
+
+// pruneGrants ends the grants of each run whose sessions are all closed.
+func (h *Hub) pruneGrants() {
+	runOpen := func(run string) bool {
+		for _, s := range h.allSessions() {
+			if info := s.describe(); info.Run == run && info.State != event.Closed {
+				return true
+			}
+		}
+		return false
+	}
+	launchLive := func(number uint64) bool {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		_, live := h.launches[number]
+		return live
+	}
+	if err := h.grants.KeepOnly(runOpen, launchLive); err != nil {
+		h.options.Log.Warn("cannot save the grants", "error", err)
+	}
+}

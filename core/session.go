@@ -1,0 +1,286 @@
+package core
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/supermux-go/supermux/adapters"
+	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/core/internal/projection"
+	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/internal/display"
+	"github.com/supermux-go/supermux/keeper"
+)
+
+// storePatience is how long a reply waits for its operation's events to be
+// stored. They are safe in the journal, so a bus that is down fails nothing.
+const storePatience = 2 * time.Second
+
+// session is one conversation. Its goroutine runs only while it has an agent or
+// work to do, and owns every field above mu.
+type session struct {
+	hub    *Hub
+	id     string
+	number uint64
+	// options and key are the record's, which never change.
+	options api.NewSession
+	key     string
+
+	record record
+	view   *projection.Projection
+	outbox outbox
+	launch *launch
+	// env is what its agent last started from, if this hub knows.
+	env     []string
+	applied *policy
+	ops     []*operation
+	// stranded says why a live keeper cannot be attached.
+	stranded error
+	// failure says why the last launch never became ready.
+	failure error
+	removed bool
+	// changing is set while the agent is being told of new settings.
+	changing bool
+	// due is when the goroutine must next look, if nothing wakes it first.
+	due time.Time
+
+	signal chan struct{}
+
+	mu      sync.Mutex
+	running bool
+	mail    []func()
+	info    api.Session
+	ended   time.Time
+}
+
+// operation is a caller who waits.
+type operation struct {
+	// step is tried whenever the session is steady, until it is done. It must
+	// judge by the session's state, and not assume that its last commit took.
+	step  func() (done bool, err error)
+	reply chan error
+	// Once it is done, it waits for the events up to seq to be stored.
+	doneAt time.Time
+	err    error
+	seq    *uint64
+}
+
+func (h *Hub) newSession(number uint64, r record) *session {
+	s := &session{
+		hub: h, id: r.Options.ID, number: number, options: r.Options, key: r.Key, record: r, signal: make(chan struct{}, 1),
+		view:   projection.New(r.Options.ID, r.Options.Agent, r.Options.Budget, r.Facts),
+		outbox: outbox{stored: r.Stored, seq: r.Stored.Seq},
+	}
+	s.publishInfo()
+	return s
+}
+
+// post has the session's goroutine run f. It never blocks.
+func (s *session) post(f func()) {
+	s.mu.Lock()
+	if f != nil {
+		s.mail = append(s.mail, f)
+	}
+	start := !s.running
+	s.running = true
+	s.mu.Unlock()
+	select {
+	case s.signal <- struct{}{}:
+	default:
+	}
+	if start {
+		s.hub.spawn(s.run)
+	}
+}
+
+func (s *session) wake() { s.post(nil) }
+
+// do performs an operation, and waits for it.
+func (s *session) do(step func() (done bool, err error)) error {
+	op := &operation{step: step, reply: make(chan error, 1)}
+	s.post(func() { s.ops = append(s.ops, op) })
+	select {
+	case err := <-op.reply:
+		return err
+	case <-s.hub.life.Done():
+		return errLeaving
+	}
+}
+
+func (s *session) run() {
+	timer := time.NewTimer(time.Hour)
+	defer timer.Stop()
+	for {
+		var entries <-chan []keeper.Entry
+		// An echo lies behind all that is waiting, and the keeper bounds how much that is.
+		if l := s.launch; l != nil && (!s.outbox.full() || !s.steady()) {
+			entries = l.entries
+		}
+		select {
+		case batch := <-entries:
+			s.apply(batch)
+		case <-s.signal:
+			s.readMail()
+		case <-timer.C:
+		case <-s.hub.life.Done():
+			if s.launch != nil {
+				s.launch.detach()
+			}
+			return
+		}
+		s.step()
+		if s.rest() {
+			return
+		}
+		if s.due.IsZero() {
+			timer.Stop()
+		} else {
+			timer.Reset(time.Until(s.due))
+		}
+	}
+}
+
+func (s *session) readMail() {
+	s.mu.Lock()
+	mail := s.mail
+	s.mail = nil
+	s.mu.Unlock()
+	for _, f := range mail {
+		f()
+	}
+}
+
+// step does all that can be done now. Callers come first, so that a busy agent
+// cannot keep them waiting.
+func (s *session) step() {
+	s.due = time.Time{}
+	now := time.Now()
+	for had := true; had; {
+		for _, op := range s.ops {
+			if op.doneAt.IsZero() && s.steady() {
+				s.try(op, now)
+			}
+		}
+		before := s.launch
+		if s.steady() {
+			s.advance(now)
+		}
+		had = before != s.launch // what waited on the last launch can go on
+	}
+	s.publishInfo()
+	s.flush()
+	s.ops = slices.DeleteFunc(s.ops, func(op *operation) bool { return s.release(op, now) })
+}
+
+func (s *session) try(op *operation, now time.Time) {
+	done := true
+	if s.removed {
+		op.err = notFound(s.id)
+	} else {
+		done, op.err = op.step()
+	}
+	if done || op.err != nil {
+		op.doneAt = now
+	}
+}
+
+// release replies once the caller can read back what it did.
+func (s *session) release(op *operation, now time.Time) bool {
+	if op.doneAt.IsZero() {
+		return false
+	}
+	if op.seq == nil && s.steady() {
+		op.seq = new(s.outbox.seq)
+	}
+	if op.seq != nil && s.outbox.stored.Seq >= *op.seq || s.reached(op.doneAt.Add(storePatience), now) {
+		op.reply <- op.err
+		return true
+	}
+	return false
+}
+
+// steady reports whether the view holds every note that any hub has committed.
+func (s *session) steady() bool {
+	l := s.launch
+	return l == nil || s.view.Exited || l.unechoed == 0 && s.view.Entry >= l.head
+}
+
+// reached reports whether the time has come, and if not, arranges to look then.
+func (s *session) reached(t, now time.Time) bool {
+	if !now.Before(t) {
+		return true
+	}
+	if s.due.IsZero() || t.Before(s.due) {
+		s.due = t
+	}
+	return false
+}
+
+// rest ends the goroutine of a session that has nothing left to do.
+func (s *session) rest() bool {
+	if s.launch != nil || len(s.ops) > 0 || !s.outbox.empty() {
+		return false
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.running = len(s.mail) > 0
+	return !s.running
+}
+
+// commit journals a note with its frames. If the keeper has died, the launch's
+// exit follows in place of the echo.
+func (s *session) commit(n projection.Note, frames ...adapters.Frame) {
+	note, _ := json.Marshal(n) // every field has been through JSON or is a plain value
+	lines := make([]keeper.Frame, len(frames))
+	for i, f := range frames {
+		lines[i] = keeper.Frame(f)
+	}
+	s.launch.unechoed++
+	_ = s.launch.link.Commit(note, lines...)
+}
+
+// live reports whether there is an agent that takes commits.
+func (s *session) live() bool { return s.launch != nil && !s.view.Exited }
+
+func (s *session) publishInfo() {
+	o, v := s.options, s.view
+	info := api.Session{
+		ID: s.id, Hub: s.hub.about.ID, Agent: o.Agent, State: cmp.Or(v.State, event.Starting), Dir: o.Dir, Run: o.Run,
+		Permissions: v.Spec, Owner: o.Owner, Unattended: o.Unattended, Model: v.Model, Effort: v.Effort,
+		LocalOnly: o.LocalOnly || s.applied != nil && s.applied.localOnly,
+		Budget:    o.Budget, CreatedAt: s.record.CreatedAt, Seq: s.outbox.seq, Error: v.Error,
+		Pending: v.Pending(), Queued: len(v.Queue), Usage: v.Used(), Busy: api.Duration(v.Busy),
+	}
+	if v.Workspace != o.Dir {
+		info.Workspace = v.Workspace
+	}
+	if t := v.Turn; t != nil {
+		info.TurnID, info.TurnStartedAt, info.Activity = t.ID, t.StartedAt.UTC(), display.Cut(cmp.Or(t.Step, t.Doing), 200)
+	}
+	if s.live() && s.launch.link != nil {
+		info.KeeperPID, info.AgentPID = s.launch.link.KeeperPID, s.launch.link.AgentPID
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.info, s.ended = info, time.Time{}
+	if s.record.Launch == nil {
+		s.ended = s.record.SavedAt
+	}
+}
+
+// describe is for any goroutine, and never waits on the session's own.
+func (s *session) describe() api.Session {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.info
+}
+
+// endedAt is since when it has had no agent, or zero.
+func (s *session) endedAt() time.Time {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.ended
+}

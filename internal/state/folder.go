@@ -1,0 +1,168 @@
+// Package state is what a hub keeps in files of its own: its lock and name,
+// session records, grants and tokens. None of it is on the bus, so whoever holds
+// bus credentials can neither read a raw prompt nor forge a grant.
+package state
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/internal/wire"
+)
+
+// version is that of every file here, and of the notes in the journals.
+const version = 1
+
+// ErrNewer is in the error for a file that a later version wrote.
+var ErrNewer = errors.New("was written by a newer version of supermux and has been left as it is; upgrade to use it")
+
+// Folder is a state folder that this process has locked.
+type Folder struct {
+	Dir string
+	// Hub is the name of the folder's hub.
+	Hub  string
+	lock *os.File
+}
+
+// Lock takes a state folder, and sets up a new one under the given hub name or
+// a random one.
+func Lock(dir, name string) (*Folder, error) {
+	if name != "" {
+		if err := wire.CheckID("hub name", name); err != nil {
+			return nil, err
+		}
+	}
+	if name == wire.ThisHub {
+		return nil, api.Errorf(api.ErrInvalidInput, "the hub name %q is reserved; choose another", name)
+	}
+	f := &Folder{Dir: dir}
+	err := os.MkdirAll(dir, 0o700)
+	if err == nil {
+		f.lock, err = os.OpenFile(filepath.Join(dir, "hub.lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	}
+	if err != nil {
+		return nil, api.Errorf(api.ErrInvalidInput, "cannot use the state folder: %v; name one that you can write to", err)
+	}
+	if err := syscall.Flock(int(f.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		f.lock.Close()
+		return nil, api.Errorf(api.ErrStateLocked, "another hub has %s; join it with Connect, stop it with `supermux hub stop`, or use another folder", dir)
+	}
+	if err := f.prepare(name); err != nil {
+		f.Unlock()
+		return nil, err
+	}
+	return f, nil
+}
+
+func (f *Folder) prepare(name string) error {
+	path := filepath.Join(f.Dir, "hub.json")
+	var identity struct {
+		Name string `json:"name"`
+	}
+	if err := Read(path, &identity); err != nil {
+		return err
+	}
+	if identity.Name == "" {
+		identity.Name = cmp.Or(name, wire.NewID("h")[:7])
+		if err := Write(path, identity); err != nil {
+			return err
+		}
+	} else if name != "" && name != identity.Name {
+		return api.Errorf(api.ErrInvalidInput, "the hub in %s is named %s, and its events are stored under that name; keep it, or use a new folder", f.Dir, identity.Name)
+	}
+	f.Hub = identity.Name
+	for _, sub := range []string{"sessions", "launches", "bus"} {
+		if err := os.MkdirAll(filepath.Join(f.Dir, sub), 0o700); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Unlock lets the next hub have the folder.
+func (f *Folder) Unlock() {
+	// Closing is not enough while a child between fork and exec has the descriptor.
+	_ = syscall.Flock(int(f.lock.Fd()), syscall.LOCK_UN)
+	f.lock.Close()
+}
+
+// SessionPath is the file of a session's record. Records go by number, since ids
+// that differ only in letter case would collide on some disks.
+func (f *Folder) SessionPath(number uint64) string {
+	return filepath.Join(f.Dir, "sessions", strconv.FormatUint(number, 10)+".json")
+}
+
+// LaunchDir is the folder of one keeper.
+func (f *Folder) LaunchDir(number uint64) string {
+	return filepath.Join(f.Dir, "launches", strconv.FormatUint(number, 10))
+}
+
+// Sessions lists the numbers of the session records.
+func (f *Folder) Sessions() ([]uint64, error) { return f.numbers("sessions", ".json") }
+
+// Launches lists the numbers of the keepers' folders.
+func (f *Folder) Launches() ([]uint64, error) { return f.numbers("launches", "") }
+
+func (f *Folder) numbers(sub, suffix string) (numbers []uint64, err error) {
+	entries, err := os.ReadDir(filepath.Join(f.Dir, sub))
+	for _, entry := range entries {
+		if n, err := strconv.ParseUint(strings.TrimSuffix(entry.Name(), suffix), 10, 64); err == nil {
+			numbers = append(numbers, n)
+		}
+	}
+	return numbers, err
+}
+
+type file[T any] struct {
+	Version int `json:"version"`
+	Data    T   `json:"data"`
+}
+
+// Read fills data from a file, and leaves it as it is if there is none.
+func Read[T any](path string, data *T) error {
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	var f file[json.RawMessage]
+	if err = json.Unmarshal(text, &f); f.Version > version {
+		return fmt.Errorf("%s %w", path, ErrNewer)
+	} else if err == nil {
+		err = json.Unmarshal(f.Data, data)
+	}
+	if err != nil {
+		return fmt.Errorf("%s is damaged (%w); restore it, or move it away", path, err)
+	}
+	return nil
+}
+
+// Write replaces a file whole, so that a crash leaves the old one or the new.
+func Write[T any](path string, data T) error {
+	text, err := json.Marshal(file[T]{version, data})
+	if err != nil {
+		return err
+	}
+	draft, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = draft.Write(text)
+	if err = cmp.Or(err, draft.Sync(), draft.Close()); err == nil {
+		err = os.Rename(draft.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(draft.Name())
+	}
+	return err
+}
