@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/supermux-go/supermux"
+	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/cmd/supermux/internal/daemon"
+	"github.com/supermux-go/supermux/event"
+)
+
+// lastEvents lets a follower show what a stopped hub had already sent.
+const lastEvents = 300 * time.Millisecond
+
+var errHubStopped = api.Errorf(api.ErrHubUnavailable, "the hub was stopped, and its sessions closed")
+
+// connect joins the hub. It starts one when there is none, also after one has
+// died; but after `hub stop` it ends the command's context.
+func (a *app) connect(ctx context.Context) (*supermux.Hub, error) {
+	began := time.Now()
+	var joined atomic.Bool
+	defer joined.Store(true)
+	return supermux.Connect(ctx, supermux.ConnectOptions{StartHub: func(context.Context) error {
+		if joined.Load() && daemon.StoppedSince(began) {
+			time.AfterFunc(lastEvents, func() { a.end(errHubStopped) })
+			return errHubStopped
+		}
+		return daemon.Start()
+	}})
+}
+
+type runFunc = func(cmd *cobra.Command, args []string) error
+
+// onHub is the RunE of a command that needs a hub.
+func (a *app) onHub(run func(ctx context.Context, hub *supermux.Hub, args []string) error) runFunc {
+	return func(cmd *cobra.Command, args []string) error {
+		hub, err := a.connect(cmd.Context())
+		if err != nil {
+			return err
+		}
+		defer hub.Close(a.life)
+		return run(cmd.Context(), hub, args)
+	}
+}
+
+// target is the session that a command names, as it was when it was found.
+type target struct {
+	*supermux.Session
+	info api.Session
+}
+
+// onSession is the RunE of a command whose first argument names a session.
+func (a *app) onSession(run func(ctx context.Context, s target, args []string) error) runFunc {
+	return a.onHub(func(ctx context.Context, hub *supermux.Hub, args []string) error {
+		s, err := findSession(ctx, hub, args[0])
+		if err != nil {
+			return err
+		}
+		return run(ctx, s, args[1:])
+	})
+}
+
+func findSession(ctx context.Context, hub *supermux.Hub, start string) (target, error) {
+	s := hub.Session(start)
+	info, err := s.Info(ctx)
+	if !errors.Is(err, api.ErrSessionNotFound) {
+		return target{s, info}, err
+	}
+	sessions, err := hub.Sessions(ctx)
+	if err != nil {
+		return target{}, err
+	}
+	info, found, err := byPrefix(sessions, func(s api.Session) string { return s.ID }, "session", start)
+	if err == nil && !found {
+		err = api.Errorf(api.ErrSessionNotFound, "there is no session %s; supermux ls lists them", start)
+	}
+	return target{hub.Session(info.ID), info}, err
+}
+
+// findRequest gives a pending request's event. For any other it gives only the
+// id, so that the hub can say what became of it.
+func findRequest(ctx context.Context, hub *supermux.Hub, start string) (id string, request event.Event, err error) {
+	requests, err := hub.Requests(ctx)
+	if err != nil {
+		return "", request, err
+	}
+	request, found, err := byPrefix(requests, event.Event.RequestID, "request", start)
+	if !found {
+		return start, request, err
+	}
+	return request.RequestID(), request, nil
+}
+
+// byPrefix finds the item with that id, or else the only one whose id starts so.
+func byPrefix[Item any](items []Item, idOf func(Item) string, noun, start string) (match Item, found bool, err error) {
+	var ids []string
+	for _, item := range items {
+		if id := idOf(item); id == start {
+			return item, true, nil
+		} else if start != "" && strings.HasPrefix(id, start) {
+			match, ids = item, append(ids, id)
+		}
+	}
+	if len(ids) > 1 {
+		return *new(Item), false, usagef("%q starts the ids of %d %ss, such as %s and %s; give more of it", start, len(ids), noun, ids[0], ids[1])
+	}
+	return match, len(ids) == 1, nil
+}

@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/supermux-go/supermux"
+	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/cmd/supermux/internal/config"
+	"github.com/supermux-go/supermux/cmd/supermux/internal/daemon"
+	"github.com/supermux-go/supermux/cmd/supermux/internal/view"
+)
+
+func (a *app) hubCommand() *cobra.Command {
+	return parent("hub", "Look at, stop or run the hub", a.hubStatusCommand(), a.hubStopCommand(), a.hubRunCommand())
+}
+
+// onRunningHub is the RunE of a command that must not start a hub.
+func (a *app) onRunningHub(run func(ctx context.Context, hub *supermux.Hub, info api.Hub) error) runFunc {
+	return func(cmd *cobra.Command, _ []string) error {
+		hub, err := supermux.Connect(cmd.Context(), supermux.ConnectOptions{})
+		if err != nil {
+			return err
+		}
+		defer hub.Close(a.life)
+		info, err := hub.Info(cmd.Context())
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), hub, info)
+	}
+}
+
+func (a *app) hubStatusCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "status", Short: "Describe the running hub, or exit 1 if there is none",
+		Example: "  supermux hub status", Args: takes(),
+		RunE: a.onRunningHub(func(_ context.Context, _ *supermux.Hub, info api.Hub) error {
+			listens := ""
+			if info.Listen != "" {
+				listens = "\nlisten:   " + info.Listen
+			}
+			return a.print(info, "hub:      %s\npid:      %d\nversion:  %s\nstarted:  %s\nsessions: %d open\nstate:    %s%s",
+				info.ID, info.PID, info.Version, view.Time(info.StartedAt), info.Sessions, supermux.DefaultStateDir(), listens)
+		}),
+	}
+}
+
+func (a *app) hubStopCommand() *cobra.Command {
+	var detach bool
+	cmd := &cobra.Command{
+		Use: "stop", Short: "Close every session and stop the hub, or exit 1 if there is none",
+		Example: "  supermux hub stop\n  supermux hub stop --detach", Args: takes(),
+		RunE: a.onRunningHub(func(ctx context.Context, hub *supermux.Hub, info api.Hub) error {
+			if err := daemon.Stop(ctx, hub, info.PID, detach); err != nil {
+				return err
+			}
+			fate := "closed"
+			if detach {
+				fate = "left running"
+			}
+			return a.print(info, "stopped the hub (pid %d); %s %s", info.PID, view.Count(info.Sessions, "session"), fate)
+		}),
+	}
+	cmd.Flags().BoolVarP(&detach, "detach", "d", false, "leave the agents running, for the next hub")
+	return cmd
+}
+
+func (a *app) hubRunCommand() *cobra.Command {
+	var background bool
+	cmd := &cobra.Command{
+		Use: "run", Short: "Run the hub in the foreground",
+		Long:    "Run the hub in the foreground, logging to stderr. It stays when it is idle.\nCtrl-C or SIGTERM ends it and leaves the agents running, for the next hub.",
+		Example: "  supermux hub run", Args: takes(),
+		// A background hub must report a bad config to the command that started it.
+		Annotations: map[string]string{noConfig: "yes"},
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if background {
+				return daemon.Background(cmd.Context())
+			}
+			c, err := config.Load(config.DefaultPath())
+			if err == nil {
+				err = daemon.Foreground(cmd.Context(), c)
+			}
+			if errors.Is(err, api.ErrStateLocked) {
+				a.notef("supermux hub stop --detach makes way, and leaves the agents running.")
+			}
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&background, "background", false, "be the hub that another command started")
+	cmd.Flags().Lookup("background").Hidden = true
+	return cmd
+}

@@ -1,0 +1,131 @@
+// Package cli is the supermux command. Each subcommand is a method of app that
+// returns a cobra command, and is listed in root.
+package cli
+
+import (
+	"context"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/supermux-go/supermux"
+	"github.com/supermux-go/supermux/cmd/supermux/internal/config"
+	"github.com/supermux-go/supermux/cmd/supermux/internal/view"
+)
+
+// app is what one run of the command shares.
+type app struct {
+	// life ends when there is no point in going on. Commands get a context
+	// that also ends at the first signal, and clean up under life.
+	life    context.Context
+	end     context.CancelCauseFunc
+	signals *signals
+
+	json bool
+	// config is loaded and checked before a command runs.
+	config *config.Config
+	// screen buffers stdout and stderr. Main flushes it at the end; a command
+	// that goes on to wait must flush it first.
+	screen *screen
+	// style is that of stdout.
+	style view.Style
+	// running is set once the command line has been accepted.
+	running bool
+}
+
+// Main runs the command, and returns its exit code.
+func Main(args []string) int {
+	a := &app{screen: newScreen(os.Stdout, os.Stderr), style: view.StyleOf(os.Stdout)}
+	a.life, a.end = context.WithCancelCause(context.Background())
+	defer a.end(nil)
+	a.signals = watchSignals(a.life)
+	root := a.root()
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(a.signals.ctx)
+	if err != nil && !a.running {
+		a.json = a.json || slices.Contains(args, "--json")
+		err = usagef("%v; see %s --help", err, cmd.CommandPath())
+	}
+	return a.finish(err)
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "supermux",
+		Short: "Drive coding agents behind one permission gate",
+		Long: `supermux drives Claude Code, Codex and other coding agents behind one permission gate.
+
+Like tmux, it starts a hub in the background when none is running. Wherever an
+id is asked for, a unique start of one will do.
+
+Exit codes: 0 done, 1 failed, 2 bad usage, input or config, 3 something was
+refused other than by a person, 4 over budget, 130 interrupted.`,
+		Example: `  supermux run -a demo "try it, with no account"
+  supermux run -a claude --level accept-edits "fix the failing test"
+  supermux run -a codex -d "update the docs" && supermux requests`,
+		Version: supermux.Version(), SilenceErrors: true, SilenceUsage: true,
+	}
+	root.SetVersionTemplate("supermux {{.Version}}\n")
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON object per line")
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+			a.prepare(cmd)
+		}
+	}
+	group("Sessions",
+		a.runCommand(),
+		a.sendCommand(),
+		a.attachCommand(),
+		a.lsCommand(),
+		a.eventsCommand(),
+		a.modelCommand(),
+		a.forkCommand(),
+		a.interruptCommand(),
+		a.closeCommand(),
+		a.rmCommand(),
+	)
+	group("Requests and permissions",
+		a.requestsCommand(),
+		a.approveCommand(),
+		a.denyCommand(),
+		a.answerCommand(),
+		a.permissionsCommand(),
+		a.grantsCommand(),
+		a.auditCommand(),
+		a.explainCommand(),
+	)
+	group("Hub and setup",
+		a.hubCommand(),
+		a.tokenCommand(),
+		a.doctorCommand(),
+		a.completionCommand(),
+	)
+	return root
+}
+
+// noConfig is an annotation for a command that does not have the config checked for it.
+const noConfig = "no-config"
+
+// prepare has a command and those below it check the config before they run.
+func (a *app) prepare(cmd *cobra.Command) {
+	for _, sub := range cmd.Commands() {
+		a.prepare(sub)
+	}
+	if cmd.ValidArgsFunction == nil && cmd.ValidArgs == nil {
+		cmd.ValidArgsFunction = cobra.NoFileCompletions
+	}
+	run := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		a.running = true
+		if cmd.Annotations[noConfig] == "" {
+			if a.config, err = config.Load(config.DefaultPath()); err != nil {
+				return err
+			}
+		}
+		return run(cmd, args)
+	}
+}

@@ -1,0 +1,177 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"mvdan.cc/sh/v3/shell"
+
+	"github.com/supermux-go/supermux"
+	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/cmd/supermux/internal/config"
+	"github.com/supermux-go/supermux/internal/wire"
+)
+
+// removeAgain is how often a session that is being created is told to go.
+const removeAgain = 50 * time.Millisecond
+
+type runFlags struct {
+	turnFlags
+	specFlags
+	session supermux.SessionOptions
+	keep    bool
+	mcp     []string
+}
+
+func (a *app) runCommand() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "run [flags] PROMPT",
+		Short: "Create a session, show one turn, and close it",
+		Long: `Create a session, show one turn, and close it. A PROMPT of - is read from stdin.
+
+The agent's messages go to stdout, and all else to stderr. With --json, stdout
+gets the session's events. Ctrl-C interrupts the turn.`,
+		Example: `  supermux run -a demo "hello"
+  supermux run -a claude --level accept-edits --allow "npm test" "fix the failing test"
+  git diff | supermux run -a codex --level read-only --ask nobody --json -
+  supermux run -d --run docs --max-cost 2 --timeout 20m "update the docs"`,
+		Args: takes("PROMPT"),
+		RunE: func(cmd *cobra.Command, args []string) error { return a.run(cmd, &f, args[0]) },
+	}
+	o, flags := &f.session, cmd.Flags()
+	flags.SortFlags = false
+	agentFlag(cmd, &o.Agent)
+	dirFlag(cmd, &o.Dir)
+	f.specFlags.register(cmd)
+	ruleFlags(cmd, &o.Rules)
+	f.turnFlags.register(cmd)
+	flags.BoolVar(&f.keep, "keep", false, "leave the session open")
+	flags.StringVar(&o.ID, "id", "", "the session's `ID` (default: a random one)")
+	flags.StringVar(&o.Run, "run", "", "the `NAME` of the run that groups this session with others")
+	flags.StringVar(&o.Model, "model", "", "the `MODEL`, by the agent's name for it")
+	flags.StringVar(&o.Effort, "effort", "", "the reasoning `EFFORT`, by the agent's name for it")
+	flags.StringVar(&o.Instructions, "instructions", "", "`TEXT` to add to the agent's own instructions")
+	flags.StringArrayVar(&f.mcp, "mcp", nil, "offer an MCP server, as `NAME=COMMAND`; repeatable")
+	durationFlag(cmd, (*config.Wait)(&o.Wait), "wait", `how long a request stays open, or "turn" (default: approvals.wait)`)
+	durationFlag(cmd, (*config.Duration)(&o.Budget.Time), "timeout", "the session's budget of time in turns")
+	flags.Int64Var(&o.Budget.Tokens, "max-tokens", 0, "the session's budget, in `TOKENS`")
+	flags.Float64Var(&o.Budget.CostUSD, "max-cost", 0, "the session's budget, in `DOLLARS`")
+	flags.StringVar(&o.Hub, "hub", "", "the `NAME` of the cluster's hub that is to run it, or * for the least busy")
+	return cmd
+}
+
+func agentFlag(cmd *cobra.Command, into *string) {
+	cmd.Flags().StringVarP(into, "agent", "a", "", "the `AGENT` (default: default_agent, or else claude)")
+	completeFlag(cmd, "agent", completeAgents)
+}
+
+// check refuses, before a hub is started, what no hub would take.
+func (f *runFlags) check(cmd *cobra.Command) error {
+	o, given := &f.session, cmd.Flags().Changed
+	switch {
+	case given("max-tokens") && o.Budget.Tokens <= 0:
+		return usagef("--max-tokens must be more than 0")
+	case given("max-cost") && (!(o.Budget.CostUSD > 0) || math.IsInf(o.Budget.CostUSD, 0)):
+		return usagef("--max-cost must be more than 0")
+	case o.Dir == "":
+		return usagef("--dir is empty; name a folder")
+	}
+	for _, text := range f.mcp {
+		name, line, _ := strings.Cut(text, "=")
+		argv, err := shell.Fields(line, nil)
+		if err != nil || len(argv) == 0 || name == "" {
+			return usagef(`--mcp %.80q is not NAME=COMMAND; write it like --mcp "docs=docs-server --stdio"`, text)
+		}
+		o.MCPServers = append(o.MCPServers, api.MCPServer{Name: name, Command: argv})
+	}
+	if given("id") {
+		return wire.CheckID("session id", o.ID)
+	}
+	return nil
+}
+
+func (a *app) run(cmd *cobra.Command, f *runFlags, prompt string) error {
+	ctx := cmd.Context()
+	if err := f.check(cmd); err != nil {
+		return err
+	}
+	message, err := a.message(ctx, prompt, f.images)
+	if err != nil {
+		return err
+	}
+	terminal, err := f.settleAsking(prompt)
+	if err != nil {
+		return err
+	}
+	hub, err := a.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer hub.Close(a.life)
+	f.session.Permissions, f.session.Unattended = f.form(), f.ask == askNobody
+	s, err := a.create(ctx, hub, f.session)
+	if err != nil {
+		return err
+	}
+	var events *feed
+	if !f.detach {
+		events = startFeed(a.life, func(ctx context.Context) eventSeq { return s.Events(ctx, 0) })
+		defer events.stop()
+	}
+	turn, err := s.SendMessage(a.life, message)
+	if err != nil {
+		_ = s.Remove(a.life) // it has no history to keep, and the first error matters more
+		return err
+	}
+	if f.detach {
+		return a.printAccepted(s, turn)
+	}
+	return a.showTurn(ctx, a.newFollower(s, events, terminal), turn, !f.keep)
+}
+
+// create is [supermux.Hub.Create], but leaves no session behind when ctx ends first.
+func (a *app) create(ctx context.Context, hub *supermux.Hub, o supermux.SessionOptions) (*supermux.Session, error) {
+	if o.ID == "" {
+		o.ID = wire.NewID("s")
+	} else if _, err := hub.Session(o.ID).Info(ctx); err == nil {
+		return nil, api.Errorf(api.ErrSessionExists, "there is already a session %s; go on with it by supermux send, or choose another id", o.ID)
+	} else if !errors.Is(err, api.ErrSessionNotFound) {
+		return nil, err
+	}
+	var s *supermux.Session
+	created := make(chan error, 1)
+	go func() {
+		var err error
+		s, err = hub.Create(a.life, o)
+		created <- err
+	}()
+	var again <-chan time.Time
+	for signalled := ctx.Done(); ; {
+		select {
+		case err := <-created:
+			if ctx.Err() == nil {
+				return s, err
+			} else if err == nil {
+				_ = s.Remove(a.life) // it may be gone already
+			}
+			return nil, context.Cause(ctx)
+		case <-signalled:
+		case <-again:
+		}
+		_ = hub.Session(o.ID).Remove(a.life) // the hub may not know it yet
+		signalled, again = nil, time.After(removeAgain)
+	}
+}
+
+func (a *app) printAccepted(s *supermux.Session, turn *supermux.Turn) error {
+	return a.print(struct {
+		ID        string `json:"id"`
+		SessionID string `json:"sessionId"`
+		TurnID    string `json:"turnId"`
+	}{s.ID(), s.ID(), turn.ID()}, "%s", s.ID())
+}

@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/supermux-go/supermux/api"
+)
+
+func (a *app) sendCommand() *cobra.Command {
+	var f turnFlags
+	var ifBusy api.IfBusy
+	var key string
+	cmd := &cobra.Command{
+		Use:   "send [flags] ID PROMPT",
+		Short: "Show a session's next turn, and leave it open",
+		Long: `Send a session its next prompt, show that turn as run does, and leave the session
+open. A closed session is resumed. A PROMPT of - is read from stdin.`,
+		Example: `  supermux send s4k "now add a test"
+  supermux send s4k --if-busy steer "use the staging database"
+  supermux send s4k -d --key deploy-42 "deploy it"`,
+		Args: takes("ID", "PROMPT"), ValidArgsFunction: completeSessions,
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		message, err := a.message(cmd.Context(), args[1], f.images)
+		if err != nil {
+			return err
+		}
+		terminal, err := f.settleAsking(args[1])
+		if err != nil {
+			return err
+		}
+		message.IfBusy, message.Key, message.Unattended = ifBusy, key, new(f.ask == askNobody)
+		return a.onSession(func(ctx context.Context, s target, _ []string) error {
+			turn, err := s.SendMessage(a.life, message)
+			if err != nil {
+				return err
+			} else if f.detach {
+				return a.printAccepted(s.Session, turn)
+			}
+			if s.info.TurnID != "" && s.info.TurnID != turn.ID() {
+				a.notef("Queued behind the running turn, which supermux attach %s shows.", s.ID())
+			}
+			events := startFeed(a.life, turn.Events)
+			defer events.stop()
+			follower := a.newFollower(s.Session, events, terminal)
+			if s.info.TurnID == turn.ID() {
+				follower.past = s.info.Seq
+			}
+			return a.showTurn(ctx, follower, turn, false)
+		})(cmd, args)
+	}
+	f.register(cmd)
+	choiceFlag(cmd, &ifBusy, "if-busy", "`WHAT` to do during a turn: queue (the default), reject or steer", api.Queue, api.Reject, api.Steer)
+	cmd.Flags().StringVar(&key, "key", "", "an idempotency `KEY`: the same one again gives the first turn")
+	return cmd
+}

@@ -1,0 +1,165 @@
+package cli
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/supermux-go/supermux"
+	"github.com/supermux-go/supermux/cmd/supermux/internal/view"
+	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/permission"
+)
+
+func (a *app) lsCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "ls", Aliases: []string{"list"}, Short: "List the sessions, open and closed",
+		Example: "  supermux ls\n  supermux ls --json | jq -r 'select(.state == \"waiting\") | .id'",
+		Args:    takes(),
+		RunE: a.onHub(func(ctx context.Context, hub *supermux.Hub, _ []string) error {
+			sessions, err := hub.Sessions(ctx)
+			if err != nil {
+				return err
+			}
+			list := a.list("ID", "AGENT", "STATE", "PERMISSIONS", "RUN", "KEEPER", "PID", "DIR")
+			for _, s := range sessions {
+				list.add(s, s.ID, s.Agent, string(s.State), view.Spec(s.Permissions), s.Run, pid(s.KeeperPID), pid(s.AgentPID), s.Dir)
+			}
+			return list.end("There are no sessions.")
+		}),
+	}
+}
+
+func pid(n int) string {
+	if n == 0 {
+		return ""
+	}
+	return strconv.Itoa(n)
+}
+
+func (a *app) eventsCommand() *cobra.Command {
+	var after uint64
+	var follow bool
+	cmd := &cobra.Command{
+		Use: "events ID", Short: "Show a session's stored events",
+		Example: "  supermux events s4k\n  supermux events s4k --json --after 120 --follow",
+		Args:    takes("ID"), ValidArgsFunction: completeSessions,
+		RunE: a.onSession(func(ctx context.Context, s target, _ []string) error {
+			read := s.History
+			if follow {
+				read = s.Events
+			}
+			events := startFeed(ctx, func(ctx context.Context) eventSeq { return read(ctx, after) })
+			defer events.stop()
+			f := a.newFollower(s.Session, events, nil)
+			f.past, f.log.Whole, f.log.Notes, f.log.Style = s.info.Seq, true, f.log.Text, a.style
+			return f.follow(ctx, func(event.Event) bool { return false })
+		}),
+	}
+	cmd.Flags().Uint64Var(&after, "after", 0, "start after the event with this `SEQ`")
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on with new events, until interrupted")
+	return cmd
+}
+
+type applied struct {
+	Applied permission.Applied `json:"applied"`
+}
+
+func (a *app) modelCommand() *cobra.Command {
+	var effort string
+	cmd := &cobra.Command{
+		Use: "model ID [MODEL]", Short: "Change a session's model or effort",
+		Long:    "Change a session's model or effort, and print when that applies: now or next-turn.\nWith neither, show them.",
+		Example: "  supermux model s4k opus\n  supermux model s4k --effort high",
+		Args:    cobra.MatchAll(takes("ID", "MODEL..."), cobra.MaximumNArgs(2)), ValidArgsFunction: completeSessions,
+		RunE: a.onSession(func(ctx context.Context, s target, args []string) error {
+			model := append(args, "")[0]
+			if model+effort == "" {
+				list := a.list("MODEL", "EFFORT")
+				list.add(struct {
+					Model  string `json:"model"`
+					Effort string `json:"effort"`
+				}{s.info.Model, s.info.Effort}, s.info.Model, s.info.Effort)
+				return list.end("")
+			}
+			when, err := s.SetModel(ctx, model, effort)
+			if err != nil {
+				return err
+			}
+			return a.printJSON(applied{when})
+		}),
+	}
+	cmd.Flags().StringVar(&effort, "effort", "", "the reasoning `EFFORT`, by the agent's name for it")
+	return cmd
+}
+
+func (a *app) forkCommand() *cobra.Command {
+	var id string
+	cmd := &cobra.Command{
+		Use: "fork ID", Short: "Copy a conversation into a new session, and print its id",
+		Example: `  supermux send "$(supermux fork s4k)" "try it without the cache"`,
+		Args:    takes("ID"), ValidArgsFunction: completeSessions,
+		RunE: a.onSession(func(ctx context.Context, s target, _ []string) error {
+			fork, err := s.Fork(ctx, id)
+			if err != nil {
+				return err
+			}
+			info, err := fork.Info(ctx)
+			if err != nil {
+				return err
+			}
+			return a.print(info, "%s", info.ID)
+		}),
+	}
+	cmd.Flags().StringVar(&id, "id", "", "the new session's `ID` (default: a random one)")
+	return cmd
+}
+
+func (a *app) interruptCommand() *cobra.Command {
+	return a.sessionAction("interrupt", "Stop a session's turn, and cancel its requests", "interrupted", (*supermux.Session).Interrupt)
+}
+
+func (a *app) closeCommand() *cobra.Command {
+	return a.sessionAction("close", "Stop a session's agent; send resumes it", "closed", (*supermux.Session).Close)
+}
+
+func (a *app) rmCommand() *cobra.Command {
+	return a.sessionAction("rm", "Close a session, and forget it and its events", "removed", (*supermux.Session).Remove)
+}
+
+// sessionAction is a command that does one thing to each session that it names,
+// once it has found them all.
+func (a *app) sessionAction(name, short, done string, act func(*supermux.Session, context.Context) error) *cobra.Command {
+	return &cobra.Command{
+		Use: name + " ID...", Short: short, Example: "  supermux " + name + " s4k",
+		Args: takes("ID", "ID..."), ValidArgsFunction: completeMoreSessions,
+		RunE: a.onHub(func(ctx context.Context, hub *supermux.Hub, args []string) error {
+			var sessions []target
+			for _, start := range args {
+				s, err := findSession(ctx, hub, start)
+				if err != nil {
+					return err
+				}
+				sessions = append(sessions, s)
+			}
+			for _, s := range sessions {
+				if err := act(s.Session, ctx); err != nil {
+					return err
+				}
+				if err := a.printDone(s.ID(), done); err != nil {
+					return err
+				}
+			}
+			return nil
+		}),
+	}
+}
+
+// printDone confirms an action that has no result of its own.
+func (a *app) printDone(id, result string) error {
+	return a.print(struct {
+		ID     string `json:"id"`
+		Result string `json:"result"`
+	}{id, result}, "%s %s", result, id)
+}

@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+const (
+	// echoWindow takes in a signal that was sent both to the process and to its group.
+	echoWindow = time.Second
+	// cleanupPatience bounds what a command does after a signal.
+	cleanupPatience = 45 * time.Second
+)
+
+// signals ends its context at the first signal, and the process at the second.
+type signals struct {
+	ctx context.Context
+	// onCtrlC, if set, may claim a SIGINT by returning true.
+	onCtrlC atomic.Pointer[func() bool]
+}
+
+func watchSignals(life context.Context) *signals {
+	ctx, cancel := context.WithCancelCause(life)
+	s := &signals{ctx: ctx}
+	arrived := make(chan os.Signal, 1)
+	signal.Notify(arrived, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(arrived, syscall.SIGHUP)
+	}
+	// A closed pipe must be an error, not the end, or a session would be left open.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	go func() {
+		for s.claimed(<-arrived) {
+		}
+		cancel(errInterrupted)
+		time.AfterFunc(cleanupPatience, func() { os.Exit(exitInterrupted) })
+		for first, again := time.Now(), false; !again; again = time.Since(first) > echoWindow {
+			<-arrived
+		}
+		os.Exit(exitInterrupted)
+	}()
+	return s
+}
+
+func (s *signals) claimed(arrived os.Signal) bool {
+	claim := s.onCtrlC.Load()
+	return arrived == os.Interrupt && claim != nil && (*claim)()
+}

@@ -1,0 +1,5 @@
+package console
+
+import "golang.org/x/sys/unix"
+
+func flushInput(fd int) error { return unix.IoctlSetPointerInt(fd, unix.TIOCFLUSH, unix.TCIFLUSH) }

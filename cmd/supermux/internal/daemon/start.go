@@ -1,0 +1,91 @@
+// Package daemon is the hub as a process of its own: how a command starts one in
+// the background, how that process serves, and how it is stopped.
+package daemon
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/supermux-go/supermux"
+	"github.com/supermux-go/supermux/api"
+)
+
+const (
+	// readyFD is the pipe on which a background hub says how its start went.
+	readyFD = 3
+	// readyPatience bounds the wait for that word. A slower hub is simply dialled.
+	readyPatience = 5 * time.Second
+)
+
+// Start runs this program again, detached, as the hub of [supermux.DefaultStateDir].
+// It returns once that hub is ready or has left the folder to another, or else
+// with the reason why it could not start.
+func Start() error {
+	dir := supermux.DefaultStateDir()
+	log, err := openLog(dir)
+	if err != nil {
+		return api.Errorf(api.ErrInvalidInput, "cannot use the state folder: %v; set SUPERMUX_HOME to a folder of your own", err)
+	}
+	defer log.Close()
+	ready, tell, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer ready.Close()
+	cmd := exec.Command(self(), "hub", "run", "--background")
+	cmd.Dir, cmd.Env = "/", os.Environ()
+	if os.Getenv("SUPERMUX_HOME") != "" {
+		cmd.Env = append(cmd.Env, "SUPERMUX_HOME="+dir) // it may have been relative
+	}
+	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = log, log, []*os.File{tell}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	keepDescriptors()
+	err = cmd.Start()
+	tell.Close()
+	if err != nil {
+		return api.Errorf(api.ErrHubUnavailable, "cannot start a hub: %v", err)
+	}
+	go func() { _ = cmd.Wait() }() // only to reap it
+	return awaitReady(ready, log.Name())
+}
+
+func awaitReady(ready *os.File, logPath string) error {
+	_ = ready.SetReadDeadline(time.Now().Add(readyPatience))
+	var failure api.Error
+	switch err := json.NewDecoder(ready).Decode(&failure); {
+	case errors.Is(err, io.EOF):
+		return api.Errorf(api.ErrHubUnavailable, "the hub died as it started; see %s", logPath)
+	case err != nil, failure.Code == "", failure.Code == api.ErrStateLocked:
+		return nil
+	}
+	return &failure
+}
+
+// self prefers the program's path, so that a hub started after an upgrade is the new version.
+func self() string {
+	path, err := os.Executable()
+	if err == nil {
+		_, err = os.Stat(path)
+	}
+	if err != nil {
+		return "/proc/self/exe"
+	}
+	return path
+}
+
+// keepDescriptors keeps what this process inherited from reaching the hub, which
+// would hold a script's pipes and locks open for as long as it ran.
+func keepDescriptors() {
+	entries, _ := os.ReadDir("/dev/fd")
+	for _, entry := range entries {
+		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > syscall.Stderr {
+			syscall.CloseOnExec(fd)
+		}
+	}
+}
