@@ -30,6 +30,8 @@ type asker struct {
 	// terminal is nil if requests are left for other clients.
 	terminal *console.Console
 	lines    <-chan console.Line
+	// unattended is set if the hub settles every request by itself.
+	unattended bool
 
 	// pending are the requests to show. If form is set, it is for the first.
 	pending []event.Event
@@ -44,7 +46,7 @@ type asker struct {
 func (f *follower) track(e event.Event) {
 	switch b := e.Body.(type) {
 	case event.PermissionRequest, event.UserQuestion:
-		if f.terminal != nil || !f.app.json {
+		if f.terminal != nil || !f.app.json && !f.unattended {
 			f.pending = append(f.pending, e)
 		}
 	case event.RequestResolved:

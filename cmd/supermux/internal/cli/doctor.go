@@ -92,7 +92,7 @@ func (a *app) diagnose(ctx context.Context, agent api.Agent) diagnosis {
 	case !d.Installed && (command != nil || agent.Install == ""):
 		notes = append(notes, fmt.Sprintf("%s was not found, or cannot be run; check its command in the config", append(command, agent.Program)[0]))
 	case !d.Installed:
-		notes = append(notes, "to install: "+agent.Install)
+		notes = append(notes, agent.Install)
 	case agent.Install != "": // any other program might take --version for something else
 		if d.Version, err = versionOf(ctx, d.Path, command); err != nil {
 			notes = append(notes, fmt.Sprintf("%s --version failed: %v", d.Path, err))

@@ -114,6 +114,7 @@ func (f *follower) flush() error {
 
 func (f *follower) take(e event.Event) error {
 	f.seq = e.Seq
+	f.log.Cards = !f.unattended && f.seq > f.past
 	f.track(e)
 	if f.chat != nil {
 		f.chat.track(e)

@@ -66,6 +66,7 @@ refused other than by a person, 4 over budget, 130 interrupted.`,
   supermux run -a codex -d "update the docs" && supermux requests`,
 		Version: supermux.Version(), SilenceErrors: true, SilenceUsage: true,
 	}
+	cobra.EnableCommandSorting = false
 	root.SetVersionTemplate("supermux {{.Version}}\n")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON object per line")
 	group := func(title string, commands ...*cobra.Command) {

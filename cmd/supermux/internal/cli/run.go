@@ -131,7 +131,9 @@ func (a *app) run(cmd *cobra.Command, f *runFlags, prompt string) error {
 	if f.detach {
 		return a.printAccepted(s, turn)
 	}
-	return a.showTurn(ctx, a.newFollower(s, events, terminal), turn, !f.keep)
+	follower := a.newFollower(s, events, terminal)
+	follower.unattended = f.ask == askNobody
+	return a.showTurn(ctx, follower, turn, !f.keep)
 }
 
 // create is [supermux.Hub.Create], but leaves no session behind when ctx ends first.

@@ -47,6 +47,8 @@ open. A closed session is resumed. A PROMPT of - is read from stdin.`,
 			follower := a.newFollower(s.Session, events, terminal)
 			if s.info.TurnID == turn.ID() {
 				follower.past = s.info.Seq
+			} else {
+				follower.unattended = f.ask == askNobody
 			}
 			return a.showTurn(ctx, follower, turn, false)
 		})(cmd, args)

@@ -3,6 +3,7 @@ package daemon
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,11 +11,14 @@ import (
 	"time"
 
 	"github.com/supermux-go/supermux"
+	"github.com/supermux-go/supermux/api"
 )
 
-// exitPatience bounds the wait for a stopped hub's process. One that embeds the
-// hub lives on without it.
-const exitPatience = 2 * time.Second
+// The waits for a stopped hub's process to end. One that embeds the hub may live on.
+const (
+	exitPatience     = 30 * time.Second
+	embeddedPatience = 2 * time.Second
+)
 
 func stopNote() string { return filepath.Join(supermux.DefaultStateDir(), "hub.stopped") }
 
@@ -24,14 +28,20 @@ func Stop(ctx context.Context, hub *supermux.Hub, pid int, detach bool) error {
 		// Without the note, a command that was following would start the next hub.
 		_ = os.WriteFile(stopNote(), []byte(time.Now().Format(time.RFC3339Nano)), 0o600)
 	}
-	if err := hub.Stop(ctx, supermux.StopOptions{Detach: detach}); err != nil {
+	// A hub may be gone before its reply is out.
+	if err := hub.Stop(ctx, supermux.StopOptions{Detach: detach}); err != nil && !errors.Is(err, api.ErrHubUnavailable) {
 		_ = os.Remove(stopNote())
 		return err
 	}
-	for began := time.Now(); running(pid) && time.Since(began) < exitPatience && ctx.Err() == nil; {
+	_ = hub.Close(ctx) // it holds only a connection
+	patience := exitPatience
+	if !isOwnProcess(pid) {
+		patience = embeddedPatience
+	}
+	for began := time.Now(); running(pid) && time.Since(began) < patience && ctx.Err() == nil; {
 		time.Sleep(2 * time.Millisecond)
 	}
-	return nil
+	return context.Cause(ctx)
 }
 
 // StoppedSince reports whether [Stop] has closed a hub and its sessions since then.
@@ -39,6 +49,12 @@ func StoppedSince(then time.Time) bool {
 	note, _ := os.ReadFile(stopNote())
 	at, err := time.Parse(time.RFC3339Nano, string(note))
 	return err == nil && at.After(then) && at.Before(time.Now())
+}
+
+// isOwnProcess reports whether the process is known to be nothing but a hub.
+func isOwnProcess(pid int) bool {
+	args, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+	return bytes.Contains(args, []byte("\x00hub\x00run\x00"))
 }
 
 // running is false for a zombie too, which a container's first process may never reap.

@@ -161,6 +161,7 @@ func (s Style) Option(o permission.Option) string {
 	switch {
 	case o.Workspace != "":
 		text += s.Dim(" · the workspace becomes ") + display.OneLine(o.Workspace)
+	case len(o.Rules) == 1 && strings.HasPrefix(o.Rules[0], "all:"): // the label says so
 	case len(o.Rules) > 0:
 		text += s.Dim(" · remembers ") + display.OneLine(strings.Join(o.Rules, ", ")) + s.Dim(display.OneLine(" for this "+string(o.Scope)))
 	}

@@ -27,6 +27,8 @@ type Log struct {
 	Style Style
 	// Whole adds prompts and closings, for a reader who was not there.
 	Whole bool
+	// Cards is set while requests are shown as cards, and so need no note.
+	Cards bool
 	// Typed is the turn whose prompt is on the screen already.
 	Typed string
 
@@ -68,7 +70,15 @@ func (l *Log) Event(e event.Event) {
 	case event.Subagent:
 		l.Note(s.Cyan("◆ ") + Brief("subagent "+cmp.Or(b.Title, b.SubagentID)) + s.Dim(" "+display.OneLine(string(b.Phase))))
 	case event.Warning:
+		current := l.current // a warning need not part a call from its verdict
 		l.Note(s.Yellow("! " + trouble(event.Error(b))))
+		l.current = current
+	case event.UserQuestion:
+		for _, q := range b.Questions {
+			if !l.Cards {
+				l.Note(s.Cyan("? ") + s.Bold(Brief(q.Prompt)))
+			}
+		}
 	case event.Error:
 		l.failure(b)
 	default:
