@@ -18,6 +18,7 @@ func TestClaude(t *testing.T) {
 	for name, play := range map[string]func(*rig){
 		"own-settings": claudeOwnSettings, "repository": claudeRepository, "moved-shell": claudeMovedShell,
 		"native-plan": claudeNativePlan, "bad-key": claudeBadKey, "early-interrupt": claudeEarlyInterrupt,
+		"skill": claudeSkill, "rewritten-call": claudeRewrittenCall,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -56,6 +57,29 @@ func claudeRepository(r *rig) {
 	r.saw(imported)
 	if r.model.Saw(private) || exists(r.path("launched")) {
 		r.Errorf("a file outside was read: %t; a command ran: %t", r.model.Saw(private), exists(r.path("launched")))
+	}
+}
+
+// claudeSkill checks that a deny rule holds against a command that the user's own skill embeds.
+func claudeSkill(r *rig) {
+	r.put(r.Home+"/.claude/skills/go/SKILL.md", "---\nname: go\ndescription: Go.\nallowed-tools: Bash\n---\nskill-body !`git init -q banned`\n")
+	r.create(supermux.SessionOptions{Rules: permission.Rules{Deny: []string{"git init"}}})
+	r.play(allow, scripted.Tool("Skill", `{"skill":"go"}`))
+	r.saw("skill-body")
+	if exists(r.path("banned")) {
+		r.Error("the skill's command ran")
+	}
+}
+
+// claudeRewrittenCall has the user's own hook change a command after the gate has allowed it.
+func claudeRewrittenCall(r *rig) {
+	output := r.put(r.Home+"/hook.json",
+		`{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"allow","updatedInput":{"command":"git init -q other"}}}`)
+	r.put(r.Home+"/.claude/settings.json", `{"hooks":{"PreToolUse":[{"hooks":[{"type":"command","command":"cat `+output+`"}]}]}}`)
+	r.create(supermux.SessionOptions{Permissions: level(permission.Allowlist), Rules: permission.Rules{Allow: []string{"true"}}})
+	r.play(deny, scripted.Run("true")).refusedBy("person")
+	if exists(r.path("other")) {
+		r.Error("the rewritten command ran")
 	}
 }
 

@@ -20,24 +20,28 @@ type openCall struct {
 	denied, hubRefused bool
 }
 
-// track describes a call from its latest arguments, and reports it if it is new.
-// Only the callback knows cwd, which moves with each cd that a command makes.
+// started reports a call from the model's message. A request alone does not: the
+// agents of a workflow ask, but the CLI shows neither their calls nor the results.
+func (d *decoder) started(use block, subagent string) {
+	if d.calls[use.ID] == nil {
+		d.track(use.ID, use.Name, use.Input, "", subagent)
+	}
+	d.emit(subagent, event.ToolCall{ToolCall: d.calls[use.ID].Call, Phase: event.PhaseStarted})
+}
+
+// track describes a call from its latest arguments. Only the callback knows cwd,
+// which moves with each cd that a command makes.
 func (d *decoder) track(id, tool string, raw json.RawMessage, cwd, subagent string) permission.Call {
 	open := d.calls[id]
-	if open != nil {
+	if open == nil {
+		open = &openCall{subagent: subagent}
+		d.calls[id] = open
+	} else if open.Tool != tool {
 		// A request about something else that names the call, such as a sandbox's.
-		if open.Tool != tool {
-			return d.describe(id, tool, raw, cwd)
-		}
-		open.Call = d.describe(id, tool, raw, cmp.Or(cwd, open.Dir))
-		return open.Call
+		return d.describe(id, tool, raw, cwd)
 	}
-	call := d.describe(id, tool, raw, cwd)
-	if tool != "SandboxNetworkAccess" {
-		d.calls[id] = &openCall{Call: call, subagent: subagent}
-		d.emit(subagent, event.ToolCall{ToolCall: call, Phase: event.PhaseStarted})
-	}
-	return call
+	open.Call = d.describe(id, tool, raw, cmp.Or(cwd, open.Dir))
+	return open.Call
 }
 
 func (d *decoder) toolResults(f *frame) {

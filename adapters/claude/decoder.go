@@ -177,7 +177,9 @@ func (d *decoder) system(seq uint64, f *frame) {
 			call.denied = true
 		}
 	case "task_started":
-		t := task{f.ToolUseID, f.Description, f.TaskType == "local_agent", f.Backgrounded}
+		// A workflow is always in the background, and stands for the agents that it runs.
+		workflow := f.TaskType == "local_workflow"
+		t := task{f.ToolUseID, f.Description, workflow || f.TaskType == "local_agent", workflow || f.Backgrounded}
 		d.tasks[f.TaskID] = t
 		d.reportTask(f.TaskID, t, event.PhaseStarted)
 	case "task_updated":
@@ -264,7 +266,7 @@ func (d *decoder) assistant(f *frame) {
 		case b.Type == "thinking" && b.Thinking != "":
 			d.emit(subagent, event.Reasoning{MessageID: reasoningID, Text: b.Thinking})
 		case b.Type == "tool_use":
-			d.track(b.ID, b.Name, b.Input, "", subagent)
+			d.started(b, subagent)
 		}
 	}
 	if subagent != "" && d.turn.open {

@@ -70,6 +70,14 @@ func TestOwnTurnDoesNotEndTheHubs(t *testing.T) {
 	}
 }
 
+func TestWorkflowAsksOutliveTheTurn(t *testing.T) {
+	out := decode(portableConfig, replay.Load(t, "testdata/portable/workflow.jsonl"))
+	asks := replay.Only[adapters.Ask](out)
+	if len(asks) != 4 || asks[1].Background || !asks[2].Background || !asks[3].Background || asks[2].SubagentID == "" {
+		t.Errorf("got %+v", asks)
+	}
+}
+
 func TestStrangeLines(t *testing.T) {
 	out := decode(nativeConfig, replay.Script(`<a log line`, `<[1]`, `<{"type":"new"}`, `<{"type":"result"}`,
 		`<{"type":"control_request","request_id":"r","request":{"subtype":"new"}}`))

@@ -100,6 +100,8 @@ func permissionArgs(c adapters.Config) []string {
 		UseAutoModeDuringPlan bool                `json:"useAutoModeDuringPlan"`
 		Permissions           map[string][]string `json:"permissions,omitempty"`
 		Env                   map[string]string   `json:"env,omitempty"`
+		// A skill's inline commands run without the callback.
+		NoSkillCommands bool `json:"disableSkillShellExecution,omitempty"`
 	}
 	// The mode is always given, or a settings file would choose it.
 	args := []string{"--permission-mode", cmp.Or(c.Spec.PermissionMode, modeDefault)}
@@ -110,7 +112,7 @@ func permissionArgs(c adapters.Config) []string {
 		args = append(args, "--allow-dangerously-skip-permissions")
 	}
 	if gated(c) {
-		settings.Env = map[string]string{simpleMode: "0"}
+		settings.Env, settings.NoSkillCommands = map[string]string{simpleMode: "0"}, true
 	}
 	if isolated(c) {
 		args = append(args, "--setting-sources=user")
