@@ -24,6 +24,8 @@ type disk struct {
 	planned map[string]string
 	// listed counts the folder entries that globs have read.
 	listed int
+	// work counts the bytes of the paths that were looked at.
+	work int
 }
 
 type entry struct {
@@ -91,6 +93,7 @@ func (d *disk) walk(rest string, followLast bool) (real string, missing bool) {
 			continue
 		}
 		next := strings.TrimSuffix(real, "/") + "/" + name
+		d.work += len(next)
 		e := entry{target: d.planned[next]}
 		if e.target == "" && missingFrom == 0 {
 			e = d.lookup(next, d.named != "")

@@ -30,6 +30,8 @@ type Place struct {
 type Facts struct {
 	call     permission.Call
 	category permission.Category
+	// unread says which limit kept the gate from seeing the whole call.
+	unread string
 	// unknown marks a call whose arguments the agent did not show.
 	unknown bool
 	script  *shell.Script
@@ -38,7 +40,7 @@ type Facts struct {
 	// uses holds the paths of each command, after those that belong to none.
 	uses    [][]*access
 	hazards []hazard
-	// startsOutside marks a command that the agent runs in a folder outside the workspace.
+	// startsOutside marks a command that the agent runs in a folder outside the workspace, which is paths[0].
 	startsOutside bool
 
 	// workspace and dir have their symlinks resolved.
@@ -148,16 +150,16 @@ func (in *inspector) command(dir string) {
 		}
 	}
 	in.paths = make([]access, 0, len(in.script.Uses))
-	if in.script.Unread == "" {
-		in.scriptUses()
-	}
-	for _, file := range in.call.Paths {
-		in.add(access{op: shell.Hint, owner: shell.Redirection}, in.absolute(file, dir))
-	}
 	if !within(in.dir, in.workspace) {
 		in.add(access{op: shell.Enter, owner: shell.Redirection}, dir)
 		// As with cd, the same words mean something else there. The agent's own folder is not its choice.
 		in.startsOutside = in.call.Dir != "" && !within(in.dir, in.disk.resolve(cmp.Or(in.place.Dir, in.workspaceNamed), true))
+	}
+	if in.unread = in.script.Unread; in.unread == "" {
+		in.scriptUses()
+	}
+	for _, file := range in.call.Paths {
+		in.add(access{op: shell.Hint, owner: shell.Redirection}, in.absolute(file, dir))
 	}
 }
 
@@ -185,7 +187,9 @@ func (in *inspector) tool(dir string) {
 			in.add(access{op: shell.Hint, owner: shell.Redirection}, in.absolute(file, dir))
 		}
 	}
-	in.unknown = in.unknown || len(paths) == 0 && a.op != shell.Mention
+	// A web search has no host to name. Any other fetch without one may go anywhere.
+	anywhere := in.category == permission.Fetch && in.host == "" && !strings.Contains(strings.ToLower(in.call.Tool), "search")
+	in.unknown = in.unknown || anywhere || len(paths) == 0 && a.op != shell.Mention
 	for _, file := range paths {
 		if in.reads() && strings.ContainsAny(file, "*?[{") {
 			in.search(a, file, dir)

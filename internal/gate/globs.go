@@ -16,9 +16,24 @@ type glob struct {
 	// pattern is relative to base.
 	pattern string
 	base    globBase
-	// stem is the folder before the first wildcard; needle is text that every match holds.
-	stem, needle string
+	// stem is the folder before the first wildcard.
+	stem string
+	// needle is the pairs of letters that every match holds, which rules out most rules at a glance.
+	needle pairs
 }
+
+// pairs is a set of hashes of two adjacent bytes.
+type pairs [4]uint64
+
+func pairsOf(text string) (p pairs) {
+	for i := 1; i < len(text); i++ {
+		hash := text[i-1]*37 + text[i]
+		p[hash/64] |= 1 << (hash % 64)
+	}
+	return p
+}
+
+func (p *pairs) holds(q *pairs) bool { return q[0]&^p[0]|q[1]&^p[1]|q[2]&^p[2]|q[3]&^p[3] == 0 }
 
 type globBase uint8
 
@@ -55,7 +70,8 @@ func addGlob(into *[]glob, pattern, rule string, restricts bool) error {
 	if g.pattern = strings.TrimPrefix(path.Clean("/"+pattern), "/"); folder || restricts && !strings.HasSuffix(g.pattern, "**") {
 		g.pattern = path.Join(g.pattern, "**")
 	}
-	g.stem, g.needle = literals(g.pattern)
+	stem, needle := literals(g.pattern)
+	g.stem, g.needle = stem, pairsOf(needle)
 	*into = append(*into, g)
 	return nil
 }
@@ -86,6 +102,10 @@ func foldCase(s string) string {
 // matchGlobs returns the first rule that matches file. With above, a folder
 // that holds the start of a pattern matches too.
 func matchGlobs(globs []glob, file string, bases [3]string, above bool) string {
+	if len(globs) == 0 {
+		return ""
+	}
+	has := pairsOf(file)
 	var rest [3]string
 	var below [3]bool
 	for i, base := range bases {
@@ -96,7 +116,7 @@ func matchGlobs(globs []glob, file string, bases [3]string, above bool) string {
 	for i := range globs {
 		g := &globs[i]
 		name := rest[g.base]
-		if below[g.base] && (strings.Contains(name, g.needle) && doublestar.MatchUnvalidated(g.pattern, name) ||
+		if below[g.base] && (has.holds(&g.needle) && doublestar.MatchUnvalidated(g.pattern, name) ||
 			above && g.stem != "" && (name == "" || within(g.stem, name))) {
 			return g.rule
 		}

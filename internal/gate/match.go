@@ -3,6 +3,7 @@ package gate
 import (
 	"cmp"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 
@@ -67,7 +68,7 @@ func (c *check) reachesOutside(n need) bool {
 	}
 	switch {
 	case n.path != nil:
-		return outside(n.path)
+		return outside(n.path) || n.path.unknown && c.f.category != permission.Execute
 	case n.kind == needCommand && slices.ContainsFunc(c.f.usesOf(n.command), outside):
 		return true
 	}
@@ -111,13 +112,13 @@ func (x *index) host(host string) string {
 }
 
 func (x *index) tool(f *Facts) string {
-	name := f.call.Tool
+	name := toolKey(f.call.Tool)
 	if rule := x.tools[name]; rule != "" {
 		return rule
 	}
 	for _, prefix := range x.toolPrefixes {
-		if strings.HasPrefix(name, prefix) {
-			return "tool:" + prefix + "*"
+		if strings.HasPrefix(name, prefix[0]) {
+			return prefix[1]
 		}
 	}
 	if x.calls != nil && f.category != permission.Execute {
@@ -163,7 +164,7 @@ func (c *check) hitsOnCall(x *index, found finding) bool {
 			return false
 		}
 	}
-	if f.host != "" && !found(need{kind: needHost, text: f.host}, x.host(f.host), true) {
+	if (f.host != "" || f.category == permission.Fetch) && !found(need{kind: needHost, text: f.host}, x.host(f.host), true) {
 		return false
 	}
 	// With its arguments unseen, a call may match any rule of its kind.
@@ -172,6 +173,8 @@ func (c *check) hitsOnCall(x *index, found finding) bool {
 	case !f.unknown:
 	case f.category == permission.Execute:
 		rule = x.commands.first()
+	case f.category == permission.Fetch && x.hosts != nil:
+		rule = slices.Min(slices.Collect(maps.Values(x.hosts)))
 	case f.edits() && len(x.edits) > 0:
 		rule = x.edits[0].rule
 	case f.reads() && len(x.reads) > 0:

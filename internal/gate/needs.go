@@ -79,8 +79,7 @@ func (c *check) lineParts(out []need) []need {
 		}
 	}
 	if f.startsOutside {
-		uses := f.usesOf(shell.Redirection)
-		out = append(out, need{kind: needFolder, path: uses[len(uses)-1]})
+		out = append(out, need{kind: needFolder, path: &f.paths[0]})
 	}
 	if f.unknown {
 		out = append(out, need{kind: needUnlisted, text: "a command that the agent did not show"})
@@ -184,7 +183,7 @@ func (c *check) cover(n need) cover {
 	case c.level() == permission.ReadOnly || c.level() == permission.Ask:
 	case n.inspected && (n.path == nil || n.path.inside && !n.path.unknown):
 		return cover{permission.ByRule, ruleInspect}
-	case n.kind == needNothing && c.level() != permission.Auto && c.level() != permission.Bypass:
+	case n.kind == needNothing && (c.level() == permission.Allowlist || c.level() == permission.AcceptEdits || c.level() == permission.Smart):
 		return cover{step: permission.ByRule}
 	}
 	return cover{}
@@ -221,7 +220,7 @@ func (c *check) name(n need) string {
 		return "changing " + c.f.show(n.path)
 	case n.kind == needFolder:
 		return "working in " + c.f.show(n.path)
-	case n.kind == needHost:
+	case n.kind == needHost && n.text != "":
 		return "the host " + n.text
 	case n.kind == needNothing:
 		return "the command"

@@ -44,8 +44,8 @@ func (c *check) options(s standing) []permission.Option {
 		}
 		never.Rules = always.Rules
 	case permission.CardInstructions:
-		always.Label, always.Rules = "Always here", c.instructionRules()
-		never.Rules = always.Rules
+		never.Rules = c.instructionRules()
+		always.Label, always.Rules = "Always here", slices.Concat(never.Rules, c.writerRules(never.Rules))
 	case permission.CardOutsideWrite:
 		move.Workspace = c.newWorkspace(s.open)
 	}
@@ -76,25 +76,34 @@ func (c *check) works(o permission.Option) bool {
 	if len(o.Rules) == 0 || len(o.Rules) > maxRules || c.f.unknown {
 		return false
 	}
-	grants := make([]permission.Grant, len(o.Rules))
-	for i, rule := range o.Rules {
-		if len(rule) > maxRuleBytes || c.secret(rule) || strings.ContainsFunc(rule, func(r rune) bool { return !unicode.IsPrint(r) }) ||
-			new(index).add(rule) != nil {
+	for _, rule := range o.Rules {
+		if len(rule) > maxRuleBytes || c.secret(rule) || !printable(rule) {
 			return false
 		}
-		grants[i] = permission.Grant{Rule: rule, Scope: o.Scope, Decision: permission.Deny}
-		if o.Kind.Allows() {
-			grants[i].Decision = permission.Allow
-		}
+	}
+	if o.Kind.Allows() {
+		return c.with(o.Rules, o.Scope, permission.Allow).standing().allowed
+	}
+	trial := c.with(o.Rules, o.Scope, permission.Deny)
+	trial.Rules, trial.Grants.next = nil, nil // They have had their say.
+	by, _ := trial.refusal()
+	return by != ""
+}
+
+// with returns the same check after rules, which are not empty, have been remembered.
+func (c *check) with(rules []string, scope permission.Scope, decision permission.Decision) *check {
+	grants := make([]permission.Grant, len(rules))
+	for i, rule := range rules {
+		grants[i] = permission.Grant{Rule: rule, Scope: scope, Decision: decision}
 	}
 	trial := *c
 	trial.Grants = CompileGrants(grants)
 	trial.Grants.next = c.Grants
-	if o.Kind.Allows() {
-		return trial.standing().allowed
-	}
-	by, _ := trial.refusal()
-	return by != ""
+	return &trial
+}
+
+func printable(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar })
 }
 
 func (c *check) secret(text string) bool { return c.HasSecret != nil && c.HasSecret(text) }
@@ -160,7 +169,7 @@ func (c *check) ruleFor(n need, refusing bool) string {
 	f := c.f
 	switch n.kind {
 	case needCommand:
-		return c.commandRule(n.command)
+		return c.commandRule(n.command, false)
 	case needFolder:
 		return "exact:" + shell.Quote(cdTo(n.path))
 	case needHost:
@@ -237,6 +246,24 @@ func (c *check) instructionRules() (rules []string) {
 			return nil
 		}
 		rules = append(rules, "instructions:"+h.path)
+	}
+	return rules
+}
+
+// writerRules returns what a line needs beside the grants for its instruction files:
+// the exact command that writes one, and the commands that only feed it.
+func (c *check) writerRules(files []string) (rules []string) {
+	if len(files) == 0 {
+		return nil
+	}
+	writesOne := func(a *access) bool { return a.op.Changes() && slices.Contains(files, "instructions:"+a.real) }
+	for _, n := range c.with(files, permission.ScopeProject, permission.Allow).standing().open {
+		if n.kind != needCommand || !c.f.inspects(n.command) && !slices.ContainsFunc(c.f.usesOf(n.command), writesOne) || len(rules) > maxRules {
+			return nil
+		}
+		if rule := c.commandRule(n.command, !c.f.inspects(n.command)); !slices.Contains(rules, rule) {
+			rules = append(rules, rule)
+		}
 	}
 	return rules
 }

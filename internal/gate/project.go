@@ -17,9 +17,11 @@ func Project(dir string) string {
 	var d disk
 	dir = d.resolve(dir, true)
 	for top := dir; ; top = path.Dir(top) {
-		if exists, folder := d.kind(path.Join(top, ".git")); folder {
+		// Codex's sandbox leaves empty .git folders behind, even in /tmp. They are no repository.
+		if exists, _ := d.kind(top + "/.git/HEAD"); exists {
 			return top
-		} else if exists {
+		}
+		if exists, folder := d.kind(top + "/.git"); exists && !folder {
 			return mainWorkTree(top)
 		}
 		if top == path.Dir(top) {

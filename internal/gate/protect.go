@@ -53,7 +53,7 @@ func (in *inspector) protect(a *access) {
 		const reason = "the target of a recursive delete cannot be known from the command's text"
 		in.flag(shell.Opaque, reason, "")
 		in.flag(kindDelete, reason, "")
-	case !a.inside || a.real == in.workspace:
+	case !a.inside:
 		in.flag(kindDelete, "the recursive delete of "+in.show(a)+" is not strictly inside the workspace", a.real)
 	}
 	for i, file := range [...]string{a.real, a.named} {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/supermux-go/supermux/internal/shell"
 	"github.com/supermux-go/supermux/permission"
@@ -98,9 +99,10 @@ type index struct {
 
 	commands, unsandboxed trie
 	reads, edits          []glob
-	// hosts and tools hold names, and patterns under the keys "*.suffix" and "prefix*".
+	// hosts holds names, and patterns under the keys "*" and "*.suffix".
 	hosts, tools map[string]string
-	toolPrefixes []string
+	// toolPrefixes pairs the start of a name with its rule.
+	toolPrefixes [][2]string
 	// calls is keyed by a tool's name, a space and its canonical arguments.
 	calls        map[string]string
 	instructions map[string]string
@@ -130,16 +132,13 @@ func (x *index) addRule(rule, list string) error {
 	return x.add(rule)
 }
 
-var (
-	ruleKind = regexp.MustCompile(`^([A-Za-z_-]+):`)
-	hostName = regexp.MustCompile(`^(\*|(\*\.)?[\pL\pN_-]+(\.[\pL\pN_-]+)*|[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*)$`)
-)
+var hostName = regexp.MustCompile(`^(\*|(\*\.)?[\pL\pN_-]+(\.[\pL\pN_-]+)*|[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*)$`)
 
 func (x *index) add(rule string) error {
 	rule = strings.TrimSpace(rule)
 	kind, rest := "", rule
-	if m := ruleKind.FindString(rule); m != "" {
-		kind, rest = m[:len(m)-1], strings.TrimSpace(rule[len(m):])
+	if before, after, ok := strings.Cut(rule, ":"); ok && !strings.ContainsFunc(before, func(r rune) bool { return !unicode.IsLetter(r) }) {
+		kind, rest = before, strings.TrimSpace(after)
 	}
 	switch kind {
 	case "", "exact":
@@ -230,17 +229,27 @@ func (x *index) addTool(text, rule string) error {
 	case name == "" || quoted == "" && strings.ContainsAny(prefix, "*?()\"\n\t") || wild && arguments != "":
 		return errors.New("give a tool's name, such as tool:WebSearch, or its start and a final *, such as tool:mcp__github__*")
 	case wild:
-		x.toolPrefixes = append(x.toolPrefixes, prefix)
+		x.toolPrefixes = append(x.toolPrefixes, [2]string{toolKey(prefix), rule})
 	case arguments == "":
-		put(&x.tools, name, rule)
+		put(&x.tools, toolKey(name), rule)
 	default:
 		canonical := canonicalJSON([]byte(arguments))
 		if !strings.HasPrefix(canonical, "{") {
 			return errors.New(`only a JSON object of arguments may follow the tool's name; put a name with spaces in "quotes"`)
 		}
-		put(&x.calls, name+" "+canonical, rule)
+		put(&x.calls, toolKey(name)+" "+canonical, rule)
 	}
 	return nil
+}
+
+var toolPunctuation = strings.NewReplacer("-", "_", ".", "_")
+
+// toolKey is the same on every agent, though some turn the punctuation in an MCP tool's name into "_".
+func toolKey(name string) string {
+	if strings.HasPrefix(name, "mcp__") {
+		return toolPunctuation.Replace(name)
+	}
+	return name
 }
 
 // CheckProtected reports the first malformed entry, and its cure.

@@ -12,6 +12,8 @@ import (
 type check struct {
 	Input
 	f *Facts
+	// doubt says how a refusal may match, where an unknown word keeps that open.
+	doubt string
 }
 
 // standing is what the lasting settings make of a call, before anyone is consulted.
@@ -56,17 +58,19 @@ func (c *check) refusal() (by, reason string) {
 		if h.certain {
 			return permission.ByDenyRule, c.name(h.need) + " matches the deny rule " + h.rule
 		}
+		c.doubt = cmp.Or(c.doubt, c.name(h.need)+" may match the deny rule "+h.rule)
 	}
 	for g := c.Grants; g != nil; g = g.next {
 		for h := range c.hits(g.refused) {
 			if h.certain {
 				return permission.ByGrant, c.name(h.need) + " was refused for good, as " + h.rule
 			}
+			c.doubt = cmp.Or(c.doubt, c.name(h.need)+" may match the remembered refusal "+h.rule)
 		}
 	}
 	switch {
-	case c.VetoOnly && c.f.script.Unread != "" && (c.Rules.HasDeny() || c.Grants.refuses()):
-		return permission.ByDenyRule, c.f.script.Unread + ", so it cannot be checked against the deny rules"
+	case c.VetoOnly && c.f.unread != "" && (c.Rules.HasDeny() || c.Grants.refuses()):
+		return permission.ByDenyRule, c.f.unread + ", so it cannot be checked against the deny rules"
 	case c.VetoOnly || c.level() != permission.ReadOnly && c.policy() != permission.PolicyReadOnly:
 	case c.f.edits():
 		return permission.ByLevel, c.setting() + " refuses changes to files"
@@ -132,7 +136,7 @@ func (c *check) hazardInForce() (first *hazard, granted bool) {
 			granted = true
 		case h.kind == kindInstructions:
 			first = cmp.Or(first, h)
-		case c.level() != permission.Bypass || c.f.script.Unread != "":
+		case c.level() != permission.Bypass || c.f.unread != "":
 			// A line that was not read might write an instruction file, so it asks in bypass too.
 			return h, false
 		}
@@ -202,16 +206,9 @@ func (c *check) askRules() (open []need, reason string) {
 				reason = cmp.Or(reason, c.name(h.need)+" matches the ask rule "+h.rule)
 			}
 		}
-		for h := range c.hits(c.Rules.deny) {
-			open = append(open, need{kind: needUnlisted})
-			reason = cmp.Or(reason, c.name(h.need)+" may match the deny rule "+h.rule)
-		}
 	}
-	for g := c.Grants; g != nil; g = g.next {
-		for h := range c.hits(g.refused) {
-			open = append(open, need{kind: needUnlisted})
-			reason = cmp.Or(reason, c.name(h.need)+" may match the remembered refusal "+h.rule)
-		}
+	if c.doubt != "" {
+		return append(open, need{kind: needUnlisted}), c.doubt
 	}
 	return open, reason
 }

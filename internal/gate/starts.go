@@ -34,14 +34,14 @@ var (
 )
 
 // commandRule returns what Always keeps of a command: a short start, or else all of it.
-func (c *check) commandRule(i int) string {
+func (c *check) commandRule(i int, exact bool) string {
 	command := &c.f.script.Commands[i]
 	words := command.Args
 	if command.Plain != nil && !c.f.leaves(i) {
 		words = command.Plain
 	}
 	kind := ""
-	if n := shortStart(words); n > 0 {
+	if n := shortStart(words); n > 0 && !exact {
 		words = words[:n]
 	} else if kind = "exact:"; command.Fed {
 		return ""

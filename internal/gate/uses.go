@@ -14,6 +14,8 @@ const (
 	// maxPaths bounds the paths of one call, and maxListed the folder entries that its globs read.
 	maxPaths  = 60_000
 	maxListed = 50_000
+	// maxWork bounds [disk.work].
+	maxWork = 32 << 20
 	// maxPathBytes is the kernel's own limit.
 	maxPathBytes = 4096
 )
@@ -39,6 +41,9 @@ func (in *inspector) use(u *shell.Use) {
 		dirs = []string{""}
 	}
 	for _, dir := range dirs {
+		if in.unread != "" {
+			return
+		}
 		a := access{op: u.Op, tree: u.Tree, owner: u.Owner, moved: u.Op == shell.Remove && u.Tree}
 		if u.Path.Pattern == "" && u.Source == nil {
 			in.add(a, from(dir, u.Path.Text))
@@ -67,19 +72,34 @@ func from(dir, file string) string {
 }
 
 func (in *inspector) tooMany(a access) {
-	if a.op.Changes() || len(in.paths) >= maxPaths {
-		in.flag(shell.Opaque, "the command names more files than the gate can check", "")
+	if a.op.Changes() {
+		in.giveUp()
 	}
 	in.add(a, shell.Unknown)
+}
+
+func (in *inspector) giveUp() {
+	in.unread = "the call names more files than the gate can check"
+	in.flag(shell.Opaque, in.unread, "")
+}
+
+// spent reports whether a limit has been passed.
+func (in *inspector) spent() bool {
+	if in.unread == "" && (len(in.paths) >= maxPaths || in.disk.work > maxWork) {
+		in.giveUp()
+	}
+	return in.unread != ""
 }
 
 // transfer adds what a copy, a move or a link writes at dest.
 func (in *inspector) transfer(a access, u *shell.Use, dest, dir string) {
 	a.created = true
 	exists, folder := in.disk.kind(dest)
-	into := u.Into || folder || strings.HasSuffix(dest, "/.") || strings.HasSuffix(dest, "/..")
+	tidy := path.Clean(dest)
+	into := u.Into || folder || strings.HasSuffix(dest, "/.") || strings.HasSuffix(dest, "/..") ||
+		within(in.workspaceNamed, tidy) || within(in.place.Home, tidy)
 	write := func(file, source string) {
-		if !u.Link {
+		if !u.Link || len(file) > maxPathBytes || in.spent() {
 			in.add(a, file)
 			return
 		}
@@ -173,7 +193,7 @@ func (in *inspector) names(dir, pattern string, dots, last bool) []string {
 }
 
 func (in *inspector) list(dir string) []os.DirEntry {
-	if strings.Contains(dir, shell.Unknown) {
+	if strings.Contains(dir, shell.Unknown) || in.spent() {
 		return nil
 	}
 	// The final dot makes opening a named pipe fail instead of wait.
@@ -278,6 +298,9 @@ func (in *inspector) removal(a access, file string) {
 
 // add resolves a path, and notes what protects it.
 func (in *inspector) add(a access, file string) {
+	if len(in.paths) > 0 && in.spent() {
+		return
+	}
 	if len(file) > maxPathBytes {
 		if a.op <= shell.Mention {
 			return
@@ -303,19 +326,17 @@ func (in *inspector) add(a access, file string) {
 }
 
 func (in *inspector) addResolved(a access, file, real string) {
-	if len(in.paths) >= maxPaths {
-		in.flag(shell.Opaque, "the call names more files than the gate can check", "")
-		return
-	}
 	a.real, a.named = real, path.Clean(file)
 	if within(a.named, in.workspaceNamed) && in.workspaceNamed != in.workspace {
 		a.named = path.Join(in.workspace, a.named[len(in.workspaceNamed):])
 	}
-	if a.inside = path.IsAbs(real) && within(real, in.workspace); a.outside() && a.op != shell.Hint {
+	// Whoever can replace the workspace's own folder with a symlink can make anything "inside".
+	uproots := (a.op >= shell.Remove || a.created) && (within(in.workspace, real) || within(in.workspaceNamed, real))
+	if a.inside = path.IsAbs(real) && within(real, in.workspace) && !uproots; a.outside() && a.op != shell.Hint {
 		_, a.folder = in.disk.kind(real)
 		top, _, _ := strings.Cut(real[1:], "/")
 		a.plausible = top != "" && !in.disk.lookup("/"+top, true).missing
-		a.temp = a.op.Changes() && in.inTemp(real)
+		a.temp = a.op.Changes() && !uproots && in.inTemp(real)
 	}
 	in.protect(&a)
 	in.paths = append(in.paths, a)

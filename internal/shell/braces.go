@@ -64,22 +64,35 @@ func (w *walker) alternatives(brace *syntax.BraceExp) (choices [][]syntax.WordPa
 		}
 		return choices
 	}
-	from, to := brace.Elems[0].Lit(), brace.Elems[1].Lit()
-	if _, err := strconv.Atoi(from); err == nil || len(from) != 1 || len(to) != 1 {
-		// One number is as harmless as the next, so a glob stands for them all.
-		if from == to {
-			return [][]syntax.WordPart{{&syntax.Lit{Value: from}}}
-		}
-		return [][]syntax.WordPart{{&syntax.Lit{Value: from}}, {&syntax.Lit{Value: "[0-9]*"}}}
-	}
-	step := 1
-	if from > to {
-		step = -1
-	}
-	for c := int(from[0]); c != int(to[0])+step; c += step {
-		choices = append(choices, []syntax.WordPart{&syntax.Lit{Value: string(rune(c))}})
+	for _, item := range sequence(brace) {
+		choices = append(choices, []syntax.WordPart{&syntax.Lit{Value: item}})
 	}
 	return choices
+}
+
+// sequence expands {1..5} and {a..e}. For a long run of numbers, a glob stands for them all.
+func sequence(brace *syntax.BraceExp) (items []string) {
+	const most = 32
+	from, to := brace.Elems[0].Lit(), brace.Elems[1].Lit()
+	first, err := strconv.ParseInt(from, 10, 32)
+	last, _ := strconv.ParseInt(to, 10, 32)
+	letters := err != nil && len(from) == 1 && len(to) == 1
+	if letters {
+		first, last = int64(from[0]), int64(to[0])
+	} else if len(brace.Elems) > 2 || max(first-last, last-first) > most || strconv.FormatInt(first, 10) != from {
+		return []string{from, "[0-9]*"}
+	}
+	for n := min(first, last); n <= max(first, last); n++ {
+		if letters {
+			items = append(items, string(rune(n)))
+		} else {
+			items = append(items, strconv.FormatInt(n, 10))
+		}
+	}
+	if first > last {
+		slices.Reverse(items)
+	}
+	return items
 }
 
 // joinLiterals lets ~ and [...] be seen across the seams that braces leave.

@@ -19,6 +19,9 @@ type spots []spot
 // maxSpots bounds the states that are told apart. Past it the folder is unknown.
 const maxSpots = 24
 
+// maxDirBytes bounds the length of a folder that is followed.
+const maxDirBytes = 1024
+
 func (s spots) union(more spots) spots {
 	if len(s) == 0 {
 		return more
@@ -30,6 +33,14 @@ func (s spots) union(more spots) spots {
 		if !slices.Contains(s, m) {
 			s = append(slices.Clip(s), m)
 		}
+	}
+	return s
+}
+
+// with adds folders of which nothing more is known.
+func (s spots) with(dirs []string) spots {
+	for _, dir := range dirs {
+		s = s.union(spots{{dir: dir, old: Unknown}})
 	}
 	return s
 }
@@ -63,7 +74,7 @@ func (s spots) enter(target Word) (out spots) {
 // join leaves ".." in place: past a symlink, only the disk tells where it leads.
 func join(dir string, target Word) string {
 	switch {
-	case target.Pattern != "":
+	case target.Pattern != "" || len(dir)+len(target.Text) > maxDirBytes:
 		return Unknown
 	case path.IsAbs(target.Text) || strings.HasPrefix(target.Text, Unknown):
 		return target.Text
@@ -75,6 +86,7 @@ func join(dir string, target Word) string {
 func (w *walker) changeDir(c *invocation) flow {
 	p := getopt(c.args[1:], "", true)
 	var out flow
+	w.spend(4 * len(c.at))
 	for _, at := range c.at {
 		next := spot{old: at.dir, stack: at.stack, dir: w.destination(c.name, p, at)}
 		switch c.name {
@@ -82,6 +94,9 @@ func (w *walker) changeDir(c *invocation) flow {
 			next.stack += "\n" + at.dir
 		case "popd":
 			next.stack = at.stack[:max(0, strings.LastIndexByte(at.stack, '\n'))]
+		}
+		if len(next.stack) > 4*maxDirBytes {
+			w.tooDeep()
 		}
 		out.ok = out.ok.union(spots{next})
 		if w.removed || w.env.IsDir == nil || strings.Contains(next.dir, Unknown) || !w.env.IsDir(next.dir) {

@@ -30,7 +30,7 @@ func (w *walker) find(c *invocation) (inspects bool) {
 	w.useAll(c, f.roots, List, false)
 	inspects = !f.follows
 	parens, negated := 0, false
-	for i := 0; i < len(args); i++ {
+	for i := 0; i < len(args) && w.spend(len(f.roots)/16); i++ {
 		switch word := args[i].Text; {
 		case word == "-delete":
 			w.useAll(c, f.found(w), Erase, true)

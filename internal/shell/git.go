@@ -10,7 +10,7 @@ const (
 	gitReading      = "status diff log show blame shortlog rev-parse rev-list ls-files ls-tree merge-base describe cat-file " +
 		"show-ref for-each-ref diff-tree check-ignore name-rev count-objects whatchanged grep version"
 	gitReadingValued = "-n -S -G -L -e --grep --author --committer --since --until --after --before --max-count --skip"
-	gitReadingFlags  = "+abcdfhilmopqrstuvwzABCEFHIMPRUW --stat --shortstat --numstat --dirstat --summary --compact-summary " +
+	gitReadingFlags  = "+abcdfhilmnopqrstuvwzABCEFHIMPRUW --stat --shortstat --numstat --dirstat --summary --compact-summary " +
 		"--name-only --name-status --cached --staged --patch --no-patch --raw --check --quiet --exit-code --color --no-color " +
 		"--word-diff --color-words --unified --diff-filter --find-renames --no-renames --no-ext-diff --no-textconv --no-index " +
 		"--ignore-all-space --ignore-space-change --ignore-blank-lines --minimal --patience --histogram --merge-base --relative " +
@@ -118,6 +118,11 @@ func (w *walker) gitSubcommand(c *invocation, sub string, args []Word) (inspects
 		return gitLists(sub, p)
 	case "clone", "init", "worktree":
 		return w.gitCreate(c, sub, getopt(args, "-b -B -o -c -j --branch --depth --origin --config --filter --reference --jobs --initial-branch", false))
+	case "apply":
+		if p := getopt(args, "", false); !p.has("--check --stat --numstat --cached") {
+			w.patchTargets(c, w.stdin.text)
+		}
+		w.mentions(c, args)
 	case "rebase", "submodule", "bisect":
 		w.gitRuns(c, sub, args)
 	default:

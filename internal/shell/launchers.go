@@ -49,7 +49,7 @@ var launches = map[string]launch{
 		"--chroot --close-from --command-timeout --other-user --role --type"},
 	"doas":       {valued: "-u -C"},
 	"pkexec":     {valued: "--user"},
-	"su":         {valued: "-c -s -g -G --command --shell --group", script: "-c --command", skip: 1},
+	"su":         {valued: "-c -s -g -G --command --shell --group", script: "-c --command"},
 	"runuser":    {valued: "-c -s -u -g -G --command --shell --user --group", script: "-c --command"},
 	"env":        {valued: "-u -C -S -P -a --unset --chdir --split-string --argv0", chdir: "-C --chdir"},
 	"command":    {},
@@ -113,7 +113,7 @@ func (w *walker) launcher(c *invocation) bool {
 		at = at.enter(dir)
 	}
 	scripts := p.values(l.script)
-	if len(inner) > 0 && strings.HasPrefix(inner[0].Text, "-") && l.script != "" {
+	if len(inner) > 0 && l.script != "" && (c.name == "su" || strings.HasPrefix(inner[0].Text, "-")) {
 		scripts, inner = append(scripts, getopt(inner, l.valued, false).values(l.script)...), nil
 	}
 	switch {

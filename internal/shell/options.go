@@ -57,16 +57,19 @@ func (p *parsed) add(arg Word, valued string) bool {
 		p.options = append(p.options, option{name, Word{Text: value}, found})
 		return !found && matches(valued, name)
 	}
+	var seen [256]bool
 	for i := 1; i < len(arg.Text); i++ {
+		if seen[arg.Text[i]] {
+			continue
+		}
+		seen[arg.Text[i]] = true
 		o := option{name: shortNames[arg.Text[i]]}
 		if in(valued, o.name) {
 			o.value, o.hasValue = Word{Text: arg.Text[i+1:]}, i+1 < len(arg.Text)
 			p.options = append(p.options, o)
 			return !o.hasValue
 		}
-		if i < 64 || !p.has(o.name) {
-			p.options = append(p.options, o)
-		}
+		p.options = append(p.options, o)
 	}
 	return false
 }

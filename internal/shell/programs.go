@@ -75,7 +75,6 @@ var usages = func() map[string]usage {
 		"shred":                  {op: Write, valued: "-n -s --iterations --size"},
 		"ed ex vi vim nvim nano": {op: Write, valued: "-c -u --cmd"},
 		"dos2unix unix2dos":      {op: Write},
-		"patch":                  {op: Write, valued: "-p", reads: "-i --input", writes: "-o -d --output --directory"},
 		"chown chgrp":            {op: Write, pattern: "--reference", tree: "-R --recursive"},
 		"unlink rmdir":           {op: Remove},
 		"trash trash-put":        {op: Remove, tree: always},

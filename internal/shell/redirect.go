@@ -96,6 +96,7 @@ func (w *walker) heredoc(r *syntax.Redirect, at spots) string {
 			b.text = append(b.text, unescape(lit.Value, "$`\\")...)
 		}
 	}
+	w.spend(len(b.text) / bytesPerWord)
 	return string(b.text)
 }
 

@@ -154,6 +154,13 @@ func (w *walker) builtin(c *invocation) (flow, bool) {
 		w.record(c, Listed)
 		w.hazard(Opaque, "eval runs text that cannot be known in advance")
 		return either(w.source(asSource(c.args[1:]...), c.at).all().union(c.at)), true
+	case "unset", "unfunction":
+		w.record(c, Listed)
+		for _, arg := range c.args[1:] {
+			if _, defined := w.funcs[arg.Text]; defined || w.funcs != nil && !arg.Literal() {
+				w.hazard(Opaque, c.name+" changes which program a later command runs")
+			}
+		}
 	case "source", ".":
 		w.record(c, Listed)
 		w.scriptFile(c, c.args[1:])

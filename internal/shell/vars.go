@@ -181,6 +181,9 @@ func (w *walker) scan(root syntax.Node, at spots) {
 			depth--
 			return true
 		}
+		if w.nodes++; w.nodes%16 == 0 {
+			w.spend(1)
+		}
 		// One level of the shell's nesting is several of the tree's.
 		if depth > 4*MaxDepth {
 			w.tooDeep()

@@ -17,7 +17,7 @@ type walker struct {
 	env Env
 	scope
 
-	depth, words, parsed int
+	depth, words, parsed, nodes int
 	// guess counts from 1 while a command is read again with the values that its
 	// variables may have. choices is the most values that one of them has.
 	guess, choices int
@@ -63,13 +63,12 @@ func Parse(line string, env Env) *Script {
 	}
 	w.Commands, w.Uses = make([]Command, 0, 4), make([]Use, 0, 4)
 	w.source(line, spots{{dir: env.Dir, old: Unknown}})
-	// A trap runs later, in any folder that the line has been in.
-	for i := 0; i < len(w.traps) && w.Unread == ""; i++ {
-		at := spots{{dir: env.Dir, old: Unknown}}
-		for _, dir := range w.visited {
-			at = at.union(spots{{dir: dir, old: Unknown}})
+	if len(w.traps) > 0 {
+		// A trap runs later, in any folder that the line has been in.
+		at := spots{{dir: env.Dir, old: Unknown}}.with(w.visited)
+		for i := 0; i < len(w.traps) && w.Unread == ""; i++ {
+			w.source(w.traps[i], at)
 		}
-		w.source(w.traps[i], at)
 	}
 	return &w.Script
 }
@@ -96,8 +95,12 @@ func (w *walker) ascend() { w.depth-- }
 
 func (w *walker) tooDeep() { w.stop(fmt.Sprintf("the command is nested more than %d deep", MaxDepth)) }
 
+// bytesPerWord is how much of a long word counts as one more.
+const bytesPerWord = 256
+
+// spend counts work against [MaxWords], and reports whether to go on.
 func (w *walker) spend(words int) bool {
-	if w.words += words; w.words > MaxWords && w.Unread == "" {
+	if w.words += words; max(w.words, len(w.Uses)) > MaxWords && w.Unread == "" {
 		w.stop(fmt.Sprintf("the command has more than %d words", MaxWords))
 	}
 	return w.Unread == ""
@@ -116,11 +119,6 @@ func (w *walker) source(text string, at spots) flow {
 		w.hazard(Opaque, "the command holds a NUL byte")
 		text = strings.ReplaceAll(text, "\x00", "")
 	}
-	// The parser takes a carriage return for a space, and a shell does not: to a
-	// shell, the # after one starts no comment, and a backslash before one joins no lines.
-	if strings.Contains(text, "\r#") || strings.Contains(text, "\\\r") {
-		w.hazard(Opaque, "the command holds a carriage return that shells read in different ways")
-	}
 	file, err := parse(text)
 	if err != nil {
 		w.salvage(text, err, at)
@@ -132,7 +130,8 @@ func (w *walker) source(text string, at spots) flow {
 func parse(text string) (*syntax.File, error) {
 	p := parsers.Get().(*syntax.Parser)
 	defer parsers.Put(p)
-	return p.Parse(strings.NewReader(text), "")
+	// The parser takes a carriage return for a space. To a shell it is a letter like any other.
+	return p.Parse(strings.NewReader(strings.ReplaceAll(text, "\r", "␍")), "")
 }
 
 // salvage reads what it can of text that does not parse. A shell runs the lines
@@ -169,6 +168,9 @@ func (w *walker) salvage(text string, err error, at spots) {
 func (w *walker) list(stmts []*syntax.Stmt, at spots) flow {
 	out := either(at)
 	for _, s := range stmts {
+		if w.Unread != "" {
+			break
+		}
 		out = w.stmt(s, at)
 		if _, simple := s.Cmd.(*syntax.CallExpr); simple && w.errexit && !w.tested && !s.Negated {
 			out.failed = nil
@@ -193,7 +195,7 @@ func (w *walker) stmt(s *syntax.Stmt, at spots) flow {
 	if !w.descend() || s == nil {
 		return either(at)
 	}
-	stdin := w.stdin
+	stdin, errexit := w.stdin, w.errexit
 	for _, r := range s.Redirs {
 		w.redirect(r, at)
 	}
@@ -201,6 +203,7 @@ func (w *walker) stmt(s *syntax.Stmt, at spots) flow {
 	w.stdin = stdin
 	switch {
 	case s.Background || s.Coprocess:
+		w.errexit = errexit
 		return either(at)
 	case s.Negated:
 		return flow{out.failed, out.ok}
@@ -317,10 +320,8 @@ func (w *walker) loop(cond, body []*syntax.Stmt, at spots) flow {
 		seen := len(w.visited)
 		at = at.union(w.condition(cond, at).all())
 		out := at.union(w.list(body, at).all())
-		if jumps(body) {
-			for _, dir := range w.visited[seen:] {
-				out = out.union(spots{{dir: dir, old: Unknown}})
-			}
+		if len(w.visited) > seen && w.Unread == "" && jumps(body) {
+			out = out.with(w.visited[seen:])
 		}
 		return out
 	}
@@ -354,6 +355,9 @@ func (w *walker) define(c *syntax.FuncDecl, at spots, certain bool) {
 		if w.funcs == nil {
 			w.funcs = map[string]function{}
 		}
+		if old, ok := w.funcs[c.Name.Value]; ok && old.body != c.Body {
+			w.hazard(Opaque, "the function "+c.Name.Value+" is defined twice")
+		}
 		delete(w.funcs, c.Name.Value)
 		defer func() { w.funcs[c.Name.Value] = function{c.Body, certain} }()
 	}
@@ -365,12 +369,8 @@ func (w *walker) invoke(f function, args []Word, at spots) flow {
 	w.positional(args[1:])
 	seen := len(w.visited)
 	out := w.stmt(f.body, at)
-	if len(w.visited) > seen && jumps([]*syntax.Stmt{f.body}) {
-		at = at.union(out.all())
-		for _, dir := range w.visited[seen:] {
-			at = at.union(spots{{dir: dir, old: Unknown}})
-		}
-		return either(at)
+	if len(w.visited) > seen && w.Unread == "" && jumps([]*syntax.Stmt{f.body}) {
+		return either(at.union(out.all()).with(w.visited[seen:]))
 	}
 	return out
 }

@@ -3,7 +3,6 @@ package shell
 import (
 	"cmp"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -13,7 +12,7 @@ import (
 // builder gathers the text of one word, and the glob that it may be.
 type builder struct {
 	text, pattern []byte
-	glob          bool
+	glob, bracket bool
 	// fields are the words that an unquoted variable has already split off.
 	fields []Word
 }
@@ -41,7 +40,8 @@ func (b *builder) unquoted(s string) {
 			c = '^'
 		}
 		b.pattern = append(b.pattern, c)
-		b.glob = b.glob || c == '*' || c == '?' || c == ']' && slices.Contains(b.text, '[')
+		b.glob = b.glob || c == '*' || c == '?' || c == ']' && b.bracket
+		b.bracket = b.bracket || c == '['
 	}
 }
 
@@ -75,6 +75,7 @@ func (w *walker) expand(words []*syntax.Word, at spots) []Word {
 	for _, word := range words {
 		if text, ok := plain(word); ok {
 			out = append(out, Word{Text: text})
+			w.spend(len(text) / bytesPerWord)
 			continue
 		}
 		for _, parts := range w.braces(word) {
@@ -118,7 +119,13 @@ func plain(word *syntax.Word) (string, bool) {
 }
 
 func (w *walker) build(b *builder, parts []syntax.WordPart, at spots, quoted bool) {
+	start := len(b.text)
+	defer func() { w.spend(max(0, len(b.text)-start+len(parts)) / bytesPerWord) }()
 	for i, part := range parts {
+		if w.Unread != "" {
+			b.quoted(Unknown)
+			return
+		}
 		if len(b.text) > MaxBytes || len(b.fields) > MaxWords {
 			w.stop("the command expands to more than 1 MiB")
 			return

@@ -63,6 +63,13 @@ func (w *walker) writer(c *invocation) bool {
 	case "prettier", "gofmt", "goimports", "shfmt", "eslint", "markdownlint", "clang-format", "yq":
 		p := getopt(args, "", false)
 		w.useAll(c, p.operands, pick(p.has("-w -i --write --fix --inplace"), Write, Mention), false)
+	case "patch":
+		p := getopt(args, "-p -i -o -d --input --output --directory", false)
+		w.useAll(c, slices.Concat(p.values("-i --input"), p.operands[min(1, len(p.operands)):]), Read, false)
+		w.useAll(c, slices.Concat(p.values("-o -d --output --directory"), p.operands[:min(1, len(p.operands))]), Write, false)
+		w.patchTargets(c, w.stdin.text)
+	case "apply_patch", "applypatch":
+		w.patchTargets(c, w.stdin.text+"\n"+joinWords(args))
 	case "go":
 		w.mentions(c, args)
 		if i := slices.IndexFunc(args, func(a Word) bool { return a.Text == "-o" }); i >= 0 && i+1 < len(args) {
@@ -72,6 +79,18 @@ func (w *walker) writer(c *invocation) bool {
 		return false
 	}
 	return true
+}
+
+// patchTargets notes the files that a unified diff, or a patch in Codex's format, changes.
+func (w *walker) patchTargets(c *invocation, patch string) {
+	for line := range strings.Lines(patch) {
+		for _, mark := range [...]string{"+++ b/", "--- a/", "*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "} {
+			if name, ok := strings.CutPrefix(strings.TrimSpace(line), mark); ok && w.spend(1) {
+				name, _, _ = strings.Cut(name, "\t")
+				w.use(c, Word{Text: name}, Write, false)
+			}
+		}
+	}
 }
 
 func pick(condition bool, yes, no Op) Op {
