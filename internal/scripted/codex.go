@@ -44,6 +44,8 @@ func codexCalls(s Step) []call {
 		return codexPatch("*** Add File: " + s.path + "\n+" + strings.ReplaceAll(strings.TrimSuffix(s.text, "\n"), "\n", "\n+"))
 	case edit:
 		return codexPatch("*** Update File: " + s.path + "\n@@\n-" + s.old + "\n+" + s.text)
+	case todo:
+		return codexTool(toolCall{name: "update_plan", input: fill(`{"plan":[{"step":$,"status":"in_progress"}]}`, s.text)})
 	case callMCP:
 		return codexTool(toolCall{namespace: "mcp__" + s.server, name: s.tool, input: s.text})
 	case ask:
