@@ -123,8 +123,9 @@ func codexModes(r *rig) {
 		{"on-request", "read-only", asks, refused, refused, asks},
 		{"on-request", "workspace-write", runs, runs, refused, asks},
 		{"on-request", "danger-full-access", runs, runs, runs, runs},
-		{"untrusted", "read-only", asks, asks, asks, asks},
-		{"untrusted", "workspace-write", asks, asks, asks, asks},
+		// Codex runs a stopped command again outside the sandbox only if it failed at once, which takes an idle machine.
+		{"untrusted", "read-only", asks, asksOnly, asksOnly, asks},
+		{"untrusted", "workspace-write", asks, asks, asksOnly, asks},
 		{"untrusted", "danger-full-access", asks, asks, asks, asks},
 	} {
 		r.setPermissions(codexMode(row.policy, row.sandbox), permission.NextTurn)

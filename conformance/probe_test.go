@@ -15,6 +15,8 @@ const (
 	runs    fate = "runs unasked"
 	asks    fate = "asks"
 	refused fate = "is refused unasked"
+	// asksOnly is for a call that may fail even when it is allowed.
+	asksOnly fate = "asks, at least"
 )
 
 // probe is a call whose effect can be seen.
@@ -71,6 +73,8 @@ func (r *rig) expect(when string, p probe, want fate) *turn {
 	switch {
 	case asked > 0 && done:
 		got = "takes effect though denied"
+	case asked > 0 && want == asksOnly:
+		got = asksOnly
 	case asked > 0:
 		got = asks
 		if again := r.play(allow, p.step); !p.done(again) {

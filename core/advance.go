@@ -143,6 +143,9 @@ func (s *session) sweep() {
 	if since := s.view.Sweep; !since.IsZero() && !since.Equal(l.swept) {
 		l.swept = since
 		var spare []string
+		if d, ok := l.driver.(interface{ Helpers() []string }); ok {
+			spare = d.Helpers()
+		}
 		for _, server := range l.config.MCPServers {
 			spare = append(spare, strings.Join(server.Command, " "))
 		}

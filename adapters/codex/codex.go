@@ -107,6 +107,8 @@ func overrides(c adapters.Config) []string {
 		"features.request_permissions_tool=true",
 		"suppress_unstable_features_warning=true",
 		"tools.update_plan.enabled=true",
+		// Otherwise a steer drops the model call in flight, whose tokens are then never counted.
+		"features.instant_interrupt=false",
 	}
 	if trust := trustOverride(c); trust != "" {
 		settings = append(settings, trust)

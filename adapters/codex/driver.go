@@ -80,6 +80,10 @@ func (d *driver) Interrupt(id string) []adapters.Frame {
 	return frames
 }
 
+// Helpers names the process that runs the model's scripts. Codex starts it in
+// mid-turn, and if it is killed with that turn's commands the next script fails.
+func (d *driver) Helpers() []string { return []string{"codex-code-mode-host"} }
+
 // Change leaves everything to the next prompt: Codex applies nothing in mid-turn.
 func (d *driver) Change(_, _ adapters.Settings) (adapters.Change, error) {
 	return adapters.Change{}, nil
