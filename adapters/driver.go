@@ -105,3 +105,10 @@ type Change struct {
 	// Relaunch says that they need a new process, before the next turn.
 	Relaunch bool
 }
+
+// Sparer is a [Driver] whose agent starts programs of its own during a turn.
+// After an interrupt the hub kills all else that the turn left running.
+type Sparer interface {
+	// Helpers returns a part of each such program's command line.
+	Helpers() []string
+}

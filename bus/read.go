@@ -75,7 +75,9 @@ func (r *reader) run(ctx context.Context) error {
 			if r.end == 0 || last.StreamSeq < r.end {
 				r.end = last.StreamSeq
 			}
-			if err != nil || r.After >= r.end {
+			if err == nil && r.After >= r.end && r.Exact && r.seq == 0 {
+				return r.checkRetained(ctx) // a stale cursor must not pass for an empty history
+			} else if err != nil || r.After >= r.end {
 				return err
 			}
 		}

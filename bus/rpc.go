@@ -81,8 +81,12 @@ func (c *Conn) newRequest(ctx context.Context, subject string, to Target, reques
 
 // attempt waits for a reply for as long as the hub is there to give one.
 func (c *Conn) attempt(ctx context.Context, hub string, msg *nats.Msg) (*nats.Msg, error) {
-	ctx, cancel := c.within(ctx, &c.link)
+	linked, unlink := c.within(ctx, &c.link)
+	defer unlink()
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	// A hub's last reply can come just ahead of the disconnection.
+	defer context.AfterFunc(linked, func() { time.AfterFunc(4*retryPause, cancel) })()
 	if !c.local {
 		// On a cluster the hub can die while this connection stays up.
 		defer time.AfterFunc(apiTimeout, func() { c.watchHub(ctx, hub); cancel() }).Stop()

@@ -23,8 +23,10 @@ func (h *Hub) identify(c wire.Caller) wire.Caller {
 	switch {
 	case c.Local && c.Role == "":
 		c.Role, c.User = wire.Local, cmp.Or(c.User, h.user)
-	case c.Role == "" || c.Role == wire.Local:
-		c.Local, c.Role = false, api.Admin
+	case c.Role == "":
+		c.Role = api.Admin
+	case c.Role == wire.Local:
+		c.Local, c.Role = false, "unknown"
 	default:
 		c.Local = false
 	}

@@ -143,7 +143,7 @@ func (s *session) sweep() {
 	if since := s.view.Sweep; !since.IsZero() && !since.Equal(l.swept) {
 		l.swept = since
 		var spare []string
-		if d, ok := l.driver.(interface{ Helpers() []string }); ok {
+		if d, ok := l.driver.(adapters.Sparer); ok {
 			spare = d.Helpers()
 		}
 		for _, server := range l.config.MCPServers {

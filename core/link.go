@@ -142,6 +142,10 @@ func (s *session) observe(l *launch, e keeper.Entry) keeper.Entry {
 			e.Seq = stored.Entry + 1
 			s.adoptStored()
 		}
+	case e.Kind == keeper.Exit:
+		if _, undecoded := l.driver.(mute); undecoded {
+			s.adoptStored()
+		}
 	}
 	return e
 }
@@ -162,7 +166,7 @@ func (s *session) storedSinceCheckpoint(kinds ...event.Kind) (events []event.Eve
 	return events
 }
 
-// adoptStored goes by the events where the journal has lost its end.
+// adoptStored goes by the events where the journal has lost its end, or cannot be decoded.
 func (s *session) adoptStored() {
 	stored := s.storedSinceCheckpoint(event.KindSessionState, event.KindPermissionsUpdate, event.KindTurnStart, event.KindTurnComplete,
 		event.KindPermissionRequest, event.KindUserQuestion, event.KindRequestResolved)

@@ -229,7 +229,9 @@ func (p *Projection) resolve(a *Ask, s Settled) {
 	var audit *api.AuditEntry
 	if a.IsQuestion() {
 		audit = auditOf(permission.Call{}, "", s)
-		audit.What = "question"
+		if audit.What = "question"; s.Answer.Decline {
+			audit.What = "declined question"
+		}
 		if len(a.Questions) > 0 {
 			audit.What += ": " + display.Cut(p.filter.String(a.Questions[0].Prompt), auditWidth)
 		}

@@ -1,0 +1,5 @@
+//go:build !race
+
+package supermux_test
+
+const raceDetector = false
