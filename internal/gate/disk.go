@@ -106,7 +106,7 @@ func (d *disk) walk(rest string, followLast bool) (real string, missing bool) {
 			continue
 		}
 		followed++
-		if len(d.links) < maxLinks && d.planned == nil {
+		if len(d.links) < 8*maxLinks && d.planned == nil {
 			d.links = append(d.links, link{next, path.Clean(absoluteFrom(real, e.target))})
 		}
 		if path.IsAbs(e.target) {

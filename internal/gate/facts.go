@@ -24,6 +24,8 @@ type Place struct {
 	Protected permission.Protected
 	// Env is the agent's environment, which may move its home.
 	Env []string
+	// Roots are the spec's readableRoots, whose symlinks [Decide] cannot resolve for itself.
+	Roots []string
 }
 
 // Facts is what a call would do.
@@ -97,6 +99,12 @@ func Inspect(call permission.Call, place Place) *Facts {
 		in.command(dir)
 	} else {
 		in.tool(dir)
+	}
+	if slices.ContainsFunc(f.paths, func(a access) bool { return a.outside() }) {
+		in.disk.planned = nil
+		for _, root := range place.Roots {
+			in.disk.resolve(root, true)
+		}
 	}
 	f.links = in.disk.links
 	f.uses = make([][]*access, len(f.script.Commands)+1)

@@ -15,7 +15,7 @@ import (
 // Input is all that a decision depends on.
 type Input struct {
 	Facts *Facts
-	// Spec has its defaults filled in. Give ReadableRoots with their symlinks resolved.
+	// Spec has its defaults filled in.
 	Spec   permission.Spec
 	Rules  *RuleSet
 	Grants *Grants

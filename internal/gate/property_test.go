@@ -3,6 +3,7 @@ package gate
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -108,5 +109,25 @@ func TestEveryLastingOptionWorks(t *testing.T) {
 			in := Input{Facts: facts, Spec: spec, Rules: rules}
 			checkOptions(t, in, Decide(in))
 		}
+	}
+}
+
+// Byte-level fuzzing seldom spells a program's name, so this shuffles the words of the tables.
+func TestShuffledCommandsAreJudged(t *testing.T) {
+	var programs, words []string
+	rows(t, "commands.txt", func(command, _ string, _ permission.Level, _ []string) {
+		fields := strings.Fields(command)
+		programs, words = append(programs, fields[0], strings.Join(fields[:min(2, len(fields))], " ")), append(words, fields...)
+	})
+	words = slices.DeleteFunc(words, func(word string) bool { return strings.ContainsAny(word, "'\"()`") })
+	r := rand.New(rand.NewPCG(7, 8))
+	rules := compile(t, permission.Rules{Allow: []string{"@inspect"}, Deny: []string{"git stash drop", "edit:db/**"}})
+	for range 4000 {
+		command := oneOf(r, programs...)
+		for range r.IntN(5) {
+			command += " " + oneOf(r, oneOf(r, words...), oneOf(r, words...), oneOf(r, "''", "-", "--", "/", "$X", "*", "{}", "[", `\;`))
+		}
+		in := Input{Facts: Inspect(line(command), nowhere), Spec: at(oneOf(r, permission.Levels()...)), Rules: rules}
+		checkOptions(t, in, Decide(in))
 	}
 }

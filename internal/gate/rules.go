@@ -181,7 +181,7 @@ func (x *index) add(rule string) error {
 		}
 		put(&x.all, rule, rule)
 	default:
-		return fmt.Errorf("there is no kind %q; use a command's first words, read:, edit:, fetch:, tool:, unsandboxed: or protected:", kind)
+		return fmt.Errorf("there is no kind %q; use a command's first words, read:GLOB, edit:GLOB, fetch:HOST, tool:NAME, unsandboxed:WORDS or protected:KIND", kind)
 	}
 	return nil
 }

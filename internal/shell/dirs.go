@@ -126,7 +126,7 @@ func (w *walker) destination(name string, p parsed, at spot) string {
 		return Unknown
 	}
 	switch {
-	case w.rebound && !path.IsAbs(target.Text) && w.guess == 0, strings.HasPrefix(target.Text, "+"):
+	case w.reboundCDPath && !path.IsAbs(target.Text), w.reboundPWD && target.Text == "-", strings.HasPrefix(target.Text, "+"):
 		return Unknown
 	case target.Text == "-":
 		return at.old
@@ -138,25 +138,21 @@ func (w *walker) destination(name string, p parsed, at spot) string {
 	return path.Clean(dir) // Unlike the kernel, cd reads ".." before it follows symlinks.
 }
 
-// rebinds reports whether text names, other than to expand it, a variable that
-// the reading of ~, $HOME, $PWD or cd depends on.
-func rebinds(text string) bool {
-	for _, name := range [...]string{"HOME", "PWD", "CDPATH"} {
-		for rest := text; ; {
-			before, after, found := strings.Cut(rest, name)
-			if !found {
-				break
-			}
-			rest = after
-			expands := strings.HasSuffix(before, "$") || strings.HasSuffix(before, "${")
-			longer := after != "" && isNameByte(after[0]) ||
-				before != "" && isNameByte(before[len(before)-1]) && !strings.HasSuffix(before, "OLD")
-			if !expands && !longer {
-				return true
-			}
+// rebinds reports whether text names a variable other than to expand it.
+func rebinds(text, name string) bool {
+	for {
+		before, after, found := strings.Cut(text, name)
+		if !found {
+			return false
+		}
+		text = after
+		expands := strings.HasSuffix(before, "$") || strings.HasSuffix(before, "${")
+		longer := after != "" && isNameByte(after[0]) ||
+			before != "" && isNameByte(before[len(before)-1]) && !strings.HasSuffix(before, "OLD")
+		if !expands && !longer {
+			return true
 		}
 	}
-	return false
 }
 
 func isNameByte(c byte) bool {

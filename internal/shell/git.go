@@ -133,7 +133,7 @@ func (w *walker) gitSubcommand(c *invocation, sub string, args []Word) (inspects
 
 // unknownOption notes an option such as --$MODE, which may be the dangerous one.
 func (w *walker) unknownOption(c *invocation, p parsed) {
-	if slices.ContainsFunc(p.options, func(o option) bool { return strings.Contains(o.name, Unknown) }) {
+	if slices.ContainsFunc(p.options, func(o option) bool { return strings.ContainsAny(o.name, Unknown+"*?[") }) {
 		w.hazard(Opaque, "an option of "+Show(c.args...)+" cannot be known from its text")
 	}
 }

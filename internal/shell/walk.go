@@ -22,12 +22,13 @@ type walker struct {
 	// variables may have. choices is the most values that one of them has.
 	guess, choices int
 	vars           map[string][]Word
-	// rebound marks a line that may change HOME, PWD or how cd finds a folder.
-	rebound bool
+	// These mark a line that may set HOME, PWD or CDPATH.
+	reboundHome, reboundPWD, reboundCDPath bool
 	// removed marks a line that has taken something away, after which any cd may fail.
 	removed bool
 	visited []string
 	traps   []string
+	aliases map[string]bool
 }
 
 // scope is what a nested shell does not hand back.
@@ -114,7 +115,9 @@ func (w *walker) source(text string, at spots) flow {
 	if !w.spend(1) {
 		return either(at)
 	}
-	w.rebound = w.rebound || rebinds(text)
+	w.reboundHome = w.reboundHome || rebinds(text, "HOME")
+	w.reboundPWD = w.reboundPWD || rebinds(text, "PWD")
+	w.reboundCDPath = w.reboundCDPath || rebinds(text, "CDPATH") || rebinds(text, "cdpath")
 	if strings.Contains(text, "\x00") {
 		w.hazard(Opaque, "the command holds a NUL byte")
 		text = strings.ReplaceAll(text, "\x00", "")

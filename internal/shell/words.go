@@ -191,22 +191,22 @@ func (w *walker) tilde(b *builder, s string, at spots, whole bool) string {
 }
 
 func (w *walker) home() string {
-	if w.rebound {
+	if w.reboundHome {
 		return w.guessed("HOME", Word{Text: w.env.Home}).Text
 	}
 	return cmp.Or(w.env.Home, Unknown)
 }
 
 func (w *walker) pwd(at spots) string {
-	if dirs := at.dirs(); len(dirs) == 1 && !w.rebound {
+	if dirs := at.dirs(); len(dirs) == 1 && !w.reboundPWD {
 		return dirs[0]
 	}
 	return Unknown
 }
 
-// whole returns a known value, unless the shell would split or glob it.
+// whole returns a known value, unless the shell would drop, split or glob it.
 func whole(value string, quoted bool) Word {
-	if !quoted && strings.ContainsAny(value, " \t\n*?[\\") {
+	if !quoted && (value == "" || strings.ContainsAny(value, " \t\n*?[\\")) {
 		return Word{Text: Unknown}
 	}
 	return Word{Text: value}
