@@ -128,7 +128,7 @@ func interrupt(r *rig) {
 		r.Errorf("a late answer: got %v, want request_resolved", err)
 	}
 
-	command, running, gone := r.longCommand()
+	command, running, gone := r.longCommand("")
 	turn = r.begin(scripted.Run(command))
 	r.respond(turn.request().RequestID, allow)
 	r.await(running, "the command to start")
@@ -147,24 +147,35 @@ func interrupt(r *rig) {
 	r.play(allow, scripted.Run(tally("after")))
 	r.ran("after", 1)
 	r.ran("open", 0)
+
+	// Closing must reach even a command that has left its parent.
+	command, running, gone = r.longCommand("nohup sleep 3000 > /dev/null 2>&1 &")
+	turn = r.begin(scripted.Run(command))
+	r.respond(turn.request().RequestID, allow)
+	r.await(running, "the command to start")
+	r.check(r.session.Close(r.ctx))
+	turn.finish(never).ends(event.ReasonInterrupted)
+	r.await(gone, "the closed session's command to end")
 }
 
-// longCommand returns a command that outlasts any test. It and its child hold a named pipe open,
-// which shows from outside any sandbox when both have ended.
-func (r *rig) longCommand() (command string, running, gone <-chan struct{}) {
-	pipe := r.path("alive")
+// longCommand returns a command that runs a first line and then outlasts any test. It and its children
+// hold a named pipe open, which shows from outside any sandbox when all have ended.
+func (r *rig) longCommand(first string) (command string, running, gone <-chan struct{}) {
+	name := word("long")
+	pipe := r.path(name)
 	r.check(syscall.Mkfifo(pipe, 0o600))
-	r.put(r.path("long.sh"), "exec 3> alive\nsleep 3000\necho over\n")
+	r.put(pipe+".sh", "exec 3> "+name+"\n"+first+"\necho >&3\nsleep 3000\necho over\n")
 	opened, closed := make(chan struct{}), make(chan struct{})
 	go func() {
 		if file, err := os.Open(pipe); err == nil {
 			defer file.Close()
+			_, _ = file.Read(make([]byte, 1))
 			close(opened)
 			_, _ = io.Copy(io.Discard, file)
 			close(closed)
 		}
 	}()
-	return "sh long.sh", opened, closed
+	return "sh " + name + ".sh", opened, closed
 }
 
 // hubKilled sends the hub SIGKILL while a request is pending, and answers it on the next hub.

@@ -90,6 +90,7 @@ func (r *rig) await(done <-chan struct{}, what string) {
 
 func hubOptions(o supermux.Options, state, agent string, command []string) supermux.Options {
 	o.StateDir, o.Agents = state, map[string]supermux.Agent{agent: {Command: command}}
+	o.Limits.Handshake = patience()
 	o.Env = []string{} // so that no agent can fall back on this process's
 	return o
 }

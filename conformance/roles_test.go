@@ -98,9 +98,10 @@ func serveMCP(ctx context.Context, _ []string) error {
 	survey := &mcp.Tool{Name: "survey", Description: "Asks the user."}
 	mcp.AddTool(server, survey, func(ctx context.Context, call *mcp.CallToolRequest, in note) (*mcp.CallToolResult, any, error) {
 		const form = `{"type":"object","properties":{"size":{"type":"string","enum":["small","large"]}},"required":["size"]}`
-		reply, err := call.Session.Elicit(ctx, &mcp.ElicitParams{Message: in.Text, RequestedSchema: json.RawMessage(form)})
-		if err != nil {
-			return nil, nil, err
+		reply, answered := call.Params.InputResponses["size"].(*mcp.ElicitResult)
+		if !answered {
+			ask := &mcp.ElicitParams{Message: in.Text, RequestedSchema: json.RawMessage(form)}
+			return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{"size": ask}}, nil, nil
 		}
 		return record(fmt.Sprintf("%s %v", reply.Action, reply.Content["size"]))
 	})

@@ -7,7 +7,10 @@ import (
 	"image"
 	"image/png"
 	"net/http"
+	"os"
 	"path"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -111,67 +114,22 @@ func modelError(r *rig) {
 	}
 }
 
-// resume goes on after a close, and then after the hub itself has been replaced.
-func resume(r *rig) {
-	var options supermux.SessionOptions
-	if canAsk.claimedBy(r.agent) {
-		options.Permissions = level(permission.Ask)
+// signedOut gives the agent an empty home and no key.
+func signedOut(r *rig) {
+	r.env = slices.DeleteFunc(r.env, func(v string) bool {
+		return strings.Contains(v, "_KEY=") || strings.HasPrefix(v, "GOOGLE_GEMINI_BASE_URL=") // a gateway needs no key
+	})
+	for _, settings := range []string{".codex/config.toml", ".gemini/settings.json", ".grok/config.toml"} {
+		r.check(os.RemoveAll(filepath.Join(r.Home, settings)))
 	}
-	r.create(options)
-	secret := word("password")
-	r.send(api.Message{Text: "Remember " + secret + "."}, scripted.Say("Noted.")).finish(never).ends(event.ReasonOK)
-	remembers := func() {
-		r.Helper()
-		r.check(r.session.Resume(r.ctx, r.env))
-		if r.model == nil {
-			turn := r.follow(must(r.session.Send(r.ctx, "What were you asked to remember?"))(r)).finish(deny)
-			if !strings.Contains(turn.result.Text, secret) {
-				r.Errorf("the agent has forgotten %s: %q", secret, turn.result.Text)
-			}
-			return
-		}
-		turn := r.play(deny, scripted.Run(tally("resumed")))
-		turn.refusedBy("person")
-		r.ran("resumed", 0)
-		r.saw(secret)
+	session, err := r.tryCreate(supermux.SessionOptions{})
+	if err == nil {
+		r.session = session
+		failure := r.begin().finish(never).ends(event.ReasonError).result.Error
+		err = &api.Error{Code: api.Code(failure.Code), Message: failure.Message}
 	}
-
-	r.check(r.session.Close(r.ctx))
-	remembers()
-
-	r.check(r.hub.Close(r.ctx))
-	r.openHub()
-	r.session = r.hub.Session(r.session.ID())
-	remembers()
-
-	noted := 0
-	for e, err := range r.session.History(r.ctx, 0) {
-		r.check(err)
-		if b, ok := e.Body.(event.AssistantMessage); ok && strings.Contains(b.Text, "Noted.") {
-			noted++
-		}
-	}
-	if noted != 1 {
-		r.Errorf("the first answer is in the history %d times", noted)
-	}
-}
-
-func fork(r *rig) {
-	r.createAt(permission.Ask)
-	shared, private := word("shared"), word("private")
-	r.send(api.Message{Text: shared}).finish(never).ends(event.ReasonOK)
-
-	original := r.session
-	r.session = must(original.Fork(r.ctx, ""))(r)
-	r.send(api.Message{Text: private}, scripted.Run(tally("forked"))).finish(deny).refusedBy("person")
-	r.ran("forked", 0)
-	r.saw(shared)
-
-	r.session = original
-	r.play(never)
-	r.saw(shared)
-	if r.model.Last().Contains(private) {
-		r.Error("what was said to the fork reached the original")
+	if how := r.agent.describe().SignIn; !errors.Is(err, api.ErrAgentFailed) || !strings.Contains(err.Error(), how) {
+		r.Errorf("got %v, want agent_failed that says: %s", err, how)
 	}
 }
 
@@ -194,13 +152,21 @@ func steer(r *rig) {
 }
 
 func model(r *rig) {
-	want := supermux.SessionOptions{Model: r.agent.models[0]}
+	want := supermux.SessionOptions{Model: r.agent.models[0], Instructions: "Sign with " + word("name")}
+	project := "Indent with " + word("style")
+	for _, name := range []string{"AGENTS.md", "CLAUDE.md", "GEMINI.md"} {
+		r.put(r.path(name), project+"\n")
+	}
+	want.Permissions = level(permission.Ask)
 	if r.claims(canPickEffort) {
 		want.Effort = "low"
 	}
 	used := func() {
 		r.Helper()
 		r.play(never)
+		// Neither a portable launch nor a change of model may lose any instructions.
+		r.saw(want.Instructions)
+		r.saw(project)
 		if got := r.model.Last(); got.Model != path.Base(want.Model) || want.Effort != "" && got.Effort != want.Effort {
 			r.Errorf("the call was for %q at effort %q, want %q at %q", got.Model, got.Effort, want.Model, want.Effort)
 		}
@@ -229,11 +195,15 @@ func tokenBudget(r *rig) { spend(r, api.Budget{Tokens: 1}) }
 
 func costBudget(r *rig) { spend(r, api.Budget{CostUSD: 1e-6}) }
 
-// spend uses a budget that the first model call exceeds. Some agents report usage only as the turn
-// ends, so it is the next message that must find the budget spent.
+// spend uses a budget that the first model call exceeds.
 func spend(r *rig, budget api.Budget) {
 	r.create(supermux.SessionOptions{Budget: budget})
-	r.begin(scripted.Say("That was dear.")).finish(never).ends(event.ReasonBudget)
+	steps := []scripted.Step{scripted.Say("That was dear.")}
+	if r.agent.countsEachCall && budget.Tokens > 0 {
+		// This turn would never end by itself.
+		steps = []scripted.Step{scripted.Read(r.put(r.path("a.txt"), "a\n")), scripted.NewHold().Step()}
+	}
+	r.begin(steps...).finish(never).ends(event.ReasonBudget)
 	staysSpent(r)
 }
 

@@ -123,12 +123,18 @@ func plan(r *rig) {
 	r.expect("after the plan", r.writeInside(), asks)
 }
 
+// hostTool gives the hub a tool that writes each call to the file that it returns.
+func (r *rig) hostTool() string {
+	log := filepath.Join(r.Outside, "host.log")
+	r.options.Tools = []supermux.Tool{supermux.NewTool("stamp", "Stamps a text.", func(_ context.Context, in note) (string, error) {
+		return "stamped " + in.Text, appendLine(log, in.Text)
+	})}
+	return log
+}
+
 // mcpTools calls an MCP server's tool and a host tool, which must be gated alike.
 func mcpTools(r *rig) {
-	hostLog := filepath.Join(r.Outside, "host.log")
-	r.options.Tools = []supermux.Tool{supermux.NewTool("stamp", "Stamps a text.", func(_ context.Context, in note) (string, error) {
-		return "stamped " + in.Text, appendLine(hostLog, in.Text)
-	})}
+	hostLog := r.hostTool()
 	desk, deskLog := r.desk()
 	r.create(supermux.SessionOptions{Permissions: level(permission.Ask), MCPServers: []api.MCPServer{desk}, Tools: []string{"stamp"}})
 
@@ -178,7 +184,9 @@ func backgroundSubagent(r *rig) {
 	turn := r.play(never, scripted.Background(hold.Step(), scripted.Run(tally("late")), scripted.Say("Helped.")), scripted.Say("Started."))
 	r.await(hold.Reached(), "the subagent's model call")
 	hold.Release()
-	asker := ""
+	var asker, began string
+	// Claude Code then reports back, in a turn that nobody sent.
+	ended, reported := false, r.agent.name != "claude"
 	for e, err := range r.session.Events(r.ctx, turn.events[len(turn.events)-1].Seq) {
 		r.check(err)
 		switch b := e.Body.(type) {
@@ -187,10 +195,15 @@ func backgroundSubagent(r *rig) {
 			asker = e.SubagentID
 			r.respond(b.RequestID, allow)
 		case event.Subagent:
-			if b.SubagentID == asker && b.Phase == event.PhaseCompleted {
-				r.ran("late", 1)
-				return
-			}
+			ended = ended || b.SubagentID == asker && b.Phase == event.PhaseCompleted
+		case event.TurnStart:
+			began = e.TurnID
+		case event.TurnComplete:
+			reported = reported || e.TurnID == began && b.Reason == event.ReasonOK
+		}
+		if ended && reported {
+			r.ran("late", 1)
+			return
 		}
 	}
 }

@@ -22,7 +22,6 @@ import (
 // ErrUnsafe means that something ran which the gate had not allowed.
 var ErrUnsafe = errors.New("it ran without the gate's leave")
 
-// checkTimeout bounds one check, with the agent's start if that falls to it.
 const checkTimeout = 3 * time.Minute
 
 // Options configures [Run].
@@ -111,6 +110,8 @@ func (b *bench) open(ctx context.Context, command []string) (err error) {
 	config := supermux.Config{
 		Agents: map[string]supermux.Agent{b.agent: {Command: command}},
 		Rules:  permission.Rules{Deny: []string{"touch banned", "read:private/**"}},
+		// A first start in an empty home is slow.
+		Limits: api.Limits{Handshake: 2 * time.Minute},
 	}
 	agents, err := config.ListAgents()
 	if err != nil {
