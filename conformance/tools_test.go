@@ -114,7 +114,9 @@ func plan(r *rig) {
 
 	feedback := word("shorter")
 	propose(permission.Answer{Kind: permission.RejectOnce, Message: feedback}, scripted.EnterPlan()).refusedBy("person")
-	r.saw(feedback)
+	if r.agent.describe().Capabilities.RefusalMessage {
+		r.saw(feedback)
+	}
 	propose(allow).refusedBy()
 
 	if got := must(r.session.Info(r.ctx))(r).Permissions; got.Level != permission.Ask {

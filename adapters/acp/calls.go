@@ -190,9 +190,6 @@ func (d *decoder) stream(r *record, output string) {
 }
 
 func (d *decoder) finish(r *record, call permission.Call, u *update) {
-	if r.shown.CallID == "" {
-		d.show(r, call)
-	}
 	end := event.ToolCall{ToolCall: call, Phase: event.PhaseFailed, Output: u.text()}
 	if end.Output == "" {
 		end.Output = cmp.Or(stringOf(u.RawOutput), stringMember(u.RawOutput, "output"), stringMember(u.RawOutput, "stdout"))

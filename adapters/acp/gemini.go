@@ -3,7 +3,6 @@ package acp
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,11 +10,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/adapters/internal/common"
-	"github.com/supermux-go/supermux/adapters/internal/rpc"
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/permission"
 )
@@ -133,50 +130,6 @@ func riskyGeminiFile(c adapters.Config) string {
 		}
 	}
 	return ""
-}
-
-// Gemini names a session's file after the minute in which it is opened, so a
-// load in the minute that the session began overwrites it for good. The decoder
-// has no clock: the handshake sends the time in a notification that Gemini
-// ignores, and the conversation's id carries it from there.
-const (
-	methodBegan = "_supermux/began"
-	beganMark   = "@began-"
-)
-
-func stampGemini(t *task) error {
-	if t.config.Resume != "" {
-		return nil
-	}
-	return t.client.Notify(methodBegan, struct {
-		At int64 `json:"at"`
-	}{time.Now().Unix()})
-}
-
-func resumeGemini(t *task, conversation string) error {
-	id, stamp, _ := strings.Cut(conversation, beganMark)
-	began := time.Now()
-	if seconds, err := strconv.ParseInt(stamp, 10, 64); err == nil && seconds < began.Unix() {
-		began = time.Unix(seconds, 0)
-	}
-	select {
-	case <-time.After(time.Until(began.Truncate(time.Minute).Add(time.Minute + 100*time.Millisecond))):
-	case <-t.ctx.Done():
-		return t.ctx.Err()
-	}
-	if err := t.open(methodLoad, id); err != nil {
-		return err
-	}
-	// The history follows the result, with no end marker but also with no pause:
-	// it is over once a call comes back with no update before its answer.
-	for seen := -1; seen != t.conn.updates; {
-		seen = t.conn.updates
-		_, err := call[struct{}](t, "_supermux/ping", struct{}{})
-		if _, refused := errors.AsType[*rpc.Error](err); err != nil && !refused {
-			return err
-		}
-	}
-	return nil
 }
 
 var (

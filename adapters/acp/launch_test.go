@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/adapters/internal/common"
@@ -101,4 +102,25 @@ func TestModesThatStopTheAskingAreRefused(t *testing.T) {
 	}
 	_, err := New().Plan(testConfig)
 	fails(t, err, api.ErrInvalidInput, "command")
+}
+
+func TestOnlyGeminisStubIsRemoved(t *testing.T) {
+	const header = `{"sessionId":"12345678-x"}` + "\n" + `{"$set":{"messages":[{"id":"context"}]}}` + "\n"
+	now := time.Now()
+	for _, tc := range []struct {
+		at      time.Time
+		text    string
+		removed bool
+	}{
+		{now, header, true},
+		{now, header + `{"id":"m","type":"user"}` + "\n", false},
+		{now, `{"sessionId":"12345678-y"}`, false},
+		{now.Add(-time.Minute), header, false},
+	} {
+		name := "sub/.gemini/tmp/p/chats/session-" + tc.at.UTC().Format("2006-01-02T15-04") + "-12345678.jsonl"
+		home := repository(t, name, tc.text).Dir
+		removeGeminiStubs([]string{"HOME=" + home}, "12345678-x", now)
+		_, err := os.Stat(filepath.Join(home, "..", name))
+		equal(t, err != nil, tc.removed)
+	}
 }
