@@ -1,0 +1,104 @@
+// Small parts that several views share.
+
+/** @import {Child, SessionState} from "../types.js" */
+import { messageOf } from "../live/api.js";
+import { el, fill, newId } from "./dom.js";
+import { icon } from "./icons.js";
+
+/**
+ * @param {string} className
+ * @param {Child} label
+ * @param {() => void} onclick
+ */
+export const button = (className, label, onclick) => el("button", { type: "button", class: `button ${className}`, onclick }, label);
+
+/**
+ * @param {string} label
+ * @param {HTMLElement} control
+ * @param {Child} [hint]
+ */
+export function field(label, control, hint) {
+  control.id = newId();
+  const help = hint && el("p", { class: "hint", id: newId() }, hint);
+  if (help) control.setAttribute("aria-describedby", help.id);
+  return el("div", "field", el("label", { for: control.id }, label), control, help);
+}
+
+/**
+ * @param {string} className
+ * @param {() => void} submit
+ * @param {Child[]} children
+ */
+export function form(className, submit, ...children) {
+  const node = el("form", className, children);
+  node.addEventListener("submit", (event) => {
+    event.preventDefault();
+    submit();
+  });
+  return node;
+}
+
+/** Runs one action at a time, and says in `problem` why it failed. */
+export function attempts() {
+  const problem = el("p", { class: "problem", role: "alert" });
+  let busy = false;
+  /** @param {() => Promise<void>} action */
+  async function run(action) {
+    if (busy) return;
+    busy = true;
+    problem.parentElement?.setAttribute("aria-busy", "true");
+    fill(problem);
+    try {
+      await action();
+    } catch (error) {
+      fill(problem, messageOf(error));
+    } finally {
+      busy = false;
+      problem.parentElement?.removeAttribute("aria-busy");
+    }
+  }
+  return { problem, run };
+}
+
+/**
+ * Opens a modal dialog. The browser holds focus inside, and gives it back afterwards.
+ * @param {string} title
+ * @param {Child[]} children
+ */
+export function openDialog(title, ...children) {
+  const heading = el("h2", { id: newId() }, title);
+  const close = button("quiet square", [icon("cross"), el("span", "unseen", "Close")], () => dialog.close());
+  const dialog = el("dialog", { "aria-labelledby": heading.id, onclose: () => dialog.remove() }, el("header", {}, heading, close), children);
+  document.body.append(dialog);
+  dialog.showModal();
+  return dialog;
+}
+
+const TINTS = 6;
+
+/**
+ * A session's initial, on a colour that stays the same wherever the session appears.
+ * @param {string} id
+ */
+export function avatar(id) {
+  const tint = [...id].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 9973, 0) % TINTS;
+  return el("span", { class: `avatar tint-${tint}`, "aria-hidden": "true" }, id.slice(0, 1).toUpperCase());
+}
+
+/** @param {string} id */
+export const sessionLink = (id) => el("a", { class: "session-link", href: `#/sessions/${encodeURIComponent(id)}` }, id);
+
+/** @param {SessionState} state */
+export const stateBadge = (state) => el("span", `state ${state}`, el("span", `dot ${state}`), state);
+
+/**
+ * @param {string} title
+ * @param {Child[]} extras
+ */
+export const pageHeading = (title, ...extras) => el("div", "page-heading", el("h1", { tabindex: -1 }, title), extras);
+
+/**
+ * @param {string} title
+ * @param {Child} text
+ */
+export const emptyNote = (title, text) => el("div", "empty", el("p", "empty-title", title), el("p", {}, text));

@@ -1,0 +1,26 @@
+// What this browser's token may do. The hub enforces it; the page only avoids offering the rest.
+
+/** @import {Option, Request, Session} from "../types.js" */
+import { store } from "./store.js";
+
+export const isAdmin = () => store.me.role === "admin";
+
+const isApprover = () => isAdmin() || store.me.role === "approver";
+
+/** @param {Session | undefined} session */
+export const mayStop = (session) => isApprover() && (session?.state === "running" || session?.state === "waiting");
+
+/** @param {Option} option */
+export const mayChoose = (option) => isAdmin() || !option.kind.endsWith("_always");
+
+/**
+ * Why a request cannot be answered here, or "" if it can.
+ * @param {Request} request
+ */
+export function obstacle({ sessionId, event }) {
+  const owner = store.sessions.get(sessionId)?.owner;
+  if (event.answerOn) return `Approvals are local only. Answer in a terminal on ${event.answerOn}.`;
+  if (!isApprover()) return "You are signed in as a viewer, who can watch but not answer.";
+  if (owner && owner !== store.me.user) return `This session belongs to ${owner}, so only they can answer from a browser.`;
+  return "";
+}

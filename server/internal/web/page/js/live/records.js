@@ -1,0 +1,37 @@
+// A list that the server keeps, fetched again after each decision.
+
+import { get, messageOf } from "./api.js";
+import { changed, store } from "./store.js";
+
+const GAP_MS = 1000;
+
+/**
+ * @template T
+ * @param {string} path
+ */
+export function records(path) {
+  let seen = -1;
+  let busy = false;
+  const list = {
+    /** @type {T[] | undefined} */
+    items: undefined,
+    problem: "",
+    async freshen() {
+      if (busy || seen === store.decisions) return;
+      busy = true;
+      seen = store.decisions;
+      try {
+        list.items = await get(path);
+        list.problem = "";
+      } catch (error) {
+        list.problem = messageOf(error);
+      }
+      changed();
+      setTimeout(() => {
+        busy = false;
+        changed();
+      }, GAP_MS);
+    },
+  };
+  return list;
+}

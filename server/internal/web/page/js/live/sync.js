@@ -1,0 +1,168 @@
+// Keeps the store true. Every connection takes a cursor, then the lists, then follows from the
+// cursor, so nothing falls between the lists and the stream, however long the page was away.
+
+/** @import {Envelope, Me, Request, Resolved, Session, StatusLine} from "../types.js" */
+import { failedWith, get } from "./api.js";
+import { catchUpLogs, logEvent } from "./log.js";
+import { addRequest, changed, resolveRequest, setSessions, store } from "./store.js";
+import { follow } from "./stream.js";
+
+const RETRY_MS = [250, 1000, 2000, 4000, 8000];
+const TICK_MS = 1000;
+const QUIET_POLL_MS = 10_000;
+const ASLEEP_MS = 10_000;
+const REFRESH_GAP_MS = 200;
+const DECISIONS = ["request-resolved", "permission-auto", "permissions-update"];
+
+let connection = new AbortController();
+/** @type {"no" | "status" | "sessions"} how much is out of date */
+let stale = "no";
+let refreshing = false;
+let refreshedAt = 0;
+// A browser opens six connections to a server at most, so tabs in the background poll
+// once another tab has the user's attention.
+let polling = false;
+const tabs = new BroadcastChannel("supermux");
+
+/**
+ * @param {number} ms
+ * @param {AbortSignal} [signal] ends the wait early
+ * @returns {Promise<void>}
+ */
+function wait(ms, signal) {
+  return new Promise((resolve) => {
+    setTimeout(resolve, signal?.aborted ? 0 : ms);
+    signal?.addEventListener("abort", () => resolve());
+  });
+}
+
+/** Starts over with a fresh connection. */
+export const reconnect = () => connection.abort();
+
+/**
+ * Fetches the status lines again soon. Calls that come together cost one request.
+ * @param {"status" | "sessions"} [what] "sessions" also lists those that no line covers
+ */
+export async function refresh(what = "status") {
+  if (stale !== "sessions") stale = what;
+  if (refreshing) return;
+  refreshing = true;
+  while (stale !== "no") {
+    const whole = stale === "sessions";
+    stale = "no";
+    await loadStatus(whole, connection.signal).catch(() => {}); // the stream reports a lost server
+    await wait(REFRESH_GAP_MS);
+  }
+  refreshing = false;
+}
+
+/**
+ * @param {boolean} whole
+ * @param {AbortSignal} signal
+ */
+async function loadStatus(whole, signal) {
+  refreshedAt = Date.now();
+  /** @type {Session[] | undefined} */
+  const all = whole ? await get("sessions", signal) : undefined;
+  /** @type {StatusLine[]} */
+  const lines = await get("status", signal);
+  if (all) setSessions(all);
+  const covered = new Set(lines.flatMap((line) => line.sessions.map((session) => session.id)));
+  if (!whole && store.lines.some((line) => line.sessions.some((session) => !covered.has(session.id)))) refresh("sessions");
+  for (const line of lines) for (const session of line.sessions) store.sessions.set(session.id, session);
+  store.lines = lines;
+  changed();
+}
+
+/** @param {Envelope} envelope */
+function take(envelope) {
+  const { event } = envelope;
+  if (event.kind === "permission-request" || event.kind === "user-question") addRequest({ ...envelope, event });
+  if (event.kind === "request-resolved") resolveRequest({ ...envelope, event });
+  if (DECISIONS.includes(event.kind)) store.decisions++;
+  logEvent(envelope);
+  if (!event.kind.endsWith("-delta") && event.kind !== "command-output") refresh();
+}
+
+/**
+ * @param {AbortSignal} signal
+ * @returns {Promise<string>} the cursor to follow from
+ */
+async function catchUp(signal) {
+  /** @type {[Me, {cursor: string}]} */
+  const [me, { cursor }] = await Promise.all([get("me", signal), get("cursor", signal)]);
+  /** @type {Request[]} */
+  const requests = await get("requests", signal);
+  /** @type {[Envelope<Resolved>[], void]} */
+  const [endings] = await Promise.all([get("history?kinds=request-resolved&limit=50", signal), loadStatus(true, signal)]);
+  store.requests.clear();
+  endings.forEach(resolveRequest);
+  requests.sort((a, b) => Date.parse(a.ts) - Date.parse(b.ts)).forEach(addRequest);
+  store.me = me;
+  store.connection = "live";
+  store.loaded = true;
+  store.decisions++;
+  catchUpLogs();
+  changed();
+  return cursor;
+}
+
+/** Notices sleep, keeps the clocks moving, and looks for changes that have no event, such as a removed session. */
+function startTicking() {
+  let tickedAt = Date.now();
+  return setInterval(() => {
+    const slept = Date.now() - tickedAt > ASLEEP_MS;
+    tickedAt = Date.now();
+    if (document.hidden) return;
+    if (slept) reconnect();
+    else if (store.connection !== "live") return;
+    else if (store.lines.some((line) => line.active > 0)) refresh();
+    else if (tickedAt - refreshedAt > QUIET_POLL_MS) refresh("sessions");
+    changed();
+  }, TICK_MS);
+}
+
+/** @param {AbortSignal} signal */
+function watchSurroundings(signal) {
+  const wake = () => {
+    if (document.hidden) return;
+    polling = false;
+    tabs.postMessage("in front");
+    reconnect();
+  };
+  const stepBack = () => {
+    if (!document.hidden || polling) return;
+    polling = true;
+    reconnect();
+  };
+  document.addEventListener("visibilitychange", wake, { signal });
+  addEventListener("online", reconnect, { signal });
+  addEventListener("offline", reconnect, { signal });
+  tabs.addEventListener("message", stepBack, { signal });
+  tabs.postMessage("in front");
+}
+
+/** Runs until the server no longer accepts this browser's sign-in. */
+export async function stayInSync() {
+  const running = new AbortController();
+  const ticker = startTicking();
+  watchSurroundings(running.signal);
+  for (let failures = 0; ; ) {
+    const { signal } = (connection = new AbortController());
+    const began = Date.now();
+    try {
+      const cursor = await catchUp(signal);
+      await (polling ? wait(QUIET_POLL_MS, signal) : follow(cursor, signal, take));
+      if (polling) continue;
+    } catch (error) {
+      if (failedWith(error, "unauthorized")) break;
+    }
+    if (signal.aborted) continue;
+    if (Date.now() - began > QUIET_POLL_MS && store.connection === "live") failures = 0;
+    store.connection = "lost";
+    changed();
+    await wait(RETRY_MS[Math.min(failures++, RETRY_MS.length - 1)], signal);
+  }
+  clearInterval(ticker);
+  running.abort();
+}

@@ -1,0 +1,49 @@
+// Signs in, then keeps the page drawn for as long as the sign-in holds.
+
+import { guarding } from "./lib/guard.js";
+import { messageArea } from "./lib/toast.js";
+import { failedWith, get, messageOf, send } from "./live/api.js";
+import { changed, drawWith, store } from "./live/store.js";
+import { stayInSync } from "./live/sync.js";
+import { tellNews } from "./views/news.js";
+import { shellView } from "./views/shell.js";
+import { signInView } from "./views/signin.js";
+
+const SIGN_IN = "#signin=";
+
+/** @returns {Promise<string>} why the link in the address failed, or "" */
+async function useLink() {
+  if (!location.hash.startsWith(SIGN_IN)) return "";
+  const code = location.hash.slice(SIGN_IN.length);
+  history.replaceState(null, "", location.pathname);
+  return send("POST", "signin", { code }).then(() => "", messageOf);
+}
+
+/** @param {string} why */
+function askToSignIn(why) {
+  drawWith(() => {});
+  document.title = "Sign in · supermux";
+  document.body.replaceChildren(signInView(why, () => location.reload()));
+}
+
+async function start() {
+  const linkProblem = await useLink();
+  try {
+    store.me = await get("me");
+  } catch (error) {
+    if (failedWith(error, "unauthorized")) return askToSignIn(linkProblem);
+  }
+  const shell = shellView();
+  document.body.replaceChildren(shell.node, messageArea);
+  drawWith(() => {
+    guarding(shell.update);
+    tellNews();
+  });
+  changed();
+  await stayInSync();
+  askToSignIn("This browser's sign-in has expired or was revoked.");
+}
+
+// A link that is opened in this tab changes only the fragment, which loads nothing by itself.
+addEventListener("hashchange", () => (location.hash.startsWith(SIGN_IN) ? location.reload() : changed()));
+start();

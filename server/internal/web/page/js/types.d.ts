@@ -1,0 +1,142 @@
+// The server's JSON, as far as the page reads it. Only the type checker loads this file.
+
+export type Role = "admin" | "approver" | "viewer";
+export type SessionState = "starting" | "idle" | "running" | "waiting" | "closed" | "failed";
+export type Json = null | boolean | number | string | Json[] | { [name: string]: Json };
+
+export interface Me { name: string; user: string; role: Role }
+export interface Problem { code: string; message: string; attempt?: number; outcome?: Resolved["outcome"]; by?: string }
+export interface Usage { inputTokens: number; outputTokens: number; costUsd?: number }
+export interface Agent { name: string; scripted?: boolean; capabilities: { asks: boolean } }
+export interface SignInLink { url: string; role: Role; expiresAt: string; loopback: boolean; qr: string[] }
+
+export interface Spec {
+  kind: string;
+  level?: string;
+  permissionMode?: string;
+  approvalPolicy?: string;
+  sandbox?: string;
+  policy?: string;
+  mode?: string;
+  askKinds?: string[];
+  readableRoots?: string[];
+}
+
+export interface Session {
+  id: string;
+  agent: string;
+  state: SessionState;
+  dir: string;
+  run: string;
+  permissions: Spec | null;
+  workspace?: string;
+  owner?: string;
+  localOnly?: boolean;
+  model?: string;
+  createdAt: string;
+  activity?: string;
+  error?: Problem;
+  pending: number;
+  queued: number;
+  usage: Usage;
+}
+
+export interface StatusLine { run: string; text: string; active: number; waiting: number; errors: string[]; sessions: Session[] }
+
+export interface Call {
+  callId: string;
+  tool: string;
+  category: string;
+  title?: string;
+  command?: string;
+  dir?: string;
+  paths?: string[];
+  host?: string;
+  input?: Json;
+  diff?: string;
+  plan?: string;
+  unsandboxed?: boolean;
+  incomplete?: boolean;
+}
+
+export interface Option {
+  id: string;
+  kind: "allow_once" | "allow_always" | "reject_once" | "reject_always";
+  label: string;
+  scope?: "project" | "run";
+  rules?: string[];
+  workspace?: string;
+  confirm?: boolean;
+}
+
+export interface Question {
+  id: string;
+  prompt: string;
+  multiSelect: boolean;
+  allowFreeText: boolean;
+  options: { id: string; label: string; description?: string }[] | null;
+  optional?: boolean;
+  format?: string;
+}
+
+export interface Answer {
+  optionId?: string;
+  kind?: Option["kind"];
+  message?: string;
+  confirm?: boolean;
+  answers?: Record<string, string | string[]>;
+  decline?: boolean;
+}
+
+interface Pending { requestId: string; expiresAt?: string; answerOn?: string }
+
+export interface PermissionRequest extends Pending {
+  kind: "permission-request";
+  card: string;
+  protected: boolean;
+  reason: string;
+  toolCall: Call;
+  options: Option[];
+  sentence?: string;
+  destinations?: string[];
+}
+
+export interface UserQuestion extends Pending { kind: "user-question"; questions: Question[] }
+
+export interface Resolved {
+  kind: "request-resolved";
+  requestId: string;
+  outcome: "answered" | "cancelled" | "expired";
+  answer?: Answer;
+  by: string;
+  toolCall?: Call;
+}
+
+export type Body =
+  | PermissionRequest
+  | UserQuestion
+  | Resolved
+  | { kind: "session-state"; state: SessionState }
+  | { kind: "turn-start" | "steer"; prompt: string }
+  | { kind: "turn-complete"; reason: string; error?: Problem }
+  | { kind: "assistant-delta" | "assistant-message" | "reasoning-delta" | "reasoning"; messageId: string; text: string }
+  | { kind: "tool-call"; toolCall: Call; phase: string; output?: string; exitCode?: number }
+  | { kind: "command-output"; callId: string; text: string }
+  | { kind: "file-diff"; callId: string; path: string; diff: string }
+  | { kind: "plan"; steps: PlanStep[] | null }
+  | { kind: "subagent"; subagentId: string; phase: string; title?: string }
+  | { kind: "permission-auto"; toolCall: Call; decision: "allow" | "deny"; by: string; reason: string }
+  | { kind: "permissions-update"; spec: Spec | null; applied: string; workspace?: string; by?: string }
+  | ({ kind: "warning" | "error" } & Problem);
+
+export interface PlanStep { text: string; status: string }
+
+export interface Envelope<B = Body> { sessionId: string; agent: string; seq: number; ts: string; turnId?: string; subagentId?: string; event: B }
+export type Request = Envelope<PermissionRequest | UserQuestion>;
+
+export interface Grant { id: string; decision: "allow" | "deny"; rule: string; scope: string; project?: string; run?: string; sessionId: string; by: string; createdAt: string }
+export interface AuditEntry { ts: string; sessionId: string; seq: number; what: string; decision?: "allow" | "deny"; outcome?: string; by: string; reason?: string }
+
+/** A part of the page. Its node lasts, and `update` brings it in line with the store. */
+export interface View { node: HTMLElement; update?: () => void; dispose?: () => void }
+export type Child = Node | string | false | null | undefined | Child[];

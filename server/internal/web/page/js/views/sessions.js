@@ -1,0 +1,44 @@
+// All sessions, the newest first.
+
+/** @import {Session, View} from "../types.js" */
+import { avatar, button, emptyNote, pageHeading, sessionLink, stateBadge } from "../lib/controls.js";
+import { el, keyedList, show } from "../lib/dom.js";
+import { changed, store } from "../live/store.js";
+import { refresh } from "../live/sync.js";
+import { date, describeSpec, shortPath, spent } from "../text/format.js";
+
+const ROWS_A_STEP = 100;
+
+/** @param {Session} first */
+function sessionRow({ id, createdAt }) {
+  const state = el("span");
+  const detail = el("p", "hint");
+  const usage = el("p");
+  const node = el("li", {}, avatar(id), el("div", "grow", el("p", "row", sessionLink(id), state), detail), el("div", "aside hint", usage, el("p", {}, date(createdAt))));
+  /** @param {Session} session */
+  function update(session) {
+    show(state, [session.state], () => stateBadge(session.state));
+    show(detail, [session.agent, shortPath(session.dir), describeSpec(session.permissions), session.run].filter(Boolean).join(" · "));
+    show(usage, spent(session.usage));
+  }
+  return { node, update };
+}
+
+/** @returns {View} */
+export function sessionsView() {
+  refresh("sessions");
+  const rows = el("ul", "rows panel");
+  const showRows = keyedList(rows, (/** @type {Session} */ session) => session.id, sessionRow);
+  const empty = emptyNote("No sessions yet", ["Start one in a terminal with ", el("code", {}, "supermux run"), "."]);
+  let most = ROWS_A_STEP;
+  const more = button("quiet more-rows", "Show older sessions", () => {
+    most += ROWS_A_STEP;
+    changed();
+  });
+  function update() {
+    showRows([...store.sessions.values()].sort((a, b) => Date.parse(b.createdAt) - Date.parse(a.createdAt)).slice(0, most));
+    empty.hidden = store.sessions.size > 0 || !store.loaded;
+    more.hidden = store.sessions.size <= most;
+  }
+  return { node: el("div", {}, pageHeading("Sessions"), rows, more, empty), update };
+}

@@ -1,0 +1,106 @@
+// The frame around every view: the header, the status line, and the view that the address names.
+
+/** @import {View} from "../types.js" */
+/** @import {IconName} from "../lib/icons.js" */
+import { button } from "../lib/controls.js";
+import { el, show } from "../lib/dom.js";
+import { icon } from "../lib/icons.js";
+import { notify } from "../lib/toast.js";
+import { isAdmin } from "../live/access.js";
+import { messageOf, send } from "../live/api.js";
+import { store } from "../live/store.js";
+import { reconnect } from "../live/sync.js";
+import { auditView } from "./audit.js";
+import { grantsView } from "./grants.js";
+import { inboxView } from "./inbox.js";
+import { openNewSession } from "./new-session.js";
+import { openPairing } from "./pair.js";
+import { sessionView } from "./session.js";
+import { sessionsView } from "./sessions.js";
+import { statusView } from "./status.js";
+
+const TABS = [
+  { name: "Inbox", hash: "#/", view: inboxView, forAdmins: false },
+  { name: "Sessions", hash: "#/sessions", view: sessionsView, forAdmins: false },
+  { name: "Grants", hash: "#/grants", view: grantsView, forAdmins: true },
+  { name: "Audit", hash: "#/audit", view: auditView, forAdmins: true },
+];
+
+function route() {
+  const [, id] = /^#\/sessions\/([\w-]{1,64})$/.exec(location.hash) ?? [];
+  if (id) return { tab: TABS[1], title: id, view: () => sessionView(id) };
+  const tab = TABS.find(({ hash }) => hash === location.hash) ?? TABS[0];
+  return { tab, title: tab.name, view: tab.view };
+}
+
+/**
+ * A button that is only its icon on a narrow screen.
+ * @param {string} className
+ * @param {IconName} mark
+ * @param {string} label
+ * @param {() => void} action
+ */
+function tool(className, mark, label, action) {
+  const node = button(`tool ${className}`, [icon(mark), el("span", "tool-label", label)], action);
+  node.title = label;
+  return node;
+}
+
+function headerView() {
+  const waiting = el("span", "tag count");
+  const links = TABS.map(({ name, hash }, i) => el("a", { href: hash }, name, i === 0 && [" ", waiting]));
+  const who = el("p", "who");
+  const signOut = () => send("POST", "signout").then(() => location.reload(), (error) => notify(messageOf(error)));
+  const adminTools = [tool("new-session", "plus", "New session", openNewSession), tool("quiet pair-phone", "phone", "Pair a phone", openPairing)];
+  const node = el("header", "top", el("div", "top-inner",
+    el("p", "brand", el("img", { src: "icon.svg", alt: "", width: 26, height: 26 }), "supermux"),
+    el("nav", { "aria-label": "Views" }, links),
+    el("div", "tools", adminTools, who, tool("quiet sign-out", "leave", "Sign out", signOut))));
+  /** @param {typeof TABS[number]} current */
+  function update(current) {
+    TABS.forEach((tab, i) => {
+      links[i].hidden = tab.forAdmins && !isAdmin();
+      links[i].setAttribute("aria-current", tab === current ? "page" : "false");
+    });
+    for (const each of adminTools) each.hidden = !isAdmin();
+    show(waiting, [store.requests.size], () => store.requests.size > 0 && [String(store.requests.size), el("span", "unseen", " waiting")]);
+    show(who, [store.me.user, store.me.role], () => [el("span", {}, store.me.user), " ", el("span", "hint", store.me.role)]);
+  }
+  return { node, update };
+}
+
+export function shellView() {
+  const header = headerView();
+  const status = statusView();
+  const offline = el("div", { role: "status" });
+  const page = el("div");
+  const focusHeading = () => page.querySelector("h1")?.focus({ preventScroll: true });
+  const skip = button("skip", "Skip to content", focusHeading);
+  const node = el("div", {}, skip, header.node, el("main", "page", offline, status.node, page));
+  /** @type {View | undefined} */
+  let view;
+  let shownHash = "";
+  function update() {
+    const { tab, title, view: create } = route();
+    if (!view || shownHash !== location.hash) {
+      const navigated = Boolean(view);
+      view?.dispose?.();
+      view = create();
+      shownHash = location.hash;
+      page.replaceChildren(view.node);
+      if (navigated) {
+        status.close();
+        scrollTo(0, 0);
+        focusHeading();
+      }
+    }
+    document.title = `${store.requests.size > 0 ? `(${store.requests.size}) ` : ""}${title} · supermux`;
+    node.dataset.connection = store.connection;
+    show(offline, [store.connection === "lost"], () => store.connection === "lost" && el("p", "notice warn offline", icon("alert"),
+      el("span", "grow", "Connection lost. This page may be out of date; it keeps trying."), button("small", "Retry", reconnect)));
+    header.update(tab);
+    status.update();
+    view.update?.();
+  }
+  return { node, update };
+}
