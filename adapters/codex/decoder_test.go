@@ -9,9 +9,13 @@ import (
 	"github.com/supermux-go/supermux/event"
 )
 
-func TestTranscripts(t *testing.T) { replay.Run(t, New(), native, "testdata/*.jsonl") }
+func TestTranscripts(t *testing.T) { replay.Run(t, New(), native, "testdata/native/*.jsonl") }
 
-func FuzzDecoder(f *testing.F) { replay.Fuzz(f, New(), portable, "testdata/*.jsonl") }
+func TestTranscriptsWithTheHook(t *testing.T) {
+	replay.Run(t, New(), portable, "testdata/hooked/*.jsonl")
+}
+
+func FuzzDecoder(f *testing.F) { replay.Fuzz(f, New(), portable, "testdata/*/*.jsonl") }
 
 func BenchmarkTextDelta(b *testing.B) {
 	decoder, _ := New().Open(native, nil)
@@ -57,6 +61,18 @@ func TestSteerThatRacesTheEnd(t *testing.T) {
 		s.steer("s")
 		none[adapters.TurnEnded](t, s.turnCompleted("T", "U", "completed"))
 		none[adapters.TurnEnded](t, s.agent(`{"id":"steer:s","result":{"turn":{"id":"V"}}}`))
+		s.turnStarted("T", "V")
+		s.item("started", echo)
+		s.item("started", `{"type":"agentMessage","id":"a"}`)
+		one[adapters.TurnEnded](t, s.turnCompleted("T", "V", "completed"))
+	})
+	t.Run("names another turn before this one ends", func(t *testing.T) {
+		s := running(t, native)
+		s.steer("s")
+		s.agent(`{"id":"steer:s","result":{"turn":{"id":"V"}}}`)
+		if out := s.turnCompleted("T", "U", "completed"); len(out) > 0 {
+			t.Fatalf("got %+v", out)
+		}
 		s.turnStarted("T", "V")
 		s.item("started", echo)
 		s.item("started", `{"type":"agentMessage","id":"a"}`)

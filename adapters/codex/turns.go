@@ -30,9 +30,12 @@ type turn struct {
 // steer arrives just as one of those ends.
 type hubTurn struct {
 	open bool
-	// ending is how Codex's last turn ended, and endedID is that turn's id.
-	ending  *adapters.TurnEnded
-	endedID string
+	// ending is how Codex's last turn ended.
+	ending *adapters.TurnEnded
+	// begun are the ids of Codex's turns so far, and promised is one that it has
+	// named but not begun. It can name the next before it ends the last.
+	begun    []string
+	promised string
 	// steers have not yet appeared in the conversation.
 	steers []turnParams
 	// unheard says that a steer appeared after the last model call.
@@ -92,10 +95,10 @@ func (d *decoder) messageSent(id string, p turnParams) {
 func (d *decoder) messageTaken(m rpc.Message) {
 	switch {
 	case m.Error == nil:
-		if read[turnEvent](m.Result).Turn.ID != d.endedID {
-			d.ending = nil
+		if id := read[turnEvent](m.Result).Turn.ID; !slices.Contains(d.begun, id) {
+			d.promised = id
 		}
-	case d.turns[d.Thread] != nil || d.ending != nil:
+	case d.turns[d.Thread] != nil || d.ending != nil || d.promised != "":
 		d.dropSteer(m.StringID())
 		d.warn("message_refused", "Codex did not take the message: "+m.Error.Message)
 	default:
@@ -118,6 +121,7 @@ func (d *decoder) turnStarted(e turnEvent) {
 			d.out = append(d.out, adapters.TurnBegan{})
 		}
 		d.open, d.ending = true, nil
+		d.began(t.id)
 	} else {
 		t.subagent = d.Spawned[e.ThreadID]
 		t.subagent.SubagentID, t.subagent.Phase = e.ThreadID, event.PhaseStarted
@@ -126,6 +130,13 @@ func (d *decoder) turnStarted(e turnEvent) {
 	}
 	d.turns[e.ThreadID] = t
 	d.stopTurns()
+}
+
+func (d *decoder) began(turnID string) {
+	d.begun = append(d.begun, turnID)
+	if d.promised == turnID {
+		d.promised = ""
+	}
 }
 
 // spawned notes which call started a subagent.
@@ -163,7 +174,8 @@ func (d *decoder) turnCompleted(e turnEvent) {
 	d.closeCallsOfTurn(e.ThreadID)
 	switch {
 	case e.ThreadID == d.Thread && d.open:
-		d.ending, d.endedID = endOf(e), e.Turn.ID
+		d.began(e.Turn.ID)
+		d.ending = endOf(e)
 		d.settle()
 	case e.ThreadID != d.Thread && t != nil:
 		t.subagent.Phase = phaseOf(e.Turn.Status)
@@ -183,7 +195,7 @@ func endOf(e turnEvent) *adapters.TurnEnded {
 
 // settle ends the hub's turn, unless a message is still on its way to the model.
 func (d *decoder) settle() {
-	if d.ending == nil || slices.Contains(slices.Collect(maps.Values(d.awaited)), methodTurn) {
+	if d.ending == nil || d.promised != "" || slices.Contains(slices.Collect(maps.Values(d.awaited)), methodTurn) {
 		return
 	}
 	if d.ending.Reason == event.ReasonOK && !d.Stopping && (d.unheard || len(d.steers) > 0) {
