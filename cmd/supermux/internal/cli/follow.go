@@ -56,6 +56,7 @@ type follower struct {
 	// seq is that of the latest event. Up to past they are history, in which a
 	// request may be long over.
 	seq, past uint64
+	signalled bool
 
 	// onOutputLost is called when stdout takes no more. If nil, that ends following.
 	onOutputLost func()
@@ -115,6 +116,10 @@ func (f *follower) flush() error {
 func (f *follower) take(e event.Event) error {
 	f.seq = e.Seq
 	f.log.Cards = !f.unattended && f.seq > f.past
+	if f.terminal != nil && !f.signalled && f.app.signals.ctx.Err() != nil {
+		f.signalled, f.prompting = true, true // the terminal has echoed ^C
+		f.log.EndLine()
+	}
 	f.track(e)
 	if f.chat != nil {
 		f.chat.track(e)

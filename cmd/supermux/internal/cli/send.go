@@ -45,11 +45,7 @@ open. A closed session is resumed. A PROMPT of - is read from stdin.`,
 			events := startFeed(a.life, turn.Events)
 			defer events.stop()
 			follower := a.newFollower(s.Session, events, terminal)
-			if s.info.TurnID == turn.ID() {
-				follower.past = s.info.Seq
-			} else {
-				follower.unattended = f.ask == askNobody
-			}
+			follower.past, follower.unattended = s.info.Seq, f.ask == askNobody && s.info.TurnID != turn.ID()
 			return a.showTurn(ctx, follower, turn, false)
 		})(cmd, args)
 	}

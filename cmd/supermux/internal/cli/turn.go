@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"strings"
 
 	"github.com/supermux-go/supermux"
@@ -41,26 +42,31 @@ func (a *app) showTurn(ctx context.Context, f *follower, turn *supermux.Turn, cl
 	if err != nil {
 		return err
 	}
-	return cmp.Or(context.Cause(a.signals.ctx), outcome(result))
+	if errors.Is(context.Cause(a.signals.ctx), errInterrupted) {
+		return errInterrupted
+	}
+	return outcome(result)
 }
 
 // closeFollowed closes the session, and with --json prints its last events.
 func (a *app) closeFollowed(f *follower, following bool) error {
 	err := f.session.Close(a.life)
 	if errors.Is(err, api.ErrSessionNotFound) || context.Cause(a.life) != nil {
-		return nil // someone else has seen to it
-	} else if err != nil || !following || !a.json {
+		err = nil // someone else has seen to it
+	}
+	if err != nil || !following || !a.json {
 		return err
 	}
-	info, err := f.session.Info(a.life)
-	if err == nil && f.seq < info.Seq {
-		f.past = info.Seq
-		err = f.follow(a.life, func(e event.Event) bool { return e.Seq >= info.Seq })
+	// If the session or the hub has gone, the feed ends by itself.
+	info, gone := f.session.Info(a.life)
+	if gone != nil && !errors.Is(gone, api.ErrSessionNotFound) && context.Cause(a.life) == nil {
+		return gone
 	}
-	if errors.Is(err, api.ErrSessionNotFound) || context.Cause(a.life) != nil {
-		return nil
+	if gone != nil || f.seq < info.Seq {
+		f.past = math.MaxUint64
+		_ = f.follow(a.life, func(e event.Event) bool { return gone == nil && e.Seq >= info.Seq }) // the turn's outcome stands
 	}
-	return err
+	return nil
 }
 
 // outcome is the error that gives a turn's exit code.

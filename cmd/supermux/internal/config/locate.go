@@ -48,6 +48,11 @@ func (c *Config) pieces() (pieces []piece) {
 	each("protected.paths", p.Paths, func(one []string) sdk { return sdk{Protected: permission.Protected{Paths: one}} })
 	each("protected.instructions", p.Instructions, func(one []string) sdk { return sdk{Protected: permission.Protected{Instructions: one}} })
 	each("secrets", plain(c.File.Secrets), func(one []string) sdk { return sdk{Secrets: one} })
+	for key, secret := range map[string]Secret{"judge.key": c.File.Judge.Key, "bus.token": c.File.Bus.Token} {
+		if secret.isReference() {
+			add(key, sdk{Secrets: []string{string(secret)}})
+		}
+	}
 	each("server.dirs", c.SDK.RemoteDirs, func(one []string) sdk { return sdk{RemoteDirs: one} })
 	names := slices.Sorted(maps.Keys(c.SDK.Agents))
 	// An agent comes before those that extend it, which would share its fault.

@@ -25,6 +25,8 @@ var colours = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("
 type call struct {
 	what    string
 	refused bool
+	// diff is the one that its card showed.
+	diff string
 	// lines counts finished lines of output; partial is the start of the next.
 	lines   int
 	partial string
@@ -61,7 +63,8 @@ func (l *Log) announce(e event.Event, c permission.Call) {
 
 // Asked tells the log that a card has just shown the call, which then needs no heading.
 func (l *Log) Asked(c permission.Call) {
-	l.callOf(c.CallID).what, l.current = Brief(display.Call(c)), c.CallID
+	shown := l.callOf(c.CallID)
+	shown.what, shown.diff, l.current = Brief(display.Call(c)), c.Diff, c.CallID
 }
 
 // under writes a note about the current call.
@@ -142,7 +145,9 @@ func (l *Log) outputLine(line string) {
 
 func (l *Log) diff(e event.Event, b event.FileDiff) {
 	c := permission.Call{CallID: b.CallID}
-	if l.callOf(b.CallID).what == "" {
+	if shown := l.callOf(b.CallID); shown.diff == b.Diff {
+		return
+	} else if shown.what == "" {
 		c.Category, c.Paths = permission.Edit, []string{b.Path}
 	}
 	l.announce(e, c)

@@ -207,6 +207,7 @@ func (l *Log) resolved(e event.Event, b event.RequestResolved) {
 	s, by := l.Style, " by "+b.By
 	if b.ToolCall.CallID != "" {
 		l.announce(e, b.ToolCall)
+		l.callOf(b.ToolCall.CallID).refused = !b.Answer.Kind.Allows()
 	}
 	switch {
 	case b.Outcome == event.Expired:
@@ -224,7 +225,6 @@ func (l *Log) resolved(e event.Event, b event.RequestResolved) {
 	case b.Answer.Kind.Allows():
 		l.under(s.Green("✓ ") + s.Dim(Brief("allowed"+lasting(b.Answer)+by)))
 	default:
-		l.callOf(b.ToolCall.CallID).refused = true
 		l.under(s.Red("✗ ") + s.Dim(Brief(withReason("denied"+lasting(b.Answer)+by, b.Answer.Message))))
 	}
 }
