@@ -101,6 +101,7 @@ refused other than by a person, 4 over budget, 130 interrupted.`,
 	)
 	group("Hub and setup",
 		a.hubCommand(),
+		a.serveCommand(),
 		a.tokenCommand(),
 		a.doctorCommand(),
 		a.completionCommand(),

@@ -21,7 +21,13 @@ type File struct {
 
 // Server is the [server] table.
 type Server struct {
-	Dirs []Path `toml:"dirs"`
+	Dirs       []Path   `toml:"dirs"`
+	Listen     string   `toml:"listen"`
+	PublicURL  string   `toml:"public_url"`
+	Hosts      []string `toml:"hosts"`
+	TLSCert    Path     `toml:"tls_cert"`
+	TLSKey     Path     `toml:"tls_key"`
+	SignInLife Duration `toml:"sign_in_life"`
 }
 
 type agent struct {

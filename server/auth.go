@@ -1,0 +1,109 @@
+package server
+
+import (
+	"errors"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/supermux-go/supermux/api"
+)
+
+const (
+	failureBurst    = 30
+	failureInterval = 2 * time.Second
+	maxAddresses    = 4096
+	maxSecret       = 256
+)
+
+// authenticate gives the call the handle of its bearer token, or else of its cookie.
+func (s *Server) authenticate(c *call) error {
+	if header := c.r.Header.Get("Authorization"); header != "" {
+		scheme, secret, _ := strings.Cut(header, " ")
+		if !strings.EqualFold(scheme, "Bearer") {
+			return api.Errorf(api.ErrUnauthorized, "write the header as Authorization: Bearer TOKEN")
+		}
+		return s.counted(c, s.actFor(c, strings.TrimSpace(secret)))
+	}
+	cookie, err := c.r.Cookie(cookieName(c.r))
+	if err != nil {
+		return api.Errorf(api.ErrUnauthorized, "send Authorization: Bearer TOKEN; make a token with `supermux token create NAME`")
+	}
+	if err := checkCookieUse(c.r); err != nil {
+		return err
+	}
+	if err = s.actFor(c, cookie.Value); errors.Is(err, api.ErrUnauthorized) {
+		clearCookie(c)
+	}
+	return s.counted(c, err)
+}
+
+func (s *Server) actFor(c *call, secret string) (err error) {
+	if len(secret) > maxSecret {
+		return api.Errorf(api.ErrUnauthorized, "that is too long to be a token; make one with `supermux token create NAME`")
+	}
+	c.hub, c.token, err = s.hub.Authenticate(c.ctx, secret)
+	c.token.Secret, c.w.user = secret, c.token.User
+	return err
+}
+
+// counted turns an address's failures into 429 once there are too many. It comes
+// after the check: behind a tunnel everyone has one address, and a stranger's
+// guesses must not shut out a good token.
+func (s *Server) counted(c *call, err error) error {
+	if !errors.Is(err, api.ErrUnauthorized) {
+		return err
+	}
+	s.metrics.failedSignIns.Inc()
+	if s.failures.allow(c.r.RemoteAddr, time.Now()) {
+		s.log.Warn("failed sign-in", "from", c.r.RemoteAddr)
+		return err
+	}
+	c.w.Header().Set("Retry-After", "2")
+	return withStatus(http.StatusTooManyRequests, api.ErrLimitExceeded, "too many failed sign-ins from this address; a valid token still works")
+}
+
+// failures holds each address's allowance of failed sign-ins.
+type failures struct {
+	mu        sync.Mutex
+	byAddress map[netip.Addr]*rate.Limiter
+}
+
+func (f *failures) allow(remote string, now time.Time) bool {
+	peer, _ := netip.ParseAddrPort(remote) // peers that have no address share an allowance
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	limiter := f.byAddress[peer.Addr()]
+	if limiter == nil {
+		if f.byAddress == nil || len(f.byAddress) >= maxAddresses {
+			f.byAddress = map[netip.Addr]*rate.Limiter{}
+		}
+		limiter = rate.NewLimiter(rate.Every(failureInterval), failureBurst)
+		f.byAddress[peer.Addr()] = limiter
+	}
+	return limiter.AllowN(now, 1)
+}
+
+// cookieName has the port in it, as a browser keeps one jar for all of a host's.
+func cookieName(r *http.Request) string {
+	return strings.TrimSuffix("supermux_"+(&url.URL{Host: r.Host}).Port(), "_")
+}
+
+// seenAsHTTPS also holds behind a proxy that ends TLS.
+func seenAsHTTPS(r *http.Request) bool {
+	return r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https://")
+}
+
+func setCookie(c *call, secret string, maxAge int) {
+	http.SetCookie(c.w, &http.Cookie{
+		Name: cookieName(c.r), Value: secret, Path: "/", MaxAge: maxAge,
+		HttpOnly: true, SameSite: http.SameSiteStrictMode, Secure: seenAsHTTPS(c.r),
+	})
+}
+
+func clearCookie(c *call) { setCookie(c, "", -1) }

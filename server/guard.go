@@ -1,0 +1,73 @@
+package server
+
+import (
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; " +
+	"connect-src 'self'; manifest-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
+	"require-trusted-types-for 'script'; trusted-types 'none'"
+
+func setSafetyHeaders(h http.Header) {
+	h.Set("Content-Security-Policy", contentPolicy)
+	h.Set("X-Content-Type-Options", "nosniff")
+	h.Set("X-Frame-Options", "DENY")
+	h.Set("Referrer-Policy", "same-origin")
+	h.Set("Cross-Origin-Opener-Policy", "same-origin")
+	h.Set("Cross-Origin-Resource-Policy", "same-origin")
+	h.Set("Cache-Control", "no-store")
+}
+
+// hostname is a host without its port, brackets, capitals or final dot.
+func hostname(host string) string {
+	return strings.TrimSuffix(strings.ToLower((&url.URL{Host: host}).Hostname()), ".")
+}
+
+func isLoopback(name string) bool {
+	ip, err := netip.ParseAddr(name)
+	return name == "localhost" || err == nil && ip.IsLoopback()
+}
+
+// checkHost keeps a web page from reaching the server under a name of its own
+// that it has pointed here.
+func (s *Server) checkHost(r *http.Request) error {
+	name := hostname(r.Host)
+	named := func(host string) bool { return hostname(host) == name }
+	local, _ := r.Context().Value(http.LocalAddrContextKey).(net.Addr)
+	switch {
+	case isLoopback(name), slices.ContainsFunc(s.options.Hosts, named),
+		local != nil && named(local.String()),
+		s.public != nil && named(s.public.Host),
+		s.certificate != nil && s.certificate.current().Leaf.VerifyHostname(name) == nil:
+		return nil
+	}
+	return forbidden("this server does not go by the name %.100q; if it should, set public_url or hosts under [server] in its config", name)
+}
+
+// checkOrigin refuses every other web page, also one on another port of this host.
+func (s *Server) checkOrigin(r *http.Request) error {
+	origin := r.Header.Get("Origin")
+	switch {
+	case origin == "", s.public != nil && origin == s.public.String(),
+		strings.EqualFold(origin, "https://"+r.Host),
+		strings.EqualFold(origin, "http://"+r.Host) && r.TLS == nil:
+		return nil
+	}
+	return forbidden("a page at %.100q may not call this server; if that is its own address, set public_url under [server] in its config", origin)
+}
+
+// checkCookieUse follows checkOrigin. A browser sends a cookie unasked, so with
+// one the request must show that it comes from the inbox itself.
+func checkCookieUse(r *http.Request) error {
+	site := r.Header.Get("Sec-Fetch-Site")
+	reads := r.Method == http.MethodGet || r.Method == http.MethodHead
+	if site == "same-origin" || site == "" && r.Header.Get("Origin") != "" || reads && (site == "" || site == "none") {
+		return nil
+	}
+	return forbidden("the cookie is only for the inbox's own requests; send a bearer token instead")
+}

@@ -1,0 +1,66 @@
+package server
+
+import (
+	"encoding/json"
+
+	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/event"
+)
+
+func (s *Server) routes() []route {
+	var (
+		session = parameter{"query", "session", "string", "A session's id. The default is all sessions."}
+		after   = parameter{"query", "after", "integer", "The seq to go on from. It needs session."}
+		cursor  = parameter{"query", "cursor", "string", "An event's cursor, or one from /v1/cursor, to go on from."}
+		kinds   = parameter{"query", "kinds", "string", "Kinds of event, with commas between them. The default is all."}
+		follow  = parameter{"query", "follow", "boolean", "With false, the stream ends at the latest stored event."}
+		limit   = parameter{"query", "limit", "integer", "Gives only the last so many, up to 10000."}
+		lastID  = parameter{"header", "Last-Event-ID", "string", "A seq or a cursor, which takes the place of after and cursor."}
+		key     = parameter{"header", "Idempotency-Key", "string", "The same key again gives the first turn, and sends nothing."}
+	)
+	var routes []route
+	add := func(pattern string, role api.Role, name, summary string, h handler, parameters ...parameter) {
+		routes = append(routes, route{pattern, name, summary, role, h, parameters})
+	}
+	// Images are in base64, which is a third longer.
+	messageRoom := s.options.MaxPrompt*4/3 + maxBody
+
+	add("POST /v1/sessions", api.Admin, "createSession", "Start a session", typed(createSession))
+	add("GET /v1/sessions", api.Viewer, "listSessions", "List the sessions, the oldest first", typed(listSessions))
+	add("GET /v1/sessions/{id}", api.Viewer, "getSession", "Describe a session", typed(getSession))
+	add("DELETE /v1/sessions/{id}", api.Admin, "removeSession", "Close a session, and forget it and its events", typed(removeSession))
+	add("POST /v1/sessions/{id}/messages", api.Admin, "sendMessage", "Begin or queue a turn", typed(s.sendMessage).upTo(messageRoom), key)
+	add("PUT /v1/sessions/{id}/permissions", api.Admin, "setPermissions", "Change a session's permissions", typed(setPermissions))
+	add("PUT /v1/sessions/{id}/model", api.Admin, "setModel", "Change a session's model or effort", typed(setModel))
+	add("POST /v1/sessions/{id}/interrupt", api.Approver, "interruptSession", "End the open turn", typed(interruptSession))
+	add("POST /v1/sessions/{id}/close", api.Admin, "closeSession", "Stop the agent, and keep the history", typed(closeSession))
+	add("POST /v1/sessions/{id}/resume", api.Admin, "resumeSession", "Start a closed session's agent again", typed(resumeSession))
+	add("POST /v1/sessions/{id}/fork", api.Admin, "forkSession", "Start a session from a copy of this one", typed(forkSession))
+	add("GET /v1/sessions/{id}/turns/{turn}", api.Viewer, "waitForTurn", "Wait for a turn's result", typed(waitForTurn))
+	add("POST /v1/sessions/{id}/turns/{turn}/interrupt", api.Approver, "interruptTurn", "End one turn, open or queued", typed(interruptTurn))
+
+	add("GET /v1/events", api.Viewer, "followEvents", "Follow events, as server-sent events",
+		raw[event.Event]("text/event-stream", s.followEvents), session, after, cursor, kinds, follow, lastID)
+	add("GET /v1/history", api.Viewer, "listEvents", "List the stored events", raw[[]event.Event]("", listEvents), session, after, cursor, kinds, limit)
+	add("GET /v1/cursor", api.Viewer, "getCursor", "Give the present end of all events", typed(getCursor))
+
+	add("GET /v1/requests", api.Viewer, "listRequests", "List the pending requests, as their events", typed(listRequests), session)
+	add("POST /v1/requests/{id}/answer", api.Approver, "answerRequest", "Answer a request; the first valid answer wins", typed(answerRequest))
+	add("GET /v1/grants", api.Viewer, "listGrants", "List the remembered answers", typed(listGrants))
+	add("DELETE /v1/grants/{id}", api.Admin, "revokeGrant", "Forget a remembered answer", typed(revokeGrant))
+	add("GET /v1/audit", api.Viewer, "listAudit", "List the decisions, the oldest first", raw[[]api.AuditEntry]("", listAudit), session, limit)
+
+	add("GET /v1/status", api.Viewer, "getStatus", "Sum up each run in a line", typed(getStatus))
+	add("GET /v1/agents", api.Viewer, "listAgents", "List the agents that the hub can start", typed(listAgents))
+	add("GET /v1/hubs", api.Viewer, "listHubs", "List the running hubs, this server's own first", typed(listHubs))
+
+	add("GET /v1/me", api.Viewer, "getIdentity", "Describe the caller's token", typed(me))
+	add("POST /v1/signin", public, "signIn", "Trade a link's code or a token for a cookie", typed(s.signIn))
+	add("POST /v1/signout", api.Viewer, "signOut", "Drop the cookie, and revoke a token that came from a link", typed(s.signOut))
+	add("POST /v1/signin-links", api.Admin, "createSignInLink", "Make a one-time link for another of the caller's devices", typed(s.newLink))
+
+	add("GET /healthz", public, "getHealth", "Say whether the hub answers", typed(s.getHealth))
+	add("GET /metrics", api.Viewer, "getMetrics", "Give metrics for Prometheus", raw[string]("text/plain", s.getMetrics))
+	add("GET /openapi.json", api.Viewer, "getOpenAPI", "Give this document", raw[json.RawMessage]("", s.getDocument))
+	return routes
+}

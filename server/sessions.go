@@ -1,0 +1,114 @@
+package server
+
+import (
+	"cmp"
+
+	"github.com/supermux-go/supermux"
+	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/permission"
+)
+
+type newSession struct {
+	api.NewSession
+	Owner *string `json:"owner,omitempty" doc:"The one user who may answer. The default is the caller; an empty string is nobody."`
+}
+
+func createSession(c *call, in newSession) (api.Session, error) {
+	in.NewSession.Owner = *cmp.Or(in.Owner, &c.token.User)
+	s, err := c.hub.Create(c.ctx, supermux.SessionOptionsFrom(in.NewSession))
+	return describe(c, s, err)
+}
+
+// describe gives a session as an operation has left it.
+func describe(c *call, s *supermux.Session, err error) (api.Session, error) {
+	if err != nil {
+		return api.Session{}, err
+	}
+	return s.Info(c.ctx)
+}
+
+func listSessions(c *call, _ none) ([]api.Session, error) { return c.hub.Sessions(c.ctx) }
+
+func getSession(c *call, _ none) (api.Session, error) { return c.session().Info(c.ctx) }
+
+func removeSession(c *call, _ none) (none, error) { return none{}, c.session().Remove(c.ctx) }
+
+func interruptSession(c *call, _ none) (api.Session, error) {
+	s := c.session()
+	return describe(c, s, s.Interrupt(c.ctx))
+}
+
+func closeSession(c *call, _ none) (api.Session, error) {
+	s := c.session()
+	return describe(c, s, s.Close(c.ctx))
+}
+
+func resumeSession(c *call, _ none) (api.Session, error) {
+	s := c.session()
+	return describe(c, s, s.Resume(c.ctx, nil))
+}
+
+type fork struct {
+	ID string `json:"id,omitempty" doc:"The new session's id. The hub picks one by default."`
+}
+
+func forkSession(c *call, in fork) (api.Session, error) {
+	s, err := c.session().Fork(c.ctx, in.ID)
+	return describe(c, s, err)
+}
+
+type sent struct {
+	TurnID string `json:"turnId"`
+}
+
+func (s *Server) sendMessage(c *call, m api.Message) (sent, error) {
+	key := c.r.Header.Get("Idempotency-Key")
+	if m.Key = cmp.Or(m.Key, key); key != "" && key != m.Key {
+		return sent{}, invalid("the Idempotency-Key header and the body's idempotencyKey differ; give one")
+	}
+	size := len(m.Text)
+	for _, image := range m.Images {
+		size += len(image.Data)
+	}
+	if int64(size) > s.options.MaxPrompt {
+		return sent{}, tooLarge("the message", s.options.MaxPrompt)
+	}
+	turn, err := c.session().SendMessage(c.ctx, m)
+	if err != nil {
+		return sent{}, err
+	}
+	return sent{turn.ID()}, nil
+}
+
+type change struct {
+	Applied permission.Applied `json:"applied"`
+}
+
+func setPermissions(c *call, spec permission.Spec) (change, error) {
+	if spec.IsZero() {
+		return change{}, invalid(`the body must be a spec, such as {"kind":"portable","level":"ask"}`)
+	}
+	applied, err := c.session().SetPermissions(c.ctx, spec)
+	return change{applied}, err
+}
+
+type model struct {
+	Model  string `json:"model,omitempty"`
+	Effort string `json:"effort,omitempty"`
+}
+
+func setModel(c *call, in model) (change, error) {
+	applied, err := c.session().SetModel(c.ctx, in.Model, in.Effort)
+	return change{applied}, err
+}
+
+func waitForTurn(c *call, _ none) (supermux.Result, error) {
+	ctx, cancel := untilStop(c.ctx)
+	defer cancel()
+	return c.session().Turn(c.r.PathValue("turn")).Wait(ctx)
+}
+
+func interruptTurn(c *call, _ none) (api.Session, error) {
+	s := c.session()
+	return describe(c, s, s.Turn(c.r.PathValue("turn")).Interrupt(c.ctx))
+}
