@@ -17,6 +17,7 @@ import (
 
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/server/internal/notify"
 	"github.com/supermux-go/supermux/server/internal/web"
 )
 
@@ -36,6 +37,9 @@ type Options struct {
 	SignInLife time.Duration
 	// MaxPrompt is the hub's [api.Limits.MaxPrompt], if that is not the default.
 	MaxPrompt int64
+	// Webhook and Slack, if set, are told of requests by [Server.Notify].
+	Webhook *Webhook
+	Slack   *Slack
 	// Logger gets each request at level debug, and sign-ins and troubles above
 	// it. By default they are dropped.
 	Logger *slog.Logger
@@ -53,6 +57,7 @@ type Server struct {
 	page        http.Handler
 	document    func() ([]byte, error)
 	metrics     *metrics
+	notifyEnv   notify.Env
 	codes       codes
 	failures    failures
 	// heartbeat keeps a quiet stream open through proxies, and patience is how
@@ -80,6 +85,9 @@ func New(hub *supermux.Hub, o Options) (*Server, error) {
 		}
 	}
 	if s.certificate, err = loadCertificate(o.TLSCert, o.TLSKey); err != nil {
+		return nil, err
+	}
+	if err := s.prepareNotifiers(); err != nil {
 		return nil, err
 	}
 	routes := s.routes()

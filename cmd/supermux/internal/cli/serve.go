@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/user"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/cmd/supermux/internal/config"
 	"github.com/supermux-go/supermux/server"
 )
 
@@ -79,6 +81,11 @@ func (a *app) serve(ctx context.Context, hub *supermux.Hub, f serving) error {
 	if err := a.announce(srv, listener.Addr(), options.TLSCert != "", f); err != nil {
 		return err
 	}
+	ctx, stop := context.WithCancel(ctx)
+	var notifying sync.WaitGroup
+	defer notifying.Wait()
+	defer stop()
+	notifying.Go(func() { srv.Notify(ctx) })
 	err = srv.Serve(ctx, listener)
 	if errors.Is(context.Cause(ctx), errHubStopped) {
 		options.Logger.Info("stopping, as the hub was stopped")
@@ -96,11 +103,32 @@ func (a *app) serverOptions(f serving) (server.Options, error) {
 	if a.json {
 		handler = slog.NewJSONHandler(os.Stderr, logging)
 	}
-	return server.Options{
+	o := server.Options{
 		PublicURL: cmp.Or(f.publicURL, file.PublicURL), Hosts: append(f.hosts, file.Hosts...),
 		TLSCert: cmp.Or(f.tlsCert, string(file.TLSCert)), TLSKey: cmp.Or(f.tlsKey, string(file.TLSKey)), Insecure: f.insecure,
 		SignInLife: time.Duration(file.SignInLife), MaxPrompt: a.config.SDK.Limits.MaxPrompt, Logger: slog.New(handler),
-	}, nil
+	}
+	return o, a.addNotifiers(&o)
+}
+
+func (a *app) addNotifiers(o *server.Options) (err error) {
+	value := func(key string, secret config.Secret) string {
+		text, failure := secret.Value()
+		if failure != nil && err == nil {
+			err = a.config.Errorf("notify."+key, "%v", failure)
+		}
+		return text
+	}
+	if hook := a.config.File.Notify.Webhook; hook.URL != "" || hook.Secret != "" {
+		o.Webhook = &server.Webhook{URL: value("webhook.url", hook.URL), Secret: value("webhook.secret", hook.Secret)}
+	}
+	if app := a.config.File.Notify.Slack; app.AppToken != "" || app.BotToken != "" || app.Channel != "" {
+		o.Slack = &server.Slack{
+			AppToken: value("slack.app_token", app.AppToken), BotToken: value("slack.bot_token", app.BotToken),
+			Channel: app.Channel, Users: app.Users, APIURL: app.APIURL,
+		}
+	}
+	return err
 }
 
 // announce prints where the server listens, and the ways to sign in.

@@ -56,7 +56,8 @@ func (c *Config) checkSecrets() error {
 			return c.Errorf("secrets."+strconv.Itoa(i), `item %d is neither "env:NAME" nor "file:PATH"`, i+1)
 		}
 	}
-	for _, secret := range []Secret{c.File.Judge.Key, c.File.Bus.Token} {
+	n := c.File.Notify
+	for _, secret := range []Secret{c.File.Judge.Key, c.File.Bus.Token, n.Webhook.Secret, n.Slack.AppToken, n.Slack.BotToken} {
 		if secret.isReference() {
 			c.SDK.Secrets = append(c.SDK.Secrets, string(secret))
 		}

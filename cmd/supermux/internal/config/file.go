@@ -17,6 +17,7 @@ type File struct {
 	Hub          hub                `toml:"hub"`
 	Bus          bus                `toml:"bus"`
 	Server       Server             `toml:"server"`
+	Notify       notify             `toml:"notify"`
 }
 
 // Server is the [server] table.
@@ -28,6 +29,20 @@ type Server struct {
 	TLSCert    Path     `toml:"tls_cert"`
 	TLSKey     Path     `toml:"tls_key"`
 	SignInLife Duration `toml:"sign_in_life"`
+}
+
+type notify struct {
+	Webhook struct {
+		URL    Secret `toml:"url"`
+		Secret Secret `toml:"secret"`
+	} `toml:"webhook"`
+	Slack struct {
+		AppToken Secret            `toml:"app_token"`
+		BotToken Secret            `toml:"bot_token"`
+		Channel  string            `toml:"channel"`
+		Users    map[string]string `toml:"users"`
+		APIURL   string            `toml:"api_url"`
+	} `toml:"slack"`
 }
 
 type agent struct {

@@ -1,0 +1,183 @@
+// Package notify tells a webhook and Slack of requests as they open and end.
+// It only follows the hub's events, so an outage of either delays nothing else.
+package notify
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/supermux-go/supermux"
+	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/event"
+)
+
+// maxQueued is how many notifications may wait for one channel.
+const maxQueued = 1024
+
+// Channel is a place to be told of requests. Opened and Resolved never block.
+type Channel interface {
+	// Run delivers until ctx ends.
+	Run(ctx context.Context)
+	Opened(request event.Event)
+	Resolved(resolution event.Event)
+}
+
+// Env is what every channel is given.
+type Env struct {
+	Hub *supermux.Hub
+	Log *slog.Logger
+	// Count takes a channel's name and sent, retried, failed or dropped.
+	Count func(channel, result string)
+	// Second scales every pause.
+	Second time.Duration
+}
+
+// retry goes on until send succeeds, fails for good, or has failed for an hour.
+func (env Env) retry(ctx context.Context, channel, what string, send func() error) {
+	pauses := &backoff.ExponentialBackOff{InitialInterval: env.Second, MaxInterval: 60 * env.Second, Multiplier: 2, RandomizationFactor: 0.25}
+	var warn sync.Once
+	_, err := backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, send() },
+		backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(time.Hour),
+		backoff.WithNotify(func(err error, _ time.Duration) {
+			env.Count(channel, "retried")
+			warn.Do(func() { env.Log.Warn("notification will be retried", "channel", channel, "what", what, "error", err) })
+		}))
+	if err == nil {
+		env.Count(channel, "sent")
+	} else if ctx.Err() == nil {
+		env.Count(channel, "failed")
+		env.Log.Error("notification failed", "channel", channel, "what", what, "error", err)
+	}
+}
+
+func (env Env) drop(channel, what string) {
+	env.Count(channel, "dropped")
+	env.Log.Error("notification dropped, as too many are waiting", "channel", channel, "what", what)
+}
+
+func (env Env) pause(ctx context.Context, seconds time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(seconds * env.Second):
+	}
+}
+
+// Watch tells the channels of each pending and each new request once, and once
+// of its end, until ctx ends.
+func Watch(ctx context.Context, env Env, channels []Channel) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	for _, channel := range channels {
+		running.Go(func() { channel.Run(ctx) })
+	}
+	w := watcher{Env: env, channels: channels, open: map[string]string{}}
+	for ctx.Err() == nil {
+		if err := w.follow(ctx); err != nil && ctx.Err() == nil {
+			env.Log.Warn("cannot follow requests for notifications; trying again", "error", err)
+			env.pause(ctx, 2)
+		}
+	}
+}
+
+type watcher struct {
+	Env
+	channels []Channel
+	// open holds the session of each request that the channels know to be open.
+	open map[string]string
+}
+
+func (w *watcher) follow(ctx context.Context) error {
+	var reading sync.WaitGroup
+	defer reading.Wait()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	cursor, err := w.Hub.Cursor(ctx)
+	if err != nil {
+		return err
+	}
+	pending, err := w.Hub.Requests(ctx)
+	if err != nil {
+		return err
+	}
+	for _, request := range pending {
+		w.take(request)
+	}
+	events := make(chan event.Event)
+	reading.Go(func() { cancel(w.read(ctx, cursor, events)) })
+	for tick := time.Tick(30 * w.Second); ; {
+		select {
+		case e := <-events:
+			w.take(e)
+		case <-tick:
+			w.findMissedEnds(ctx)
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func (w *watcher) read(ctx context.Context, cursor string, events chan<- event.Event) error {
+	kinds := []event.Kind{event.KindPermissionRequest, event.KindUserQuestion, event.KindRequestResolved}
+	for e, err := range w.Hub.Events(ctx, supermux.Filter{Cursor: cursor, Kinds: kinds}) {
+		if err != nil {
+			return err
+		}
+		select {
+		case events <- e:
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+func (w *watcher) take(e event.Event) {
+	id, tell := e.RequestID(), Channel.Opened
+	_, known := w.open[id]
+	switch ends := e.Body.Kind() == event.KindRequestResolved; {
+	case ends && known:
+		delete(w.open, id)
+		tell = Channel.Resolved
+	case !ends && !known:
+		w.open[id] = e.SessionID
+	default:
+		return
+	}
+	e.Cursor = "" // so that a request reads the same however it was learned of
+	for _, channel := range w.channels {
+		tell(channel, e)
+	}
+}
+
+// findMissedEnds settles requests whose ends came while nobody followed, or went
+// with a removed session before they were read. The audit outlives a session.
+func (w *watcher) findMissedEnds(ctx context.Context) {
+	if len(w.open) == 0 {
+		return
+	}
+	pending, err := w.Hub.Requests(ctx)
+	if err != nil {
+		return // the next tick tries again
+	}
+	for id, sessionID := range w.open {
+		if slices.ContainsFunc(pending, func(e event.Event) bool { return e.RequestID() == id }) {
+			continue
+		}
+		for entry, err := range w.Hub.Audit(ctx, sessionID) {
+			if err == nil && entry.RequestID == id && entry.Outcome != "" {
+				w.take(resolutionOf(entry))
+				break
+			}
+		}
+	}
+}
+
+func resolutionOf(entry api.AuditEntry) event.Event {
+	body := event.RequestResolved{RequestID: entry.RequestID, Outcome: entry.Outcome, By: entry.By, ToolCall: entry.ToolCall}
+	body.Answer.OptionID = entry.OptionID
+	return event.Event{SessionID: entry.SessionID, Agent: entry.Agent, Seq: entry.Seq, Time: entry.Time, Body: body}
+}
