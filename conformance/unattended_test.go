@@ -66,7 +66,7 @@ func unattended(r *rig) {
 // supermux runs the real command, with the rig's agent in its config, and stops the hub that it starts.
 func (r *rig) supermux(args ...string) (code int, stdout, stderr string) {
 	program := must(buildCommand())(r)
-	config := fmt.Sprintf("[agents.%s]\ncommand = [%q]\n", r.agent.name, r.command[0])
+	config := fmt.Sprintf("[limits]\nhandshake = %q\n[agents.%s]\ncommand = [%q]\n", patience(), r.agent.name, r.command[0])
 	r.put(filepath.Join(r.State, "config.toml"), config)
 	if r.agent.model != "" {
 		args = slices.Insert(args, 1, "--model", r.agent.model)

@@ -4,7 +4,7 @@ func setupOpenCode(url, home string) (map[string]string, []string) {
 	const model = `{"limit":{"context":200000,"output":8000},"cost":{"input":3,"output":15},"attachment":true,"reasoning":true,
 "modalities":{"input":["text","image"],"output":["text"]},
 "variants":{"low":{"reasoningEffort":"low"},"high":{"reasoningEffort":"high"}}}`
-	config := fill(`{"model":"scripted/one","small_model":"scripted/one","enabled_providers":["scripted"],
+	config := fill(`{"model":"scripted/one","small_model":"scripted/one","enabled_providers":["scripted"],"snapshot":false,
 "provider":{"scripted":{"npm":"@ai-sdk/openai-compatible","options":{"baseURL":$,"apiKey":"dummy"},
 "models":{"one":`+model+`,"two":`+model+`}}}}`, url+"/v1")
 	return map[string]string{".config/opencode/opencode.json": config}, []string{
