@@ -14,6 +14,12 @@ import (
 // maxPrompt is the most characters that Codex takes in one message.
 const maxPrompt = 1 << 20
 
+var (
+	_ adapters.Steerer = (*driver)(nil)
+	_ adapters.Changer = (*driver)(nil)
+	_ adapters.Sparer  = (*driver)(nil)
+)
+
 type driver struct {
 	config adapters.Config
 	// seen is only read.
