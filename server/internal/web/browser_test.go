@@ -1,0 +1,224 @@
+package web_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+)
+
+// chromium is one process for all tests. Each browser in a test has a profile of its own in it.
+var chromium struct {
+	once sync.Once
+	ctx  context.Context
+	stop func()
+	err  error
+}
+
+func TestMain(m *testing.M) {
+	m.Run()
+	if chromium.stop != nil {
+		chromium.stop()
+	}
+}
+
+func requireChromium(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("browser tests are skipped with -short")
+	}
+	var program string
+	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
+		if program, _ = exec.LookPath(name); program != "" {
+			break
+		}
+	}
+	if program == "" && os.Getenv("CI") != "" {
+		t.Fatal("CI is set, but chromium is not on PATH; install it")
+	} else if program == "" {
+		t.Skip("chromium is not on PATH")
+	}
+	if chromium.once.Do(func() { startChromium(program) }); chromium.err != nil {
+		t.Fatalf("starting %s: %v", program, chromium.err)
+	}
+}
+
+func startChromium(program string) {
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.WSURLReadTimeout(time.Minute),
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+	allocator, release := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, cancel := chromedp.NewContext(allocator)
+	chromium.ctx, chromium.err = ctx, chromedp.Do(ctx)
+	chromium.stop = func() { cancel(); release() }
+}
+
+// browser is one tab. Its test fails on any console error or breach of the content security policy.
+type browser struct {
+	*rig
+	tab context.Context
+}
+
+func (r *rig) newBrowser() *browser {
+	r.Helper()
+	return r.newTab(chromium.ctx, chromedp.WithNewBrowserContext())
+}
+
+func (r *rig) newTab(parent context.Context, options ...chromedp.ContextOption) *browser {
+	r.Helper()
+	tab, cancel := chromedp.NewContext(parent, options...)
+	b := &browser{rig: r, tab: tab}
+	messages, done := chromedp.Console(tab), make(chan struct{})
+	go func() {
+		defer close(done)
+		for m, err := range messages {
+			if err != nil {
+				return
+			}
+			// Tests cause refusals and outages of the API on purpose, and the browser logs each.
+			expected := m.Source == "network" && strings.Contains(m.URL, "/v1/")
+			if !expected && (m.Type == chromedp.ConsoleError || m.Type == chromedp.ConsoleWarning || m.IsException()) {
+				r.Errorf("the console says %s (%s:%d)", m, m.URL, m.Line+1)
+			}
+		}
+	}()
+	r.Cleanup(func() { cancel(); <-done })
+	b.resize(1200, 900)
+	return b
+}
+
+func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
+	b.Helper()
+	b.ok(chromedp.Do(b.tab, steps...))
+}
+
+func (b *browser) resize(width, height int64) {
+	b.Helper()
+	b.do(chromedp.EmulateViewport(width, height))
+}
+
+func (b *browser) prefer(scheme string) {
+	b.Helper()
+	features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}, {Name: "prefers-reduced-motion", Value: "reduce"}}
+	_, err := chromedp.Call(b.tab, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})
+	b.ok(err)
+}
+
+// js fills each %s of a script with a string literal.
+func js(format string, texts ...string) string {
+	literals := make([]any, len(texts))
+	for i, text := range texts {
+		literals[i] = string(must(json.Marshal(text)))
+	}
+	return fmt.Sprintf(format, literals...)
+}
+
+func evaluate[T any](b *browser, script string) T {
+	b.Helper()
+	value, err := chromedp.Run(b.tab, chromedp.Evaluate[T](script, chromedp.EvalAwaitPromise))
+	b.ok(err)
+	return value
+}
+
+// until waits for a condition in the page, which may be loading meanwhile.
+func (b *browser) until(condition string) {
+	b.Helper()
+	for {
+		holds, err := chromedp.Run(b.tab, chromedp.Evaluate[bool]("Boolean("+condition+")"))
+		if holds {
+			return
+		}
+		select {
+		case <-b.ctx.Done():
+			b.Fatalf("it never came true that %s (%v); the page says:\n%.4000s", condition, err, b.text("body"))
+		case <-time.After(25 * time.Millisecond):
+		}
+	}
+}
+
+const allShown = `[...document.querySelectorAll(%s)].filter((node) => node.checkVisibility())`
+
+func (b *browser) text(selector string) string {
+	b.Helper()
+	return evaluate[string](b, js(allShown+`.map((node) => node.innerText).join("\n")`, selector))
+}
+
+// sees waits until each text is on screen in something that the selector matches.
+func (b *browser) sees(selector string, texts ...string) {
+	b.Helper()
+	for _, text := range texts {
+		b.until(js(allShown+`.some((node) => node.innerText.includes(%s))`, selector, text))
+	}
+}
+
+func (b *browser) counts(selector string, n int) {
+	b.Helper()
+	b.until(js(allShown, selector) + fmt.Sprintf(".length === %d", n))
+}
+
+func (b *browser) lacks(selector string) {
+	b.Helper()
+	if evaluate[int](b, js(allShown+".length", selector)) > 0 {
+		b.Fatalf("the page shows %s: %q", selector, b.text(selector))
+	}
+}
+
+func (b *browser) titled(title string) {
+	b.Helper()
+	b.until(js("document.title === %s", title))
+}
+
+type point struct{ X, Y float64 }
+
+// aim waits until a control is on screen, uncovered and settled, and gives its centre.
+func (b *browser) aim(selector string) point {
+	b.Helper()
+	b.until(js(`(window.aimed = `+allShown+`.slice(0, 1).flatMap((node) => {
+		node.scrollIntoView({block: "nearest"});
+		const box = node.getBoundingClientRect(), at = {X: box.x + box.width / 2, Y: box.y + box.height / 2};
+		return !node.closest(".settling") && node.contains(document.elementFromPoint(at.X, at.Y)) ? [at] : [];
+	})[0])`, selector))
+	return evaluate[point](b, "aimed")
+}
+
+// click uses the mouse. Like a person, it tries again if the control moved at that moment.
+func (b *browser) click(selector string) {
+	b.Helper()
+	for landed := false; !landed; {
+		at := b.aim(selector)
+		evaluate[bool](b, js(`window.missed = true, document.onclick = (event) => { missed &&= !event.target.closest(%s) }, true`, selector))
+		b.do(chromedp.MouseClickXY(at.X, at.Y))
+		missed, _ := chromedp.Run(b.tab, chromedp.Evaluate[bool]("window.missed === true")) // the click may have left the page
+		landed = !missed
+	}
+}
+
+func (b *browser) press(keys string) {
+	b.Helper()
+	b.do(chromedp.KeyEvent(keys))
+}
+
+func (b *browser) typeIn(selector, text string) {
+	b.Helper()
+	b.click(selector)
+	b.press(text)
+}
+
+func (b *browser) choose(selector, value string) {
+	b.Helper()
+	b.until(js(`((select, value) => (select.value = value, select.value === value && select.dispatchEvent(new Event("change"))))(document.querySelector(%s), %s)`, selector, value))
+}
+
+func (b *browser) focusIsOn(selector string) {
+	b.Helper()
+	b.until(js("document.activeElement.matches(%s)", selector))
+}

@@ -1,0 +1,158 @@
+package web_test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/accessibility"
+	"github.com/chromedp/chromedp"
+
+	"github.com/supermux-go/supermux"
+	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/permission"
+)
+
+var screenshots = flag.String("screenshots", "", "a folder to save pictures of every view in")
+
+func inRun(id string, level permission.Level) supermux.SessionOptions {
+	return supermux.SessionOptions{ID: id, Run: "checkout", Wait: api.Duration(10 * time.Minute), Permissions: permission.Portable{Level: level}}
+}
+
+// stage sets up a run that looks like a day's work.
+func (r *rig) stage() {
+	r.ok(os.WriteFile(filepath.Join(r.dir, "cart.go"), []byte("func (c Cart) Total() Money {\n\treturn c.Subtotal()\n}\n"), 0o600))
+	for _, past := range []struct {
+		id, step, user string
+		answer         permission.Answer
+	}{
+		{"docs", "run echo docs built", "ana", permission.Answer{Kind: permission.AllowAlways}},
+		{"deps", "run rm -rf vendor", "ben", permission.Answer{Kind: permission.RejectOnce, Message: "Keep the vendored copy"}},
+		{"review", "write NOTES.md Looks right.", "ana", permission.Answer{Kind: permission.AllowOnce}},
+	} {
+		turn, id := r.ask(inRun(past.id, permission.Ask), "usage 900 200 0.002", past.step,
+			`say ## Summary\n- The **total** now includes tax, see `+"`cart.go`"+`\n- Details are in [the guide](https://example.com/guide)`)
+		must(r.hub.As(past.user, api.Admin).Respond(r.ctx, id, past.answer))
+		r.ends(turn, event.ReasonOK)
+	}
+	r.ask(inRun("tests", permission.Ask), "usage 900 200 0.003", "say The fix is in. Now the whole suite.", "run npm test -- --coverage")
+	r.ask(inRun("release", permission.Auto), "run echo v2.4.0", "run git push --force origin main")
+	r.ask(inRun("pricing", permission.Ask), "usage 900 200 0.003", "plan [x] Reading the cart | [>] Implementing | Testing",
+		`write cart.go func (c Cart) Total() Money {\n\ttax := c.Subtotal().Times(c.TaxRate)\n\treturn c.Subtotal().Plus(tax)\n}\n`)
+}
+
+func (r *rig) stageOtherCards() {
+	r.ask(named("design"), "ask Which database should the orders use? | Postgres | SQLite")
+	r.ask(named("announce"), `mcp supermux post_message {"text":"Version 2.4 is out.","channel":"#releases"}`)
+	r.ask(named("planner"), `propose # Move to the new API\n1. Add the client\n2. Switch **checkout** over\n   - behind a flag\n\n| Step | Risk |\n|---|---|\n| Client | low |`)
+	r.ask(named(strings.Repeat("long", 16)), "run echo "+strings.Repeat("w", 400)+" \u202egnp.exe"+strings.Repeat(" ", 300)+"&& touch x")
+	r.ends(r.start(named("flaky"), "fail The model is overloaded"), event.ReasonError)
+}
+
+func (b *browser) save(name string, whole bool) {
+	b.Helper()
+	if *screenshots == "" {
+		return
+	}
+	b.counts(".settling, .toast p", 0)
+	shot := chromedp.CaptureScreenshot()
+	if whole {
+		shot = chromedp.FullScreenshot(100)
+	}
+	b.ok(os.WriteFile(filepath.Join(*screenshots, name+".png"), must(chromedp.Run(b.tab, shot)), 0o600))
+}
+
+// faintText lists text whose contrast with what is behind it is under 4.5 to 1.
+const faintText = `(() => {
+	const paint = new OffscreenCanvas(1, 1).getContext("2d", {willReadFrequently: true});
+	const luminance = (colours) => {
+		for (paint.fillStyle of colours) paint.fillRect(0, 0, 1, 1);
+		const [r, g, b] = [...paint.getImageData(0, 0, 1, 1).data].map((v) => (v /= 255) <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4);
+		return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+	};
+	const behind = (node) => node ? [...behind(node.parentElement), getComputedStyle(node).backgroundColor] : [];
+	return [...document.querySelectorAll("body *")].filter((node) => {
+		if (!node.checkVisibility() || ![...node.childNodes].some((child) => child.data?.trim())) return false;
+		const ratio = luminance([getComputedStyle(node).color]) / luminance(behind(node));
+		return Math.max(ratio, 1 / ratio) < 4.5;
+	}).map((node) => node.className + ": " + node.textContent);
+})()`
+
+// overflowing lists what reaches past the window's edge, also where a parent would clip it.
+const overflowing = `[...document.querySelectorAll("html, body *")].filter((node) => node.checkVisibility() && !node.closest(".unseen, .tool-label") &&
+	Math.max(node.getBoundingClientRect().right, node.matches("html, .card, .log, dialog") ? node.scrollWidth : 0) > innerWidth + 1
+).map((node) => node.tagName + "." + node.className)`
+
+// inspect checks the view on screen at both widths and in both themes.
+func (b *browser) inspect(view string) {
+	b.Helper()
+	for _, width := range []int64{375, 1200} {
+		b.resize(width, 812)
+		if wide := evaluate[[]string](b, overflowing); len(wide) > 0 {
+			b.Errorf("%s overflows at %d px: %q", view, width, wide)
+		}
+		for _, scheme := range []string{"dark", "light"} {
+			b.prefer(scheme)
+			if faint := evaluate[[]string](b, faintText); len(faint) > 0 {
+				b.Errorf("%s has faint text in the %s theme: %q", view, scheme, faint)
+			}
+			b.save(fmt.Sprintf("%s-%d-%s", view, width, scheme), b.text("dialog") == "")
+		}
+	}
+	tree := must(chromedp.Call(b.tab, accessibility.GetFullAXTree, accessibility.GetFullAXTreeParams{}))
+	for _, node := range tree.Nodes {
+		const needNames = `"button" "link" "textbox" "searchbox" "combobox" "radio" "checkbox" "article" "dialog" "image" "log"`
+		if !node.Ignored && strings.Contains(needNames, string(node.Role.Value)) && (node.Name == nil || len(node.Name.Value) <= len(`""`)) {
+			b.Errorf("%s has a %s with no name for a screen reader", view, node.Role.Value)
+		}
+	}
+}
+
+func TestEveryViewFitsAndIsLegible(t *testing.T) {
+	r := newRig(t)
+	b := r.newBrowser()
+	b.do(chromedp.Navigate(r.http.URL))
+	b.sees("h1", "Sign in")
+	b.inspect("signin")
+	b = r.signIn("ana", api.Admin)
+	b.sees(".empty", "Nothing is waiting")
+	b.inspect("empty")
+
+	r.stage()
+	b.counts(".card", 3)
+	b.sees(".run-waiting", "3 waiting")
+	b.resize(1120, 1000)
+	b.save("readme", false)
+	r.stageOtherCards()
+	b.counts(".card", 7)
+	b.sees(".run-errors", "overloaded")
+	b.click(".more summary")
+	b.click(".add-note")
+	b.inspect("inbox")
+
+	b.click(`nav a[href="#/sessions"]`)
+	b.counts(".rows li", 11)
+	b.click(".run summary")
+	b.sees(".log", "Summary", "Implementing", "git push")
+	b.inspect("sessions")
+	b.click(`.rows a[href="#/sessions/release"]`)
+	b.sees(".conversation", "v2.4.0")
+	b.inspect("session")
+	b.click(`nav a[href="#/grants"]`)
+	b.sees(".rows", "echo")
+	b.inspect("grants")
+	b.click(`nav a[href="#/audit"]`)
+	b.sees(".audit", "vendor")
+	b.inspect("audit")
+	b.click(".new-session")
+	b.inspect("new-session")
+	b.click("dialog header button")
+	b.click(".pair-phone")
+	b.counts(".qr", 1)
+	b.inspect("pairing")
+}
