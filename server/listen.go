@@ -30,7 +30,11 @@ func (s *Server) Listen(address string) (net.Listener, error) {
 	if err := s.checkExposure(resolved); err != nil {
 		return nil, err
 	}
-	listener, err := net.Listen("tcp", resolved.String())
+	network := "tcp"
+	if resolved.IP.To4() != nil {
+		network = "tcp4" // or 0.0.0.0 would take in IPv6 too
+	}
+	listener, err := net.Listen(network, resolved.String())
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, api.Errorf(api.ErrInternal, "%s is in use; stop what listens there, or choose another port", address)
 	}

@@ -1,0 +1,90 @@
+package notify
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/supermux-go/supermux"
+	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/permission"
+)
+
+func request(n int, command string) event.Event {
+	return event.Event{Body: event.PermissionRequest{RequestID: fmt.Sprint("r", n), ToolCall: permission.Call{Command: command}}}
+}
+
+// Nothing runs these channels, as in an outage at its worst.
+func TestQueuesAreBounded(t *testing.T) {
+	dropped := map[string]int{}
+	env := Env{Log: slog.New(slog.DiscardHandler), Second: time.Second, Count: func(channel, result string) { dropped[channel+" "+result]++ }}
+	hook, hookErr := NewWebhook(env, "http://localhost", "secret")
+	chat, chatErr := NewSlack(env, Slack{AppToken: "xapp-1", BotToken: "xoxb-1", Channel: "C1", APIURL: "http://localhost"}, "")
+	if hookErr != nil || chatErr != nil {
+		t.Fatal(hookErr, chatErr)
+	}
+	for _, channel := range []Channel{hook, chat} {
+		for n := range maxQueued + 5 {
+			channel.Opened(request(n, "true"))
+		}
+		channel.Resolved(event.Event{Body: event.RequestResolved{RequestID: "r0"}})
+	}
+	if dropped["webhook dropped"] != 6 || dropped["slack dropped"] != 6 {
+		t.Errorf("the counts are %v", dropped)
+	}
+}
+
+func TestFitCountsAsSlackMight(t *testing.T) {
+	if _, whole := fit(strings.Repeat("é", 10), 10); !whole {
+		t.Error("ten characters do not fit in ten")
+	}
+	if shown, whole := fit(strings.Repeat("🙂", 6), 10); whole || shown != strings.Repeat("🙂", 5)+"… (1 character cut)" {
+		t.Errorf("six characters of two units each gave %q", shown)
+	}
+}
+
+type recorder struct{ told []event.Event }
+
+func (*recorder) Run(context.Context)      {}
+func (r *recorder) Opened(e event.Event)   { r.told = append(r.told, e) }
+func (r *recorder) Resolved(e event.Event) { r.told = append(r.told, e) }
+
+func TestAnEndIsFoundAfterItsSessionWasRemoved(t *testing.T) {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+	defer cancel()
+	ok := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	hub, err := supermux.Open(ctx, supermux.Options{StateDir: t.TempDir(), Env: []string{"HOME=" + t.TempDir(), "GORACE=atexit_sleep_ms=0"}})
+	ok(err)
+	defer hub.Close(ctx)
+	s, err := hub.Create(ctx, supermux.SessionOptions{Agent: "demo", Dir: t.TempDir()})
+	ok(err)
+	turn, err := s.Send(ctx, "script: ask Why?")
+	ok(err)
+	channel := &recorder{}
+	w := watcher{Env: Env{Hub: hub}, channels: []Channel{channel}, open: map[string]string{}}
+	for e, err := range turn.Events(ctx) {
+		if ok(err); e.RequestID() != "" {
+			w.take(e)
+			w.take(e)
+			break
+		}
+	}
+	w.findMissedEnds(ctx)
+	if len(channel.told) != 1 {
+		t.Fatalf("while the request waits, the channel was told %+v", channel.told)
+	}
+	ok(s.Remove(ctx))
+	w.findMissedEnds(ctx)
+	w.findMissedEnds(ctx)
+	if end, _ := channel.told[len(channel.told)-1].Body.(event.RequestResolved); len(channel.told) != 2 || end.Outcome != event.Cancelled {
+		t.Errorf("the channel was told %+v", channel.told)
+	}
+}

@@ -1,0 +1,68 @@
+package server
+
+import (
+	"bytes"
+	"encoding/json"
+	"flag"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden file")
+
+// Clients are generated from the document, so a change to it must be meant.
+func TestGoldenOpenAPI(t *testing.T) {
+	const path = "testdata/openapi.json"
+	var got bytes.Buffer
+	err := json.Indent(&got, append(must(must(New(nil, Options{})).document()), '\n'), "", "  ")
+	if err == nil && *update {
+		err = os.WriteFile(path, got.Bytes(), 0o644)
+	}
+	if want := string(must(os.ReadFile(path))); err != nil || got.String() != want {
+		t.Errorf("the document has changed (%v); if that is meant, run this test with -update\n%s", err, udiff.Unified("want", "got", want, got.String()))
+	}
+}
+
+func TestEveryKindAndRouteIsDescribed(t *testing.T) {
+	s := must(New(nil, Options{}))
+	kinds := regexp.MustCompile(`Kind = "(.+)"`).FindAllStringSubmatch(string(must(os.ReadFile("../event/kind.go"))), -1)
+	equal(t, "the number of kinds", len(bodies()), len(kinds))
+	for _, kind := range kinds {
+		contains(t, string(must(s.document())), `"`+kind[1]+`":"`+schemaPrefix)
+	}
+	for _, rt := range s.routes() {
+		contains(t, string(must(os.ReadFile("../docs/server.md"))), "`"+rt.pattern+"`")
+	}
+}
+
+func TestRepliesMatchTheDocument(t *testing.T) {
+	r := newRig(t, setup{})
+	compiler := jsonschema.NewCompiler()
+	parse := func(line string) any {
+		return must(jsonschema.UnmarshalJSON(strings.NewReader(r.do(r.admin, line, "").is(200).body)))
+	}
+	r.ok(compiler.AddResource("openapi.json", parse("GET /openapi.json")))
+	r.create("s", `,"budget":{"time":"1h"}`)
+	turn, request := r.ask("s", "think hm ;; plan a | b ;; write f text ;; usage 1 2 0.1")
+	r.answer(r.admin, request, `{"kind":"allow_always"}`).is(200)
+	r.wait("s", turn)
+	failed, request := r.ask("s", "ask Which? | A | B ;; fail on purpose")
+	r.answer(r.admin, request, `{"answers":{"q1":"A"}}`).is(200)
+	r.wait("s", failed)
+	r.do(r.admin, "PUT /v1/sessions/s/permissions", `{"kind":"portable","level":"ask"}`).is(200)
+	r.ask("s", "run touch x")
+	for _, rt := range r.server.routes() {
+		if path, reads := strings.CutPrefix(rt.pattern, "GET "); reads && rt.handler.media == "" {
+			pointer := strings.NewReplacer("/", "~1", "{", "%7B", "}", "%7D").Replace(path)
+			schema := must(compiler.Compile("openapi.json#/paths/" + pointer + "/get/responses/200/content/application~1json/schema"))
+			if err := schema.Validate(parse(strings.NewReplacer("{id}", "s", "{turn}", failed).Replace(rt.pattern))); err != nil {
+				t.Errorf("%s: %v", rt.pattern, err)
+			}
+		}
+	}
+}
