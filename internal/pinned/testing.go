@@ -31,7 +31,7 @@ func Require(t testing.TB, p Package) string {
 var errInside = errors.New("already in the namespaces")
 
 // Main is a TestMain for tests of real CLIs, and returns their exit code. It installs the packages,
-// and then runs the tests as an ordinary user with no network but loopback, where the system permits.
+// and then runs the tests [Isolated].
 func Main(m *testing.M, packages ...Package) int {
 	flag.Parse()
 	if testing.Short() {
@@ -43,6 +43,12 @@ func Main(m *testing.M, packages ...Package) int {
 			return 1
 		}
 	}
+	return Isolated(m.Run)
+}
+
+// Isolated calls run as an ordinary user with no network but loopback, or where the system does not
+// permit that, with a warning. It starts the program again to do so, so call it early, and exit with its result.
+func Isolated(run func() int) int {
 	code, err := isolate()
 	if err == nil {
 		return code
@@ -50,5 +56,5 @@ func Main(m *testing.M, packages ...Package) int {
 	if !errors.Is(err, errInside) {
 		fmt.Fprintf(os.Stderr, "The CLIs can reach the network, as there is no namespace for them: %v\n", err)
 	}
-	return m.Run()
+	return run()
 }
