@@ -107,7 +107,9 @@ func TestRolesOwnersAndFolders(t *testing.T) {
 		_, err := admin.Create(r.ctx, o)
 		r.fails(err, api.ErrForbidden, "")
 	}
-	must(admin.Create(r.ctx, supermux.SessionOptions{Dir: allowed}))
+	_, err := admin.Session(s.ID()).Send(r.ctx, "work where I may not")
+	r.fails(err, api.ErrForbidden, allowed)
+	must(must(admin.Create(r.ctx, supermux.SessionOptions{Dir: allowed})).Send(r.ctx, "work here"))
 }
 
 func TestLocalOnlyCannotBeLoosened(t *testing.T) {

@@ -96,6 +96,22 @@ func TestADeadKeeperFailsTheTurnAndTheSessionResumes(t *testing.T) {
 	}
 }
 
+func TestAFrozenKeeperIsEnded(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits out the hub's patience")
+	}
+	t.Parallel()
+	r := newRig(t, supermux.Options{})
+	s := r.create(supermux.SessionOptions{})
+	turn := r.script(s, "run touch no")
+	request, info := r.request(turn), r.info(s)
+	r.ok(syscall.Kill(info.KeeperPID, syscall.SIGSTOP))
+	r.fails(s.Respond(r.ctx, request.RequestID, allow), api.ErrRequestResolved, "cancelled")
+	r.wait(turn, event.ReasonError)
+	r.eventually("the keeper and the agent have ended", func() bool { return !alive(info.KeeperPID) && !alive(info.AgentPID) })
+	r.onDisk()
+}
+
 func TestCloseLeavesNoProcessAndNoFile(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, supermux.Options{})

@@ -58,7 +58,7 @@ type Config struct {
 	Approvals api.Approvals
 	Limits    api.Limits
 	// RemoteDirs, if set, are the only folders in which a remote caller may
-	// create a session.
+	// start a session, send to one or change one.
 	RemoteDirs []string
 	// BeforeTool sees every call first. It can only refuse; if it fails, it does.
 	BeforeTool permission.Hook

@@ -50,6 +50,7 @@ func TestResumeKeepsConversationPermissionsAndSeq(t *testing.T) {
 	equal(r, "applied", must(s.SetPermissions(r.ctx, level(permission.Auto))), permission.Now)
 	r.restart()
 	s = r.hub.Session(s.ID())
+	equal(r, "the latest seq", r.info(s).Seq, uint64(len(r.history(s))))
 	result := r.wait(r.script(s, "run touch auto", "recall"), event.ReasonOK)
 	if !strings.Contains(result.Text, "walrus") {
 		t.Fatalf("it recalls %q", result.Text)

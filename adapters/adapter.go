@@ -8,6 +8,7 @@ package adapters
 
 import (
 	"encoding/json"
+	"time"
 
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/permission"
@@ -27,8 +28,8 @@ type Adapter interface {
 	Open(c Config, state json.RawMessage) (Decoder, Driver)
 }
 
-// Config is what one launch is made from. The hub stores it, all but Env and
-// the MCP servers' Env, so [Adapter.Open] gets the same one after a restart.
+// Config is what one launch is made from. The hub stores it, all but Env, so
+// [Adapter.Open] gets the same one after a restart.
 type Config struct {
 	// Command replaces the default program. The adapter adds its own arguments.
 	Command []string `json:"command,omitempty"`
@@ -79,6 +80,8 @@ type Plan struct {
 	Files map[string][]byte
 	// Requests lets the keeper refuse what waits too long while no hub runs.
 	Requests []RequestPattern
+	// SlowStart is added to the time that the handshake may take.
+	SlowStart time.Duration
 }
 
 // RequestPattern tells the keeper how to spot a request and how to refuse it.

@@ -45,7 +45,8 @@ type Limits struct {
 	MaxJournal int64
 	// ParkedDeadline is how long a request waits while no hub runs: 10 minutes.
 	ParkedDeadline time.Duration
-	// Handshake is how long an agent may take to start: 30 seconds. A resume gets 90 more.
+	// Handshake is how long an agent may take to start: 30 seconds. A resume, and a
+	// CLI that is known to start slowly, get more.
 	Handshake time.Duration
 	// Hook is how long a hook or the judge may take: 30 seconds.
 	Hook time.Duration

@@ -15,8 +15,10 @@ import (
 	"fmt"
 	"math"
 	"net"
+	"os"
 	"path/filepath"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -48,16 +50,47 @@ type ServerOptions struct {
 
 // Server is the embedded nats-server.
 type Server struct {
-	nats   *server.Server
-	dir    string
-	token  string
-	socket *socket
-	local  atomic.Pointer[server.Account]
+	options ServerOptions
+	socket  *socket
+	local   atomic.Pointer[server.Account]
+
+	mu   sync.RWMutex
+	nats *server.Server
 }
 
 // StartServer returns once the server is ready.
 func StartServer(o ServerOptions) (*Server, error) {
-	s := &Server{dir: o.Dir, token: o.Token}
+	s := &Server{options: o}
+	if err := s.start(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Reopen starts the server afresh if its disk has room. After one failed write
+// JetStream takes no other until then. Connections come back by themselves.
+func (s *Server) Reopen() {
+	probe := filepath.Join(s.options.Dir, "bus", "probe")
+	err := os.WriteFile(probe, make([]byte, maxInline), 0o600)
+	_ = os.Remove(probe)
+	if err != nil || !s.options.Streams {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.nats.Shutdown()
+	s.nats.WaitForShutdown()
+	_ = s.start() // the writer goes on failing, and asks again
+}
+
+func (s *Server) current() *server.Server {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.nats
+}
+
+func (s *Server) start() error {
+	o := s.options
 	opts := &server.Options{
 		NoSigs: true, NoLog: true, DontListen: true,
 		MaxPayload: maxPayload, MaxPending: 2 * maxPayload,
@@ -73,23 +106,24 @@ func StartServer(o ServerOptions) (*Server, error) {
 		DisableJetStreamBanner: true,
 	}
 	if err := o.applyListener(opts); err != nil {
-		return nil, err
+		return err
 	}
-	var err error
-	if s.nats, err = server.NewServer(opts); err != nil {
-		return nil, fmt.Errorf("setting up the bus: %w", err)
+	started, err := server.NewServer(opts)
+	if err != nil {
+		return fmt.Errorf("setting up the bus: %w", err)
 	}
 	var fatal fatalLog
+	s.nats = started
 	s.nats.SetLogger(&fatal, false, false)
 	s.nats.Start()
 	if cause := fatal.cause.Load(); cause != nil {
 		s.nats.Shutdown()
-		return nil, api.Errorf(api.ErrInternal, "the bus did not start: %s", *cause)
+		return api.Errorf(api.ErrInternal, "the bus did not start: %s", *cause)
 	}
 	// Added after the start, so that JetStream stays with the main account.
 	account, _ := s.nats.LookupOrRegisterAccount(localAccount)
 	s.local.Store(account)
-	return s, nil
+	return nil
 }
 
 func (o ServerOptions) applyListener(opts *server.Options) error {
@@ -102,7 +136,7 @@ func (o ServerOptions) applyListener(opts *server.Options) error {
 		return api.Errorf(api.ErrInvalidInput, "bus.listen is %q; write HOST:PORT, such as 127.0.0.1:4222", o.Listen)
 	}
 	if o.Token == "" {
-		return api.Errorf(api.ErrInvalidInput, "bus.listen needs bus.token, since whoever connects is an admin")
+		return api.Errorf(api.ErrInvalidInput, "bus.listen needs bus.options.Token, since whoever connects is an admin")
 	}
 	opts.DontListen, opts.Host, opts.Port = false, host, cmp.Or(port, server.RANDOM_PORT)
 	if o.TLSCert == "" {
@@ -128,7 +162,7 @@ func (s *Server) Check(c server.ClientAuthentication) bool {
 		}
 		return true
 	}
-	if s.token == "" || subtle.ConstantTimeCompare([]byte(c.GetOpts().Token), []byte(s.token)) != 1 {
+	if s.options.Token == "" || subtle.ConstantTimeCompare([]byte(c.GetOpts().Token), []byte(s.options.Token)) != 1 {
 		return false
 	}
 	c.RegisterUser(&server.User{Permissions: &server.Permissions{Publish: &server.SubjectPermission{Deny: []string{
@@ -139,11 +173,11 @@ func (s *Server) Check(c server.ClientAuthentication) bool {
 }
 
 // InProcessConn opens a connection from this process.
-func (s *Server) InProcessConn() (net.Conn, error) { return s.nats.InProcessConn() }
+func (s *Server) InProcessConn() (net.Conn, error) { return s.current().InProcessConn() }
 
 // Address is where it listens for subscribers, or "".
 func (s *Server) Address() string {
-	if addr := s.nats.Addr(); addr != nil {
+	if addr := s.current().Addr(); addr != nil {
 		return addr.String()
 	}
 	return ""
@@ -154,8 +188,8 @@ func (s *Server) Clients() (now int, ever uint64) {
 	s.socket.mu.Lock()
 	now = len(s.socket.peers)
 	s.socket.mu.Unlock()
-	if s.nats.Addr() != nil {
-		open, _ := s.nats.Connz(&server.ConnzOptions{Limit: math.MaxInt32}) // the options are valid
+	if s.current().Addr() != nil {
+		open, _ := s.current().Connz(&server.ConnzOptions{Limit: math.MaxInt32}) // the options are valid
 		for _, conn := range open.Conns {
 			if conn.IP != "" {
 				now++
@@ -170,8 +204,8 @@ func (s *Server) Close() {
 	if s.socket != nil {
 		s.socket.stopAccepting()
 	}
-	s.nats.Shutdown()
-	s.nats.WaitForShutdown()
+	s.current().Shutdown()
+	s.current().WaitForShutdown()
 	if s.socket != nil {
 		s.socket.bridges.Wait()
 	}

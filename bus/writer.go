@@ -13,8 +13,12 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// maxInline keeps a stored message within a default NATS payload.
-const maxInline = 1 << 20
+const (
+	// maxInline keeps a stored message within a default NATS payload.
+	maxInline = 1 << 20
+	// reopenAfter is how many failures in a row mean that the store is stuck.
+	reopenAfter = 5
+)
 
 // Record is a message to store.
 type Record struct {
@@ -33,6 +37,8 @@ type WriterOptions struct {
 	Events, Audit Retention
 	Replicas      int
 	Log           *slog.Logger
+	// Reopen is called now and then while nothing can be stored.
+	Reopen func()
 }
 
 // Writer is the one writer of a hub's streams. It stores every record exactly
@@ -41,6 +47,7 @@ type Writer struct {
 	conn          *Conn
 	hub           string
 	log           *slog.Logger
+	reopen        func()
 	events, audit *chain
 	batches       chan *batch
 	life          context.Context
@@ -56,7 +63,7 @@ type batch struct {
 
 // NewWriter makes sure of the streams.
 func NewWriter(ctx context.Context, c *Conn, o WriterOptions) (*Writer, error) {
-	w := &Writer{conn: c, hub: o.Hub, log: o.Log, batches: make(chan *batch, 4096)}
+	w := &Writer{conn: c, hub: o.Hub, log: o.Log, reopen: o.Reopen, batches: make(chan *batch, 4096)}
 	var auditErr error
 	var both sync.WaitGroup
 	both.Go(func() { w.audit, auditErr = c.newChain(ctx, Audit, o, o.Audit) })
@@ -151,6 +158,9 @@ func (w *Writer) persist(try func() error) bool {
 		}
 		if failures == 1 {
 			w.log.Warn("events cannot be stored; they wait in the journals", "error", err)
+		}
+		if failures%reopenAfter == reopenAfter-1 {
+			w.reopen()
 		}
 		select {
 		case <-time.After(min(time.Duration(failures)*retryPause, time.Second)):

@@ -26,6 +26,7 @@ func (s *session) advance(now time.Time) {
 	l, v := s.launch, s.view
 	switch {
 	case l == nil:
+		s.saveOffline()
 		s.restart()
 		return
 	case v.Exited:

@@ -40,6 +40,9 @@ func (s *session) setModel(c wire.Caller, request wire.ModelRequest) (wire.Appli
 // change gives the session new settings, one change at a time. It reports one as
 // applied only after the agent has taken it.
 func (s *session) change(c wire.Caller, wanted projection.Changed, about api.Agent) (wire.AppliedReply, error) {
+	if err := s.hub.settings.Load().authorizeDir(c, s.options.Dir); err != nil {
+		return wire.AppliedReply{}, err
+	}
 	var told *launch // the launch that was told, once it has been
 	var finished, noted bool
 	var refusal error

@@ -145,7 +145,9 @@ func (h *Hub) openBus(ctx context.Context) (err error) {
 			return api.Errorf(api.ErrStateLocked, "a hub named %s already runs on this cluster, on %s; give each hub a name and a state folder of its own", other.ID, other.Host)
 		}
 	}
-	h.writer, err = bus.NewWriter(ctx, h.shared, bus.WriterOptions{Hub: h.about.ID, Events: o.Events, Audit: o.Audit, Replicas: o.Replicas, Log: o.Log})
+	h.writer, err = bus.NewWriter(ctx, h.shared, bus.WriterOptions{
+		Hub: h.about.ID, Events: o.Events, Audit: o.Audit, Replicas: o.Replicas, Log: o.Log, Reopen: h.server.Reopen,
+	})
 	return err
 }
 

@@ -166,7 +166,7 @@ func (s *session) start(offered wire.Environment) error {
 	s.follow(link, b.agent.Adapter, b.Config, b.filter)
 	s.launch.head = 0
 	s.commit(projection.Note{Began: true, Warning: unverifiedWarning(b.about, b.Config.Spec)})
-	s.shakeHands(b.Config.Resume != "")
+	s.shakeHands(b)
 	return nil
 }
 

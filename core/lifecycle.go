@@ -68,7 +68,7 @@ func (h *Hub) add(r record, c wire.Caller, env wire.Environment) (api.Session, e
 }
 
 func (s *session) resume(c wire.Caller, env wire.Environment) (api.Session, error) {
-	if err := authorizeEnv(c, env); err != nil {
+	if err := cmp.Or(authorizeEnv(c, env), s.hub.settings.Load().authorizeDir(c, s.options.Dir)); err != nil {
 		return api.Session{}, err
 	}
 	err := s.do(s.whenReady(env, func() (bool, error) { return true, nil }))

@@ -37,6 +37,10 @@ type launch struct {
 	// head is the last entry that an earlier hub can have written.
 	head     uint64
 	unechoed int
+	// The keeper has been silent at so many looks since the entry heard.
+	heard    uint64
+	silences int
+	nextLook time.Time
 
 	// life ends with the agent, or with this hub's part in it.
 	life context.Context
@@ -293,4 +297,29 @@ func (s *session) noteOffline(n projection.Note) error {
 	s.view.Begin(s.hub.nextNumber(), 0, nil, filter)
 	s.apply([]keeper.Entry{{Seq: 1, Time: time.Now(), Kind: keeper.Commit, Note: note}})
 	return s.save()
+}
+
+// saveOffline brings the record's seq up to those events, once they are stored.
+func (s *session) saveOffline() {
+	if s.record.Launch == nil && !s.removed && s.outbox.empty() && s.record.Stored != s.outbox.stored {
+		_ = s.save() // the streams are asked before seq is next used
+	}
+}
+
+// watchKeeper gives up on a keeper that owes an echo and has gone silent, which
+// its reader then ends. It counts looks rather than time, so that a hub that was
+// itself suspended does not blame the keeper.
+func (s *session) watchKeeper(now time.Time) {
+	const looks = 6
+	l := s.launch
+	if l.heard != s.view.Entry || l.nextLook.IsZero() {
+		l.heard, l.silences, l.nextLook = s.view.Entry, 0, now.Add(keeperPatience/looks)
+	}
+	if !now.Before(l.nextLook) {
+		l.nextLook = now.Add(keeperPatience / looks)
+		if l.silences++; l.silences == looks && l.link != nil {
+			_ = l.link.Close()
+		}
+	}
+	s.reached(l.nextLook, now)
 }

@@ -31,8 +31,8 @@ type policy struct {
 // grantsKey is what the grants that apply depend on.
 type grantsKey struct {
 	revision uint64
-	// oldest is when the oldest usable Always was made, or zero for any.
-	oldest time.Time
+	// tooOld counts those that an unattended session may no longer use.
+	tooOld int
 }
 
 func (s *Settings) policyFor(o api.NewSession, workspace, stateDir string, env []string) (*policy, error) {
@@ -64,6 +64,12 @@ func (s *Settings) policyFor(o api.NewSession, workspace, stateDir string, env [
 	return p, nil
 }
 
+func (p *policy) inspect(call permission.Call, spec permission.Spec) *gate.Facts {
+	place := p.place
+	place.Roots = spec.ReadableRoots
+	return gate.Inspect(call, place)
+}
+
 // needsVeto reports whether a native spec must show the gate every call.
 func (p *policy) needsVeto(spec permission.Spec) bool {
 	return spec.Kind != permission.FamilyPortable && (p.rules.HasDeny() || p.BeforeTool != nil)
@@ -72,10 +78,13 @@ func (p *policy) needsVeto(spec permission.Spec) bool {
 func (p *policy) grantsIn(store *state.Grants, unattended bool, now time.Time) *gate.Grants {
 	all, revision := store.List()
 	key := grantsKey{revision: revision}
-	if age := p.Approvals.UnattendedGrantAge; unattended && len(all) > 0 {
-		key.oldest = now.Add(-age)
-		if age < 0 {
-			key.oldest = now.Add(time.Hour)
+	tooOld := func(g permission.Grant) bool {
+		age := p.Approvals.UnattendedGrantAge
+		return unattended && g.Decision == permission.Allow && (age < 0 || now.Sub(g.CreatedAt) > age)
+	}
+	for _, g := range all {
+		if tooOld(g) {
+			key.tooOld++
 		}
 	}
 	if p.grants == nil || key != p.grantsFor {
@@ -84,7 +93,7 @@ func (p *policy) grantsIn(store *state.Grants, unattended bool, now time.Time) *
 			if g.Scope == permission.ScopeRun {
 				return g.Run != p.run
 			}
-			return g.Project != p.project || g.Decision == permission.Allow && g.CreatedAt.Before(key.oldest)
+			return g.Project != p.project || tooOld(g)
 		}))
 	}
 	return p.grants
@@ -105,7 +114,7 @@ func (s *Settings) Explain(stateDir string, o api.NewSession, call permission.Ca
 		return api.Explanation{}, err
 	}
 	v := gate.Decide(gate.Input{
-		Facts: gate.Inspect(call, p.place), Spec: spec, Rules: p.rules,
+		Facts: p.inspect(call, spec), Spec: spec, Rules: p.rules,
 		Grants: p.grantsIn(store, o.Unattended, time.Now()), Unattended: o.Unattended,
 	})
 	return api.Explanation{Decision: v.Decision, Protected: v.Protected, By: v.By, Reason: v.Reason, Card: v.Card, Options: v.Options}, nil

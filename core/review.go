@@ -155,13 +155,13 @@ func (s *session) decide(a *projection.Ask, r *review, now time.Time) gate.Verdi
 		return step
 	}
 	in := gate.Input{
-		Facts: gate.Inspect(a.Call, p.place), Spec: s.view.InForce, Rules: p.rules, Grants: p.grantsIn(s.hub.grants, s.unattended(), now),
+		Facts: p.inspect(a.Call, s.view.InForce), Spec: s.view.InForce, Rules: p.rules, Grants: p.grantsIn(s.hub.grants, s.unattended(), now),
 		VetoOnly: a.VetoOnly, Unattended: s.unattended(), StoppedAsking: s.stoppedAsking(), AgentOptions: a.Options, HasSecret: s.launch.filter.Contains,
 		BeforeTool: step(permission.ByBeforeTool, p.BeforeTool), Judge: step(permission.ByJudge, p.Judge),
 		BeforeApproval: step(permission.ByBeforeApproval, p.BeforeApproval),
 	}
 	// The same call, asking for nothing more, can still meet a deny rule but asks nobody.
-	if first := a.Earlier; first != nil && a.Request == nil && (a.HostLine != nil || gate.Covers(gate.Inspect(*first, p.place), in.Facts)) {
+	if first := a.Earlier; first != nil && a.Request == nil && (a.HostLine != nil || gate.Covers(p.inspect(*first, in.Spec), in.Facts)) {
 		in.VetoOnly = true
 		in.BeforeTool.Configured = in.BeforeTool.Configured && first.Incomplete
 	}

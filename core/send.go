@@ -21,7 +21,7 @@ func (s *session) send(c wire.Caller, request wire.SendRequest) (reply wire.Send
 		return reply, err
 	}
 	_, about, err := settings.agent(s.options.Agent)
-	if err = cmp.Or(err, authorizeEnv(c, request.Environment)); err != nil {
+	if err = cmp.Or(err, authorizeEnv(c, request.Environment), settings.authorizeDir(c, s.options.Dir)); err != nil {
 		return reply, err
 	}
 	if err := checkMessage(request.Message, about, settings.Limits.MaxPrompt); err != nil {
@@ -83,6 +83,8 @@ func (s *session) interruptTurn(_ wire.Caller, request wire.InterruptRequest) (n
 		v := s.view
 		if end.TurnID == "" && v.Turn != nil {
 			end.TurnID = v.Turn.ID
+		} else if end.TurnID == "" && len(v.Queue) > 0 {
+			end.TurnID = v.Queue[0].TurnID // it waits only for its agent to start
 		}
 		queued := slices.ContainsFunc(v.Queue, func(m projection.Message) bool { return m.TurnID == end.TurnID })
 		switch {

@@ -170,6 +170,9 @@ func (s *session) step() {
 		}
 		had = before != s.launch // what waited on the last launch can go on
 	}
+	if !s.steady() {
+		s.watchKeeper(now)
+	}
 	s.publishInfo()
 	s.flush()
 	s.ops = slices.DeleteFunc(s.ops, func(op *operation) bool { return s.release(op, now) })
@@ -276,6 +279,13 @@ func (s *session) describe() api.Session {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.info
+}
+
+// active reports whether it has an agent, or may be about to.
+func (s *session) active() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.running || s.info.State.Open()
 }
 
 // endedAt is since when it has had no agent, or zero.

@@ -26,7 +26,7 @@ func (h *Hub) windDown(ctx context.Context, detach bool) error {
 	}
 	var sessions sync.WaitGroup
 	for _, s := range h.allSessions() {
-		if s.describe().State.Open() {
+		if s.active() {
 			sessions.Go(func() { _ = s.close() }) // one that cannot be closed stays for the next hub
 		}
 	}

@@ -93,9 +93,9 @@ func (s *session) runTask(run adapters.Task, limit time.Duration, done func(erro
 	}()
 }
 
-func (s *session) shakeHands(resuming bool) {
-	limit := s.hub.settings.Load().Limits.Handshake
-	if resuming {
+func (s *session) shakeHands(b *blueprint) {
+	limit := s.hub.settings.Load().Limits.Handshake + b.plan.SlowStart
+	if b.Config.Resume != "" {
 		limit += resumeAllowance
 	}
 	l := s.launch

@@ -1,0 +1,149 @@
+package supermux_test
+
+import (
+	"flag"
+	"go/ast"
+	"go/doc"
+	"go/format"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden files")
+
+const modulePath = "github.com/supermux-go/supermux"
+
+// rows are the layers, from the top. A package belongs to the longest entry that
+// it starts with, and imports only from its own entry and from rows below.
+var rows = [][]string{
+	{"cmd", "examples", "conformance", "bench"},
+	{"server", "internal/verify"},
+	{"."},
+	{"core", "internal/demo"},
+	{"adapters/claude", "adapters/codex", "adapters/acp", "adapters/antigravity"},
+	{"adapters/internal"},
+	{"adapters", "internal/gate", "requests", "bus", "internal/state", "internal/review"},
+	{"keeper", "internal"},
+	{"api"}, {"event"}, {"permission"},
+}
+
+func layerOf(dir string) (entry string, row int) {
+	for i, entries := range rows {
+		for _, e := range entries {
+			if strings.HasPrefix(dir+"/", e+"/") && len(e) > len(entry) {
+				entry, row = e, i
+			}
+		}
+	}
+	return entry, row
+}
+
+// sources parses every file but the tests, by folder.
+func sources(t *testing.T, files *token.FileSet) map[string][]*ast.File {
+	packages := map[string][]*ast.File{}
+	err := filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error {
+		if name := entry.Name(); name == "testdata" || name == "node_modules" || name == ".git" {
+			return fs.SkipDir
+		}
+		if strings.HasSuffix(path, ".go") && !strings.HasSuffix(path, "_test.go") {
+			packages[filepath.Dir(path)] = append(packages[filepath.Dir(path)], must(parser.ParseFile(files, path, nil, 0)))
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return packages
+}
+
+func TestEachPackageImportsOnlyFromBelow(t *testing.T) {
+	vocabulary := []string{"api", "event", "permission"}
+	for dir, files := range sources(t, token.NewFileSet()) {
+		entry, row := layerOf(dir)
+		if entry == "" {
+			t.Errorf("%s is in no layer", dir)
+		}
+		for _, file := range files {
+			for _, spec := range file.Imports {
+				path := strings.Trim(spec.Path.Value, `"`)
+				rest, ours := strings.CutPrefix(path, modulePath)
+				target, targetRow := layerOf(filepath.Clean("./" + rest))
+				switch {
+				case !ours && slices.Contains(vocabulary, dir) && strings.Contains(path, "."):
+					t.Errorf("%s imports %s, beyond the standard library", dir, path)
+				case ours && target != entry && targetRow <= row:
+					t.Errorf("%s imports %s, which is not below it", dir, path)
+				case ours && entry == "server" && !slices.Contains(append(vocabulary, "server", "."), target) && rest != "/internal/display":
+					t.Errorf("%s imports %s, beneath the SDK", dir, path)
+				}
+			}
+		}
+	}
+}
+
+func TestCoreKnowsNoAgentByName(t *testing.T) {
+	names := regexp.MustCompile(`(?i)claude|codex|opencode|gemini|grok|antigravity|"cursor"|"demo"`)
+	for _, pattern := range []string{"core/*.go", "core/internal/*/*.go", "bus/*.go", "requests/*.go"} {
+		for _, path := range must(filepath.Glob(pattern)) {
+			if name := names.Find(must(os.ReadFile(path))); name != nil {
+				t.Errorf("%s names %s", path, name)
+			}
+		}
+	}
+}
+
+// The golden file is a promise: lines may be added to it, never changed.
+func TestTheExportedAPI(t *testing.T) {
+	files := token.NewFileSet()
+	packages := sources(t, files)
+	var out strings.Builder
+	for _, dir := range []string{".", "api", "event", "permission", "server", "adapters", "adapters/acp", "adapters/antigravity", "adapters/claude", "adapters/codex"} {
+		p := must(doc.NewFromFiles(files, packages[dir], filepath.Join(modulePath, dir)))
+		out.WriteString("\npackage " + p.ImportPath + "\n")
+		write := func(values []*doc.Value, funcs []*doc.Func) {
+			for _, v := range values {
+				out.WriteString(declaration(files, v.Decl))
+			}
+			for _, f := range funcs {
+				out.WriteString(declaration(files, f.Decl))
+			}
+		}
+		write(slices.Concat(p.Consts, p.Vars), p.Funcs)
+		for _, typ := range p.Types {
+			out.WriteString(declaration(files, typ.Decl))
+			write(slices.Concat(typ.Consts, typ.Vars), slices.Concat(typ.Funcs, typ.Methods))
+		}
+	}
+	const golden = "testdata/api.txt"
+	if *update {
+		_ = os.WriteFile(golden, []byte(out.String()), 0o644)
+	}
+	want := string(must(os.ReadFile(golden)))
+	for line := range strings.Lines(want) {
+		if !strings.Contains(out.String(), line) {
+			t.Errorf("this is gone from the API: %s", line)
+		}
+	}
+	if out.String() != want {
+		t.Errorf("the API differs from %s; if it only adds, run with -update", golden)
+	}
+}
+
+// declaration has no padding or blank lines, so that an addition changes no other line.
+func declaration(files *token.FileSet, node ast.Node) string {
+	var text, lines strings.Builder
+	_ = format.Node(&text, files, node)
+	for line := range strings.Lines(text.String()) {
+		if words := strings.Fields(line); len(words) > 0 && words[0] != "//" {
+			lines.WriteString(line[:len(line)-len(strings.TrimLeft(line, "\t"))] + strings.Join(words, " ") + "\n")
+		}
+	}
+	return lines.String()
+}
