@@ -1,0 +1,111 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// descendants lists the processes that this one started, and those that they did.
+func descendants() []int {
+	entries, _ := os.ReadDir("/proc") // adoptOrphans has shown that this is Linux
+	children := map[int][]int{}
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		stat := procFile(pid, "stat")
+		var state string
+		var parent int
+		if _, err := fmt.Sscan(string(stat[bytes.LastIndexByte(stat, ')')+1:]), &state, &parent); err == nil {
+			children[parent] = append(children[parent], pid)
+		}
+	}
+	found := []int{os.Getpid()}
+	for i := 0; i < len(found); i++ {
+		parent := found[i]
+		found = append(found, children[parent]...)
+		delete(children, parent)
+	}
+	return found[1:]
+}
+
+// procFile is empty for a process that has gone.
+func procFile(pid int, name string) []byte {
+	data, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, name))
+	return data
+}
+
+func killAll() []int {
+	pids := descendants()
+	for _, pid := range pids {
+		_ = syscall.Kill(pid, syscall.SIGKILL) // it may have just ended
+	}
+	return pids
+}
+
+// endAll kills and collects every descendant.
+func endAll() error {
+	for began := time.Now(); ; time.Sleep(5 * time.Millisecond) {
+		pids := killAll()
+		if len(pids) == 0 {
+			return nil
+		}
+		if time.Since(began) > time.Minute {
+			return fmt.Errorf("processes %v will not end", pids)
+		}
+		for _, pid := range pids {
+			_, _ = syscall.Wait4(pid, nil, syscall.WNOHANG, nil) // fails until its parent has gone
+		}
+	}
+}
+
+// collectedCPU is the CPU time of all the descendants collected so far.
+func collectedCPU() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage) // fails only on bad arguments
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+// hostPIDs lists the contender's own live processes, without the agents.
+func (s *scratch) hostPIDs() (pids []int) {
+	for _, pid := range descendants() {
+		if program, _, _ := bytes.Cut(procFile(pid, "cmdline"), []byte{0}); len(program) > 0 && !s.isAgent(string(program)) {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+func (s *scratch) isAgent(program string) bool {
+	return program == s.agent() || program == s.sandboxLauncher()
+}
+
+func cpuTime(pids []int) (total time.Duration) {
+	for _, pid := range pids {
+		var t unix.Timespec
+		// This is the id of a process's CPU clock, which is finer than the ticks in /proc.
+		if unix.ClockGettime(int32(^pid<<3|2), &t) == nil {
+			total += time.Duration(t.Nano())
+		}
+	}
+	return total
+}
+
+func pssMiB(pids []int) (total float64) {
+	for _, pid := range pids {
+		_, rest, _ := strings.Cut(string(procFile(pid, "smaps_rollup")), "\nPss:")
+		var kib float64
+		if _, err := fmt.Sscan(rest, &kib); err == nil {
+			total += kib / 1024
+		}
+	}
+	return total
+}

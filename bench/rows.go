@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"time"
+)
+
+// figure is a column's heading.
+type figure string
+
+const (
+	rate       figure = "Delivered per second"
+	elapsed    figure = "ms"
+	withStart  figure = "ms with start-up"
+	allCPU     figure = "CPU ms, with start-up and agent"
+	lost       figure = "Lost, worst run"
+	tripP50    figure = "p50 µs"
+	tripP99    figure = "p99 µs"
+	newHome    figure = "ms, new home"
+	usedHome   figure = "ms, used home"
+	idlePSS    figure = "MiB PSS"
+	furtherPSS figure = "MiB for each further session"
+	fewP99     figure = "p99 ms, few"
+	manyP99    figure = "p99 ms, many"
+	fewCPU     figure = "CPU µs per chunk, few"
+	manyCPU    figure = "CPU µs per chunk, many"
+	fewPSS     figure = "MiB per session, few"
+	manyPSS    figure = "MiB per session, many"
+	listed     figure = "ms until listed"
+	answered   figure = "ms until each has done a turn"
+	afterStop  figure = "ms after a stop"
+	afterKill  figure = "ms after kill -9"
+)
+
+// sizes is the amount of work in each row.
+type sizes struct {
+	chunks, tools, asks, idle, few, many, beats, reattached, stored int
+	// settle is the wait before memory is read, and before a crowd streams.
+	settle time.Duration
+}
+
+func scaled(scale float64) sizes {
+	of := func(full float64) int { return max(2, int(math.Round(full*scale))) }
+	return sizes{
+		chunks: of(100_000), tools: of(20_000), asks: of(2000), idle: of(20), few: of(50), many: of(500), beats: of(80),
+		reattached: of(100), stored: of(1_000_000), settle: time.Duration(of(1000)) * time.Millisecond,
+	}
+}
+
+// row is one kind of work.
+type row struct {
+	name, title string
+	// contenders are those that can do it. The targets are about the first.
+	contenders []string
+	// maxRuns, if set, holds a slow row to fewer trials than were asked for.
+	maxRuns int
+	measure func(context.Context, *trial) error
+	figures []figure
+	targets []target
+}
+
+// linear is how much more a chunk or a session may cost among many than among few.
+const linear = 1.25
+
+func rows(n sizes) []row {
+	commands := []string{ourCommand, acpxExec, acpxEmbedded, sandboxAgent, pipe}
+	burst := []figure{rate, elapsed, withStart, allCPU, lost}
+	return []row{{
+		name: "stream", title: fmt.Sprintf("%s chunks of %d bytes", count(n.chunks), chunkSize),
+		contenders: commands, measure: measureStream, figures: burst,
+		targets: []target{
+			{text: "at least 4 times the fastest peer's rate", figure: rate, bound: 4, against: anyPeer},
+			{text: "aim: 10 times", figure: rate, bound: 10, against: anyPeer},
+			noneLost,
+		},
+	}, {
+		name: "tools", title: count(n.tools) + " tool calls",
+		contenders: commands, measure: measureTools, figures: burst,
+		targets: []target{{text: "no slower than the fastest peer that loses none", figure: rate, bound: 1, against: losslessPeer}, noneLost},
+	}, {
+		name: "gate", title: "Round trip of a request decided by policy, of " + count(n.asks),
+		contenders: []string{ourCommand, acpxExec, acpxEmbedded, pipe}, measure: measureAsks(false), figures: []figure{tripP50, tripP99},
+		targets: []target{
+			{text: "p50 at most 0.6 of acpx's", figure: tripP50, bound: 0.6, against: peerNamed("acpx")},
+			{text: "p99 at most half of acpx's", figure: tripP99, bound: 0.5, against: peerNamed("acpx")},
+		},
+	}, {
+		name: "subscriber", title: "Round trip of a request answered by a subscriber, of " + count(n.asks),
+		contenders: []string{ourClient, ourEmbedded, acpxEmbedded, sandboxAgent, pipe}, measure: measureAsks(true), figures: []figure{tripP50, tripP99},
+		targets: []target{{text: "p50 at most 1.5 times sandbox-agent's", figure: tripP50, bound: 1.5, against: peerNamed(sandboxAgent)}},
+	}, {
+		name: "cold", title: "From no process to the end of a one-chunk turn",
+		contenders: commands, measure: measureCold, figures: []figure{newHome, usedHome},
+		targets: []target{
+			{text: "no slower than sandbox-agent, in a new home", figure: newHome, bound: 1, against: peerNamed(sandboxAgent)},
+			{text: "the same, in a used home", figure: usedHome, bound: 1, against: peerNamed(sandboxAgent)},
+		},
+	}, {
+		name: "idle", title: count(n.idle) + " idle sessions", maxRuns: 3,
+		contenders: []string{ourClient, acpxEmbedded, sandboxAgent}, measure: measureIdle, figures: []figure{idlePSS, furtherPSS},
+		targets: []target{
+			{text: "at most 55 MiB PSS", figure: idlePSS, bound: 55},
+			{text: "at most 1.5 MiB for each further session", figure: furtherPSS, bound: 1.5},
+		},
+	}, {
+		name: "crowd", title: fmt.Sprintf("Few (%d) and many (%d) sessions, each at 20 chunks a second", n.few, n.many), maxRuns: 3,
+		contenders: []string{ourClient, acpxEmbedded, sandboxAgent, pipe}, measure: measureCrowd,
+		figures: []figure{fewP99, manyP99, fewCPU, manyCPU, fewPSS, manyPSS, lost},
+		targets: []target{
+			noneLost,
+			{text: "p99 delivery within 50 ms", figure: manyP99, bound: 50},
+			{text: fmt.Sprintf("linear CPU: a chunk costs at most %g times as much among many", linear), figure: manyCPU, bound: linear, against: own(fewCPU)},
+			{text: "linear memory: the same for a session", figure: manyPSS, bound: linear, against: own(fewPSS)},
+		},
+	}, {
+		name: "reattach", title: "Re-attaching " + count(n.reattached) + " sessions after kill -9", maxRuns: 3,
+		contenders: []string{ourClient}, measure: measureReattach, figures: []figure{listed, answered},
+		targets: []target{{text: "reported", figure: answered, bound: unbounded}},
+	}, {
+		name: "store", title: "Start-up with " + count(n.stored) + " stored events, to the end of a one-chunk turn", maxRuns: 1,
+		contenders: []string{ourClient}, measure: measureStore, figures: []figure{afterStop, afterKill, lost},
+		targets: []target{{text: "reported", figure: afterStop, bound: unbounded}, {text: "reported", figure: afterKill, bound: unbounded}, noneLost},
+	}}
+}

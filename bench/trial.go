@@ -1,0 +1,79 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// trial is one run of one row by one contender.
+type trial struct {
+	*scratch
+	contender contender
+	sizes     sizes
+	runs      int
+	figures   map[figure][]float64
+	// running is the host that has yet to be stopped.
+	running host
+}
+
+func (t *trial) record(f figure, value float64) { t.figures[f] = append(t.figures[f], value) }
+
+func (t *trial) start(ctx context.Context, answers bool) (host, error) {
+	h, err := t.contender.start(ctx, t.scratch, answers)
+	if err == nil {
+		t.running = h
+	}
+	return h, err
+}
+
+// stop leaves no process.
+func (t *trial) stop(ctx context.Context) (err error) {
+	if t.running != nil {
+		err, t.running = t.running.stop(ctx), nil
+	}
+	return errors.Join(err, endAll())
+}
+
+// fromNothing starts the contender, plays one turn and stops it again.
+func (t *trial) fromNothing(ctx context.Context, answers bool, script string) (transcript, error) {
+	h, err := t.start(ctx, answers)
+	if err != nil {
+		return transcript{}, err
+	}
+	s, err := h.open(ctx)
+	if err != nil {
+		return transcript{}, err
+	}
+	seen, err := s.play(ctx, script)
+	return seen, errors.Join(err, t.stop(ctx))
+}
+
+// runTrial gives the figures of a trial that went well.
+func runTrial(ctx context.Context, r row, c contender, o options) (map[figure][]float64, error) {
+	s, err := newScratch(o.programs)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, o.limit, fmt.Errorf("not done within %s; see -limit", o.limit))
+	defer cancel()
+	// Every read ends with the process at its other end.
+	killed := make(chan struct{})
+	spare := context.AfterFunc(ctx, func() {
+		defer close(killed)
+		killAll()
+	})
+	t := &trial{scratch: s, contender: c, sizes: o.sizes, runs: o.runs, figures: map[figure][]float64{}}
+	if err = errors.Join(r.measure(ctx, t), t.stop(ctx)); err != nil {
+		err = s.explain(cmp.Or(context.Cause(ctx), err))
+	}
+	if !spare() {
+		<-killed
+	}
+	return t.figures, errors.Join(err, s.remove())
+}
+
+func millis(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
+func micros(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }
