@@ -51,6 +51,8 @@ type vendor struct {
 	// mode turns a spec's native mode into the agent's id for it, or refuses it.
 	mode func(c adapters.Config, native string) (string, error)
 
+	// lostInstructions returns what the agent forgets when its model changes.
+	lostInstructions func(adapters.Config) string
 	// prompt rewords a message that the agent would misread.
 	prompt func(string) string
 

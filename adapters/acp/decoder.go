@@ -19,6 +19,8 @@ type state struct {
 	// Prompted is set by the launch's first prompt. Whatever the agent says
 	// before it is a replay of history.
 	Prompted bool `json:"prompted,omitempty"`
+	// NewModel is set from a change of model until the next prompt.
+	NewModel bool `json:"newModel,omitempty"`
 	// Images and RefusalMessage come from the handshake.
 	Images         bool `json:"images,omitempty"`
 	RefusalMessage bool `json:"refusalMessage,omitempty"`

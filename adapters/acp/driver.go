@@ -44,8 +44,8 @@ func (dr driver) Prompt(p adapters.Prompt) ([]adapters.Frame, error) {
 		return nil, api.Errorf(api.ErrUnsupportedOperation, "%s does not take images; send the message without them", d.vendor.title)
 	}
 	var blocks []promptBlock
-	if d.vendor.promptInstructions && d.config.Instructions != "" && !d.Prompted && d.config.Resume == "" {
-		blocks = append(blocks, textBlock("<instructions>\n"+d.config.Instructions+"\n</instructions>\n"))
+	if text := dr.instructions(); text != "" {
+		blocks = append(blocks, textBlock("<instructions>\n"+text+"\n</instructions>\n"))
 	}
 	if d.vendor.prompt != nil {
 		p.Text = d.vendor.prompt(p.Text)
@@ -60,6 +60,17 @@ func (dr driver) Prompt(p adapters.Prompt) ([]adapters.Frame, error) {
 		SessionID string        `json:"sessionId"`
 		Prompt    []promptBlock `json:"prompt"`
 	}{d.Session, blocks})}}, nil
+}
+
+// instructions returns those that must go with the next prompt.
+func (dr driver) instructions() string {
+	switch d := dr.d; {
+	case d.vendor.promptInstructions && !d.Prompted && d.config.Resume == "":
+		return d.config.Instructions
+	case d.vendor.lostInstructions != nil && d.NewModel:
+		return d.vendor.lostInstructions(d.config)
+	}
+	return ""
 }
 
 func (dr steeringDriver) Steer(p adapters.Prompt) ([]adapters.Frame, error) {

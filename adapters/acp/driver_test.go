@@ -218,3 +218,21 @@ func TestOpenCodeTakesASlashForText(t *testing.T) {
 	equal(t, hideSlash(" /tmp/a is broken"), "\u200b /tmp/a is broken")
 	equal(t, hideSlash("/compact"), "/compact")
 }
+
+func TestGrokGetsItsInstructionsAgainAfterAChangeOfModel(t *testing.T) {
+	c := testConfig
+	c.Instructions = "Be brief."
+	f := newFake(t, Grok(), c)
+	f.results[methodNew], f.results[methodSetOption] = withOptions, `{}`
+	f.results["_x.ai/plugins/action"], f.results["_x.ai/hooks/list"] = `{}`, `{"hooks":[{"name":"plugin/supermux-ask-0123abcd/hooks"}]}`
+	f.mustShake()
+	told := func() bool {
+		f.begin(adapters.Prompt{ID: "p", Text: "go"})
+		f.end(`{"stopReason":"end_turn"}`)
+		return strings.Contains(f.paramsOf(methodPrompt), c.Instructions)
+	}
+	before := told()
+	change, _ := f.driver.(adapters.Changer).Change(adapters.Settings{}, adapters.Settings{Model: "two"})
+	equal(t, change.Task(t.Context(), f), nil)
+	equal(t, []bool{before, told(), told()}, []bool{false, true, false})
+}

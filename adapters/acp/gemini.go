@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/adapters/internal/common"
@@ -87,6 +88,7 @@ func launchGemini(c adapters.Config, p *adapters.Plan) error {
 	}
 	p.Files = map[string][]byte{"ask.toml": []byte(geminiPolicy)}
 	p.Command = append(p.Command, "--acp", "--approval-mode", "default", "--admin-policy", filepath.Join(c.FilesDir, "ask.toml"))
+	p.SlowStart = time.Minute
 	// Its wrapper process would ignore SIGTERM.
 	p.Env = common.SetEnv(p.Env, "GEMINI_CLI_NO_RELAUNCH", "true")
 

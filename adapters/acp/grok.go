@@ -35,13 +35,14 @@ func Grok() adapters.Adapter {
 				},
 			},
 		},
-		launch:      launchGrok,
-		sessionMeta: grokMeta,
-		fork:        forkGrok,
-		opened:      activateGrokHook,
-		mode:        onlyModes("Grok Build", "default", "plan"),
-		describe:    describeGrok,
-		observe:     observeGrok,
+		launch:           launchGrok,
+		sessionMeta:      grokMeta,
+		lostInstructions: grokRules,
+		fork:             forkGrok,
+		opened:           activateGrokHook,
+		mode:             onlyModes("Grok Build", "default", "plan"),
+		describe:         describeGrok,
+		observe:          observeGrok,
 		exchanges: map[string]exchange{
 			"_x.ai/ask_user_question": {askGrokQuestions, answerGrokQuestions},
 			"_x.ai/exit_plan_mode":    {askGrokPlan, answerGrokPlan},
@@ -65,7 +66,11 @@ func launchGrok(c adapters.Config, p *adapters.Plan) error {
 		"plugin/plugin.json":      []byte(`{"name":"` + grokPlugin(c) + `"}`),
 		"plugin/hooks/hooks.json": []byte(grokHooks),
 	}
-	p.Command = append(p.Command, "agent", "--no-leader", "--plugin-dir", filepath.Join(c.FilesDir, "plugin"), "stdio")
+	p.Command = append(p.Command, "agent", "--no-leader", "--plugin-dir", filepath.Join(c.FilesDir, "plugin"))
+	if c.Model != "" { // setting it later would drop the rules from the system prompt
+		p.Command = append(p.Command, "--model="+c.Model)
+	}
+	p.Command = append(p.Command, "stdio")
 	// Subagents and workflows skip the hook.
 	p.Env = common.SetEnv(common.SetEnv(p.Env, "GROK_SUBAGENTS", "0"), "GROK_WORKFLOWS", "0")
 	checkTrust := "1"
@@ -76,7 +81,7 @@ func launchGrok(c adapters.Config, p *adapters.Plan) error {
 	return nil
 }
 
-func grokMeta(c adapters.Config) json.RawMessage {
+func grokRules(c adapters.Config) string {
 	var rules []string
 	if !c.TrustWorkspace { // Grok then leaves the project's instructions unread
 		for _, path := range projectInstructions(projectFolders(c.Dir, common.Getenv(c.Env, "HOME"))) {
@@ -85,11 +90,15 @@ func grokMeta(c adapters.Config) json.RawMessage {
 			}
 		}
 	}
+	return strings.TrimSpace(strings.Join(append(rules, c.Instructions), "\n\n"))
+}
+
+func grokMeta(c adapters.Config) json.RawMessage {
 	return rpc.Marshal(struct {
 		Yolo  bool   `json:"yoloMode"`
 		Auto  bool   `json:"autoMode"`
 		Rules string `json:"rules,omitempty"`
-	}{Rules: strings.TrimSpace(strings.Join(append(rules, c.Instructions), "\n\n"))})
+	}{Rules: grokRules(c)})
 }
 
 // grokResult unwraps a vendor call's result, which is often nested.

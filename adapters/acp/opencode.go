@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/adapters/internal/common"
@@ -75,7 +76,7 @@ func openCodeMode(c adapters.Config, native string) (string, error) {
 }
 
 func launchOpenCode(c adapters.Config, p *adapters.Plan) error {
-	p.Command = append(p.Command, "acp")
+	p.Command, p.SlowStart = append(p.Command, "acp"), time.Minute
 	p.Files = map[string][]byte{"ask.js": openCodePlugin}
 	var instructions, private []string
 	set := func(name, value string) {

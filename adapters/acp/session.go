@@ -109,6 +109,9 @@ func (d *decoder) fromHub(line []byte) {
 		if name == methodSetOption && stringMember(params, "configId") == d.Controls.Mode.Option {
 			call.Mode = stringMember(params, "value")
 		}
+		if name == methodSetOption && stringMember(params, "configId") == d.Controls.Model.Option {
+			d.NewModel = true
+		}
 		if id != nil {
 			d.Sent[string(id)] = call
 		}

@@ -84,7 +84,11 @@ func (t *task) handshake() (err error) {
 	if err := t.setMode(t.config.Spec.NativeMode); err != nil {
 		return err
 	}
-	return t.change(adapters.Settings{}, adapters.Settings{Model: t.config.Model, Effort: t.config.Effort})
+	var from adapters.Settings
+	if t.config.Model == t.controls.Model.Current {
+		from.Model = t.config.Model
+	}
+	return t.change(from, adapters.Settings{Model: t.config.Model, Effort: t.config.Effort})
 }
 
 func (t *task) begin() (err error) {

@@ -94,7 +94,7 @@ func (d *decoder) prompted(id []byte) {
 			d.put(adapters.TurnBegan{})
 		}
 	}
-	d.Prompted, d.turn.unprompted = true, false
+	d.Prompted, d.NewModel, d.turn.unprompted = true, false, false
 	d.turn.prompts = append(d.turn.prompts, string(id))
 }
 
