@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/supermux-go/supermux"
+	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/cmd/supermux/internal/config"
+	"github.com/supermux-go/supermux/cmd/supermux/internal/daemon"
+	"github.com/supermux-go/supermux/cmd/supermux/internal/editor"
+	"github.com/supermux-go/supermux/cmd/supermux/internal/spell"
+	"github.com/supermux-go/supermux/permission"
+)
+
+func (a *app) acpCommand() *cobra.Command {
+	f := runFlags{session: supermux.SessionOptions{Dir: "."}} // the editor names the real one
+	cmd := &cobra.Command{
+		Use: "acp", Short: "Serve ACP on stdio, for an editor",
+		Long: `Serve the Agent Client Protocol on stdio. Give this command to an editor as its agent.
+
+The editor gets the agent behind the gate, and the levels as its modes. Requests
+are asked in the editor, and other clients see them too. The flags hold for each
+session that the editor creates. When stdin ends, those sessions are closed.`,
+		Example: `  supermux acp --agent claude
+  supermux acp --agent codex --level accept-edits --allow "npm test"`,
+		Args: takes(),
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.serveEditor(cmd, &f) },
+	}
+	o, flags := &f.session, cmd.Flags()
+	flags.SortFlags = false
+	agentFlag(cmd, &o.Agent)
+	f.specFlags.register(cmd)
+	ruleFlags(cmd, &o.Rules)
+	flags.StringVar(&o.Run, "run", "", "the `NAME` of the run that groups these sessions with others")
+	flags.StringVar(&o.Model, "model", "", "the `MODEL`, by the agent's name for it")
+	flags.StringVar(&o.Effort, "effort", "", "the reasoning `EFFORT`, by the agent's name for it")
+	flags.StringVar(&o.Instructions, "instructions", "", "`TEXT` to add to the agent's own instructions")
+	flags.StringArrayVar(&f.mcp, "mcp", nil, "offer an MCP server beside the editor's, as `NAME=COMMAND`; repeatable")
+	durationFlag(cmd, (*config.Wait)(&o.Wait), "wait", `how long a request stays open, or "turn" (default: approvals.wait)`)
+	durationFlag(cmd, (*config.Duration)(&o.Budget.Time), "timeout", "each session's budget of time in turns")
+	flags.Int64Var(&o.Budget.Tokens, "max-tokens", 0, "each session's budget, in `TOKENS`")
+	flags.Float64Var(&o.Budget.CostUSD, "max-cost", 0, "each session's budget, in `DOLLARS`")
+	return cmd
+}
+
+func (a *app) serveEditor(cmd *cobra.Command, f *runFlags) error {
+	ctx := cmd.Context()
+	if err := f.check(cmd); err != nil {
+		return err
+	}
+	agent, err := a.configuredAgent(f.session.Agent)
+	if err != nil {
+		return err
+	}
+	hub, err := a.connectAs(ctx, permission.ByEditor)
+	if err != nil {
+		return err
+	}
+	defer hub.Close(a.life)
+	f.session.Agent, f.session.Permissions = agent.Name, f.form()
+	create := func(ctx context.Context, o supermux.SessionOptions) (*supermux.Session, error) {
+		return a.create(ctx, hub, o)
+	}
+	err = editor.Serve(ctx, a.life, hub, editor.Options{Agent: agent, Session: f.session, Create: create}, os.Stdin, os.Stdout)
+	if err == nil && errors.Is(context.Cause(ctx), errHubStopped) {
+		return errHubStopped
+	}
+	return err
+}
+
+func (a *app) configuredAgent(name string) (api.Agent, error) {
+	agents, err := a.config.SDK.ListAgents()
+	if err != nil {
+		return api.Agent{}, err
+	}
+	name = cmp.Or(name, a.config.SDK.DefaultAgent, "claude")
+	var names []string
+	for _, agent := range agents {
+		names = append(names, agent.Name)
+	}
+	if i := slices.Index(names, name); i >= 0 {
+		return agents[i], nil
+	}
+	return api.Agent{}, api.Errorf(api.ErrUnknownAgent, "there is no agent %.80q; %s", name, spell.Hint(name, names))
+}
+
+// connectAs is connect, for answers that the audit puts down to user.
+func (a *app) connectAs(ctx context.Context, user string) (*supermux.Hub, error) {
+	began := time.Now()
+	var joined atomic.Bool
+	defer joined.Store(true)
+	return supermux.Connect(ctx, supermux.ConnectOptions{User: user, StartHub: func(context.Context) error {
+		if joined.Load() && daemon.StoppedSince(began) {
+			time.AfterFunc(lastEvents, func() { a.end(errHubStopped) })
+			return errHubStopped
+		}
+		return daemon.Start()
+	}})
+}
