@@ -57,6 +57,7 @@ var slips = []struct{ pattern, cure string }{
 	{`[\x{a0}\x{2000}-\x{200f}\x{202f}\x{2060}\x{3000}\x{feff}]`, "it has a no-break or invisible space; type the line again"},
 	{`"[^"]*\\[^"\\]`, `a backslash in double quotes starts an escape; use / in paths, or put the text in 'single quotes'`},
 	{`^\s*(//|;)`, "a comment starts with #"},
+	{"^\\s*```", "it is a Markdown fence; remove it"},
 	{`^\s*[\w.-]+\s*:`, "write key = value, with = and not a colon"},
 	{`(?i)=\s*(true|false|yes|no|on|off)\s*(#.*)?$`, "write true or false, in lower case"},
 	{`=\s*\d+,\d+\s*(#.*)?$`, "write the number without a comma"},
