@@ -123,7 +123,7 @@ func TestBadInputDisturbsNoSession(t *testing.T) {
 		{create, `{"dir":"."}`, 400, bad, "absolute"},
 		{create, dir + `,"env":["A=b"]}`, 400, bad, `unknown field "env"`},
 		{create, dir + `,"command":["sh"]}`, 400, bad, `unknown field "command"`},
-		{create, dir + `,"permissions":{"kind":"portable","levle":"ask"}}`, 400, bad, `"levle"`},
+		{create, dir + `,"permissions":{"kind":"portable","depth":"ask"}}`, 400, bad, `"depth"`},
 		{create, dir + `,"wait":"soon"}`, 400, bad, "duration"},
 		{create, dir + `,"mcpServers":[{"name":"m","command":["true"]}]}`, 403, api.ErrForbidden, "local"},
 		{create, dir + `,"agent":"nobody"}`, 400, api.ErrUnknownAgent, "nobody"},

@@ -2,6 +2,7 @@ package server
 
 import (
 	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -79,8 +80,11 @@ func TestCodesExpireAndAreBounded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := must(New(nil, Options{}))
 		var links []Link
-		for range maxLinks {
+		for range 2 {
 			links = append(links, must(s.SignInLink("http://localhost", "ada", api.Admin)))
+		}
+		for n := range maxLinks - len(links) {
+			equal(t, "the refusal", s.codes.put(strconv.Itoa(n), invitation{expires: time.Now().Add(linkLife)}), nil)
 		}
 		_, err := s.SignInLink("http://localhost", "ada", api.Admin)
 		contains(t, err.Error(), "limit_exceeded")

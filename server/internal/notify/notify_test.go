@@ -52,7 +52,7 @@ func (*recorder) Run(context.Context)      {}
 func (r *recorder) Opened(e event.Event)   { r.told = append(r.told, e) }
 func (r *recorder) Resolved(e event.Event) { r.told = append(r.told, e) }
 
-func TestAnEndIsFoundAfterItsSessionWasRemoved(t *testing.T) {
+func TestMissedEndsAreFound(t *testing.T) {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
 	defer cancel()
 	ok := func(err error) {
@@ -66,25 +66,36 @@ func TestAnEndIsFoundAfterItsSessionWasRemoved(t *testing.T) {
 	defer hub.Close(ctx)
 	s, err := hub.Create(ctx, supermux.SessionOptions{Agent: "demo", Dir: t.TempDir()})
 	ok(err)
-	turn, err := s.Send(ctx, "script: ask Why?")
-	ok(err)
 	channel := &recorder{}
-	w := watcher{Env: Env{Hub: hub}, channels: []Channel{channel}, open: map[string]string{}}
-	for e, err := range turn.Events(ctx) {
-		if ok(err); e.RequestID() != "" {
-			w.take(e)
-			w.take(e)
-			break
+	w := watcher{Env: Env{Hub: hub}, channels: []Channel{channel}, open: map[string]event.Event{}}
+	// missEnd shows the watcher a request, but not its end.
+	missEnd := func(end func(turn *supermux.Turn, requestID string)) event.RequestResolved {
+		channel.told = nil
+		turn, err := s.Send(ctx, "script: ask Why?")
+		ok(err)
+		for e, err := range turn.Events(ctx) {
+			if ok(err); e.RequestID() != "" {
+				w.take(e)
+				w.take(e)
+				w.findMissedEnds(ctx)
+				end(turn, e.RequestID())
+				break
+			}
 		}
+		w.findMissedEnds(ctx)
+		w.findMissedEnds(ctx)
+		if len(channel.told) != 2 {
+			t.Fatalf("the channel was told %+v", channel.told)
+		}
+		return channel.told[1].Body.(event.RequestResolved)
 	}
-	w.findMissedEnds(ctx)
-	if len(channel.told) != 1 {
-		t.Fatalf("while the request waits, the channel was told %+v", channel.told)
-	}
-	ok(s.Remove(ctx))
-	w.findMissedEnds(ctx)
-	w.findMissedEnds(ctx)
-	if end, _ := channel.told[len(channel.told)-1].Body.(event.RequestResolved); len(channel.told) != 2 || end.Outcome != event.Cancelled {
-		t.Errorf("the channel was told %+v", channel.told)
+	declined := missEnd(func(turn *supermux.Turn, id string) {
+		ok(s.Respond(ctx, id, permission.Answer{Decline: true}))
+		_, err := turn.Wait(ctx)
+		ok(err)
+	})
+	removed := missEnd(func(*supermux.Turn, string) { ok(s.Remove(ctx)) })
+	if !declined.Answer.Decline || removed.Outcome != event.Cancelled {
+		t.Errorf("the ends are %+v and %+v", declined, removed)
 	}
 }

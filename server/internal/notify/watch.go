@@ -75,7 +75,7 @@ func Watch(ctx context.Context, env Env, channels []Channel) {
 	for _, channel := range channels {
 		running.Go(func() { channel.Run(ctx) })
 	}
-	w := watcher{Env: env, channels: channels, open: map[string]string{}}
+	w := watcher{Env: env, channels: channels, open: map[string]event.Event{}}
 	for ctx.Err() == nil {
 		if err := w.follow(ctx); err != nil && ctx.Err() == nil {
 			env.Log.Warn("cannot follow requests for notifications; trying again", "error", err)
@@ -87,8 +87,8 @@ func Watch(ctx context.Context, env Env, channels []Channel) {
 type watcher struct {
 	Env
 	channels []Channel
-	// open holds the session of each request that the channels know to be open.
-	open map[string]string
+	// open holds the session and seq of each request that the channels know to be open.
+	open map[string]event.Event
 }
 
 func (w *watcher) follow(ctx context.Context) error {
@@ -143,7 +143,7 @@ func (w *watcher) take(e event.Event) {
 		delete(w.open, id)
 		tell = Channel.Resolved
 	case !ends && !known:
-		w.open[id] = e.SessionID
+		w.open[id] = event.Event{SessionID: e.SessionID, Seq: e.Seq}
 	default:
 		return
 	}
@@ -154,7 +154,7 @@ func (w *watcher) take(e event.Event) {
 }
 
 // findMissedEnds settles requests whose ends came while nobody followed, or went
-// with a removed session before they were read. The audit outlives a session.
+// with a removed session before they were read.
 func (w *watcher) findMissedEnds(ctx context.Context) {
 	if len(w.open) == 0 {
 		return
@@ -163,17 +163,33 @@ func (w *watcher) findMissedEnds(ctx context.Context) {
 	if err != nil {
 		return // the next tick tries again
 	}
-	for id, sessionID := range w.open {
+	for id, request := range w.open {
 		if slices.ContainsFunc(pending, func(e event.Event) bool { return e.RequestID() == id }) {
 			continue
 		}
-		for entry, err := range w.Hub.Audit(ctx, sessionID) {
-			if err == nil && entry.RequestID == id && entry.Outcome != "" {
-				w.take(resolutionOf(entry))
-				break
-			}
+		if end, found := w.findEnd(ctx, id, request); found {
+			w.take(end)
 		}
 	}
+}
+
+// findEnd prefers the event. The audit outlives a session, but holds less of the answer.
+func (w *watcher) findEnd(ctx context.Context, id string, request event.Event) (end event.Event, found bool) {
+	var unreadable error
+	for end, unreadable = range w.Hub.Session(request.SessionID).History(ctx, request.Seq) {
+		if end.RequestID() == id {
+			return end, true
+		}
+	}
+	if unreadable == nil {
+		return end, false // it is still on its way
+	}
+	for entry, err := range w.Hub.Audit(ctx, request.SessionID) {
+		if err == nil && entry.RequestID == id && entry.Outcome != "" {
+			return resolutionOf(entry), true
+		}
+	}
+	return end, false
 }
 
 func resolutionOf(entry api.AuditEntry) event.Event {
