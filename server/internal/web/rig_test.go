@@ -44,7 +44,7 @@ type post struct {
 func newRig(t *testing.T) *rig {
 	t.Helper()
 	requireChromium(t)
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
 	t.Cleanup(cancel)
 	r := &rig{T: t, ctx: ctx, dir: filepath.Join(must(filepath.EvalSymlinks(t.TempDir())), "code", "shop")}
 	r.ok(os.MkdirAll(r.dir, 0o700))
@@ -153,4 +153,16 @@ func (r *rig) onDisk(want ...string) {
 	if !slices.Equal(got, want) {
 		r.Fatalf("the workspace holds %q, want %q", got, want)
 	}
+}
+
+func (r *rig) intercept(front func(http.ResponseWriter, *http.Request) bool) { r.front.Store(&front) }
+
+func receive[T any](r *rig, from <-chan T) (value T) {
+	r.Helper()
+	select {
+	case value = <-from:
+	case <-r.ctx.Done():
+		r.Fatal("the test ran out of time")
+	}
+	return value
 }

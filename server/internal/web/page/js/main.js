@@ -1,7 +1,7 @@
 // Signs in, then keeps the page drawn for as long as the sign-in holds.
 
-import { guarding } from "./lib/guard.js";
-import { messageArea } from "./lib/toast.js";
+import { guarding, guardTaps } from "./lib/guard.js";
+import { messageArea, notify } from "./lib/toast.js";
 import { failedWith, get, messageOf, send } from "./live/api.js";
 import { changed, drawWith, store } from "./live/store.js";
 import { stayInSync } from "./live/sync.js";
@@ -35,6 +35,8 @@ async function start() {
   }
   const shell = shellView();
   document.body.replaceChildren(shell.node, messageArea);
+  if (linkProblem) notify(`The link did not work: ${linkProblem}`);
+  guardTaps(() => notify("That had just moved, so nothing was sent. Check it and tap again."));
   drawWith(() => {
     guarding(shell.update);
     tellNews();

@@ -36,6 +36,7 @@ export interface Session {
   createdAt: string;
   activity?: string;
   error?: Problem;
+  seq: number;
   pending: number;
   queued: number;
   usage: Usage;
@@ -135,7 +136,21 @@ export interface Envelope<B = Body> { sessionId: string; agent: string; seq: num
 export type Request = Envelope<PermissionRequest | UserQuestion>;
 
 export interface Grant { id: string; decision: "allow" | "deny"; rule: string; scope: string; project?: string; run?: string; sessionId: string; by: string; createdAt: string }
-export interface AuditEntry { ts: string; sessionId: string; seq: number; what: string; decision?: "allow" | "deny"; outcome?: string; by: string; reason?: string }
+
+export interface AuditEntry {
+  ts: string;
+  sessionId: string;
+  agent: string;
+  seq: number;
+  requestId?: string;
+  what: string;
+  toolCall?: Call;
+  decision?: "allow" | "deny";
+  outcome?: Resolved["outcome"];
+  optionId?: string;
+  by: string;
+  reason?: string;
+}
 
 /** A part of the page. Its node lasts, and `update` brings it in line with the store. */
 export interface View { node: HTMLElement; update?: () => void; dispose?: () => void }

@@ -92,10 +92,12 @@ function subject({ toolCall: call, sentence, destinations = [] }, folder) {
   const targets = call.host ? [call.host, ...paths] : paths;
   const targetList = targets.length > 0 && el("ul", "targets", targets.map((target) => el("li", "code", exact(target))));
   if (call.plan) return el("div", "proposal", markdown(call.plan));
-  if (call.command || call.diff) return [call.command && commandView(call.command), call.diff ? diffView(call.diff, paths.join(", "), DIFF_LINES) : targetList];
+  const change = call.diff && diffView(call.diff, paths.join(", "), DIFF_LINES);
+  const command = call.command && commandView(call.command);
+  if (sentence) return [el("p", "sentence", sentence), argumentsView(call.input, destinations), command, change];
+  if (command || change) return [command, change || targetList];
   if (call.category === "read" && targetList) return targetList;
-  const lead = sentence ? el("p", "sentence", sentence) : targetList || el("p", "code command", exact(call.tool || call.title || ""));
-  return [lead, argumentsView(call.input, destinations)];
+  return [targetList || el("p", "code command", exact(call.tool || call.title || "")), argumentsView(call.input, destinations)];
 }
 
 /**

@@ -3,7 +3,7 @@
 /** @import {Answer, Option, PermissionRequest} from "../types.js" */
 import { button, field, form } from "../lib/controls.js";
 import { el, fill, newId } from "../lib/dom.js";
-import { unsettle } from "../lib/guard.js";
+import { guarding, unsettle } from "../lib/guard.js";
 import { icon } from "../lib/icons.js";
 import { mayChoose } from "../live/access.js";
 import { exact } from "../text/visible.js";
@@ -36,7 +36,7 @@ export function choicesView(request, answer) {
    */
   function askAgain(option, origin) {
     const back = button("", "Cancel", () => {
-      secondStep.hidden = true;
+      guarding(() => (secondStep.hidden = true));
       origin.focus();
     });
     const text = el("p", { id: newId() }, el("strong", {}, `${option.label}? `), consequence(option), ". Such calls will then run without asking.");
@@ -73,7 +73,8 @@ export function choicesView(request, answer) {
     noteForm.hidden = false;
     note.focus();
   });
-  const once = offered.filter(({ kind }) => kind.endsWith("_once")).map((option) => choice(option, option.kind === "allow_once" ? "primary" : ""));
+  const suggested = request.protected ? undefined : "allow_once"; // a protected call gets no nudge
+  const once = offered.filter(({ kind }) => kind.endsWith("_once")).map((option) => choice(option, option.kind === suggested ? "primary" : ""));
   const [nearest, ...others] = offered.filter(({ kind }) => kind.endsWith("_always")).map(lastingRow);
   const more = others.length > 0 && el("details", "more", el("summary", {}, icon("chevron"), "More choices"), others);
   return [el("div", "row answers", once, deny && addNote), noteForm, nearest && el("div", "lasting-choices", nearest, more), secondStep];

@@ -3,6 +3,7 @@
 /** @import {Child, SessionState} from "../types.js" */
 import { messageOf } from "../live/api.js";
 import { el, fill, newId } from "./dom.js";
+import { guarding } from "./guard.js";
 import { icon } from "./icons.js";
 
 /**
@@ -47,11 +48,11 @@ export function attempts() {
     if (busy) return;
     busy = true;
     problem.parentElement?.setAttribute("aria-busy", "true");
-    fill(problem);
+    guarding(() => fill(problem));
     try {
       await action();
     } catch (error) {
-      fill(problem, messageOf(error));
+      guarding(() => fill(problem, messageOf(error)));
     } finally {
       busy = false;
       problem.parentElement?.removeAttribute("aria-busy");

@@ -1,8 +1,6 @@
 // Keeps a control that has just appeared or moved from taking a tap that was aimed at something else.
 // A guarded part has the class `guarded`. Keys are left alone: focus stays with its own control.
 
-import { notify } from "./toast.js";
-
 const SETTLE_MS = 700;
 const SLACK_PX = 4;
 
@@ -10,7 +8,6 @@ const SLACK_PX = 4;
 const timers = new WeakMap();
 /** @type {WeakMap<Element, number>} */
 const settledAt = new WeakMap();
-let pressedAt = 0;
 
 /** @param {Element} part */
 export function unsettle(part) {
@@ -35,16 +32,28 @@ export function guarding(change) {
   }
 }
 
-addEventListener("pointerdown", (event) => (pressedAt = event.timeStamp), true);
+/**
+ * Unsettles what lies under something that is about to go.
+ * @param {Element} cover
+ */
+export function uncovering(cover) {
+  const { top, bottom } = cover.getBoundingClientRect();
+  for (const [part, place] of places()) if (place.top < bottom && place.bottom > top) unsettle(part);
+}
 
-addEventListener("click", (event) => {
-  const part = event.target instanceof Element && event.target.closest("button")?.closest(".guarded");
-  const byPointer = event.detail > 0;
-  // What counts is when the finger came down. Assistive tools may click with no press at all.
-  const aimedAt = pressedAt || event.timeStamp;
-  pressedAt = 0;
-  if (!part || !byPointer || aimedAt >= (settledAt.get(part) ?? 0)) return;
-  event.preventDefault();
-  event.stopPropagation();
-  notify("That had just moved, so nothing was sent. Check it and tap again.");
-}, true);
+/** @param {() => void} refused hears of each tap that is dropped */
+export function guardTaps(refused) {
+  let pressedAt = 0;
+  addEventListener("pointerdown", (event) => (pressedAt = event.timeStamp), true);
+  addEventListener("click", (event) => {
+    const part = event.target instanceof Element && event.target.closest("button")?.closest(".guarded");
+    const byPointer = event.detail > 0;
+    // What counts is when the finger came down. Assistive tools may click with no press at all.
+    const aimedAt = pressedAt || event.timeStamp;
+    pressedAt = 0;
+    if (!part || !byPointer || aimedAt >= (settledAt.get(part) ?? 0)) return;
+    event.preventDefault();
+    event.stopPropagation();
+    refused();
+  }, true);
+}

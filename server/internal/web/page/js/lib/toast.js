@@ -1,6 +1,7 @@
 // Passing messages, for the eye and for screen readers.
 
 import { el } from "./dom.js";
+import { uncovering } from "./guard.js";
 
 const SHOWN_MS = 4000;
 const MOST_SPOKEN = 4;
@@ -20,7 +21,11 @@ export function announce(text) {
 /** @param {string} text */
 export function notify(text) {
   announce(text);
-  toast.replaceChildren(el("p", {}, text));
+  const message = el("p", {}, text);
+  toast.replaceChildren(message);
   clearTimeout(timer);
-  timer = setTimeout(() => toast.replaceChildren(), SHOWN_MS);
+  timer = setTimeout(() => {
+    uncovering(message);
+    message.remove();
+  }, SHOWN_MS);
 }

@@ -3,12 +3,15 @@
 /** @import {Call, Envelope, PlanStep} from "../types.js" */
 /** @import {Verdict} from "../text/format.js" */
 import { capitalised, cut, describeProblem, describeSpec, verdict } from "../text/format.js";
-import { get, messageOf } from "./api.js";
-import { changed } from "./store.js";
+import { failedWith, get, messageOf } from "./api.js";
+import { changed, store } from "./store.js";
 
 const MOST_EVENTS = 1000;
 const MOST_ENTRIES = 150;
-const LONGEST_TEXT = 20_000;
+// In characters. Each can cost a node, and nodes are what makes a page slow.
+const LONGEST_TEXT = 12_000;
+const LONGEST_OUTPUT = 4000;
+const LONGEST_LOG = 30_000;
 
 /**
  * @typedef {object} Entry
@@ -26,7 +29,7 @@ const LONGEST_TEXT = 20_000;
  * @property {PlanStep[]} [steps]
  */
 
-/** @typedef {{id: string, seq: number, entries: Map<string, Entry>, held?: Envelope[], readers: number, problem: string}} Log */
+/** @typedef {{id: string, seq: number, entries: Map<string, Entry>, size: number, held?: Envelope[], readers: number, problem: string}} Log */
 
 /** @type {Map<string, Log>} */
 const logs = new Map();
@@ -34,7 +37,7 @@ const logs = new Map();
 /** @param {string} id */
 export function openLog(id) {
   /** @type {Log} */
-  const log = logs.get(id) ?? { id, seq: 0, entries: new Map(), readers: 0, problem: "" };
+  const log = logs.get(id) ?? { id, seq: 0, entries: new Map(), size: 0, readers: 0, problem: "" };
   logs.set(id, log);
   if (log.readers++ === 0) load(log);
   return log;
@@ -57,6 +60,20 @@ export function logEvent(envelope) {
 }
 
 /**
+ * @param {Log} log
+ * @returns {Promise<Envelope[]>}
+ */
+async function history({ id, seq }) {
+  const path = `history?session=${encodeURIComponent(id)}&limit=${MOST_EVENTS}`;
+  try {
+    return await get(`${path}&after=${Math.max(seq, (store.sessions.get(id)?.seq ?? 0) - MOST_EVENTS)}`);
+  } catch (error) {
+    if (failedWith(error, "cursor_expired")) return get(path);
+    throw error;
+  }
+}
+
+/**
  * Fetches what the log lacks. Live events are held back meanwhile, to keep the order.
  * @param {Log} log
  */
@@ -64,9 +81,7 @@ async function load(log) {
   if (log.held) return;
   const held = (log.held = /** @type {Envelope[]} */ ([]));
   try {
-    /** @type {Envelope[]} */
-    const stored = await get(`history?session=${encodeURIComponent(log.id)}&limit=${MOST_EVENTS}`);
-    for (const envelope of stored) apply(log, envelope);
+    for (const envelope of await history(log)) apply(log, envelope);
     log.problem = "";
   } catch (error) {
     log.problem = messageOf(error);
@@ -86,17 +101,22 @@ function apply(log, envelope) {
   const put = (kind, name, change) => {
     const key = `${kind}/${envelope.turnId}/${name}`;
     const entry = log.entries.get(key) ?? { key, kind, version: 0, text: "", nested: Boolean(envelope.subagentId) };
+    const longest = kind === "call" ? LONGEST_OUTPUT : LONGEST_TEXT;
+    log.size -= entry.text.length;
     Object.assign(entry, typeof change === "function" ? change(entry) : change, { version: envelope.seq });
-    if (entry.text.length > LONGEST_TEXT) Object.assign(entry, { text: entry.text.slice(-LONGEST_TEXT), clipped: true });
+    // Clipping with room to spare keeps it from happening at every delta.
+    if (entry.text.length > longest) Object.assign(entry, { text: entry.text.slice(-0.75 * longest), clipped: true });
+    log.size += entry.text.length;
     log.entries.set(key, entry);
   };
   if (envelope.seq > log.seq + 1) put("note", `gap${envelope.seq}`, { text: "Earlier events are not shown here." });
   log.seq = envelope.seq;
   foldWork(envelope, put);
   foldDecision(envelope, put);
-  for (const oldest of log.entries.keys()) {
-    if (log.entries.size <= MOST_ENTRIES) break;
-    log.entries.delete(oldest);
+  for (const oldest of log.entries.values()) {
+    if (log.entries.size <= MOST_ENTRIES && log.size <= LONGEST_LOG) break;
+    log.entries.delete(oldest.key);
+    log.size -= oldest.text.length;
   }
 }
 

@@ -41,7 +41,7 @@ export function changed() {
     scheduled = false;
     const began = performance.now();
     redraw();
-    pause = Math.min(1000, Math.max(REDRAW_MS, 4 * (performance.now() - began)));
+    pause = Math.min(2000, Math.max(REDRAW_MS, 4 * (performance.now() - began)));
   }, pause);
 }
 

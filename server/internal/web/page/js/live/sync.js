@@ -1,8 +1,9 @@
 // Keeps the store true. Every connection takes a cursor, then the lists, then follows from the
 // cursor, so nothing falls between the lists and the stream, however long the page was away.
 
-/** @import {Envelope, Me, Request, Resolved, Session, StatusLine} from "../types.js" */
+/** @import {Envelope, Me, Request, Session, StatusLine} from "../types.js" */
 import { failedWith, get } from "./api.js";
+import { latestEndings } from "./endings.js";
 import { catchUpLogs, logEvent } from "./log.js";
 import { addRequest, changed, resolveRequest, setSessions, store } from "./store.js";
 import { follow } from "./stream.js";
@@ -18,7 +19,7 @@ let connection = new AbortController();
 /** @type {"no" | "status" | "sessions"} how much is out of date */
 let stale = "no";
 let refreshing = false;
-let refreshedAt = 0;
+let listedAt = 0;
 // A browser opens six connections to a server at most, so tabs in the background poll
 // once another tab has the user's attention.
 let polling = false;
@@ -61,7 +62,8 @@ export async function refresh(what = "status") {
  * @param {AbortSignal} signal
  */
 async function loadStatus(whole, signal) {
-  refreshedAt = Date.now();
+  if (whole) listedAt = Date.now();
+  const earlier = [...store.requests];
   /** @type {Session[] | undefined} */
   const all = whole ? await get("sessions", signal) : undefined;
   /** @type {StatusLine[]} */
@@ -70,6 +72,8 @@ async function loadStatus(whole, signal) {
   const covered = new Set(lines.flatMap((line) => line.sessions.map((session) => session.id)));
   if (!whole && store.lines.some((line) => line.sessions.some((session) => !covered.has(session.id)))) refresh("sessions");
   for (const line of lines) for (const session of line.sessions) store.sessions.set(session.id, session);
+  // A removed session takes its events with it, perhaps before they arrive.
+  for (const [id, { sessionId }] of earlier) if (whole && !store.sessions.has(sessionId)) store.requests.delete(id);
   store.lines = lines;
   changed();
 }
@@ -93,10 +97,10 @@ async function catchUp(signal) {
   const [me, { cursor }] = await Promise.all([get("me", signal), get("cursor", signal)]);
   /** @type {Request[]} */
   const requests = await get("requests", signal);
-  /** @type {[Envelope<Resolved>[], void]} */
-  const [endings] = await Promise.all([get("history?kinds=request-resolved&limit=50", signal), loadStatus(true, signal)]);
+  const [endings] = await Promise.all([polling ? [] : latestEndings(), loadStatus(true, signal)]);
+  signal.throwIfAborted();
   store.requests.clear();
-  endings.forEach(resolveRequest);
+  endings.filter(({ event }) => !store.resolved.has(event.requestId)).forEach(resolveRequest);
   requests.sort((a, b) => Date.parse(a.ts) - Date.parse(b.ts)).forEach(addRequest);
   store.me = me;
   store.connection = "live";
@@ -116,8 +120,8 @@ function startTicking() {
     if (document.hidden) return;
     if (slept) reconnect();
     else if (store.connection !== "live") return;
-    else if (store.lines.some((line) => line.active > 0)) refresh();
-    else if (tickedAt - refreshedAt > QUIET_POLL_MS) refresh("sessions");
+    else if (tickedAt - listedAt > QUIET_POLL_MS) refresh("sessions");
+    else if (store.requests.size > 0 || store.lines.some((line) => line.active > 0)) refresh();
     changed();
   }, TICK_MS);
 }

@@ -48,7 +48,7 @@ function span(match, depth) {
   if (starred || underlined) return el("em", {}, inline(starred || underlined, depth + 1));
   const url = safeUrl(bare || target);
   if (!url || image) return match[0];
-  return bare ? anchor(url, bare) : [anchor(url, label), el("span", "link-host", ` (${url.host})`)];
+  return bare ? anchor(url, bare) : [anchor(url, label.trim() || "link"), el("span", "link-host", ` (${url.host})`)];
 }
 
 /**

@@ -7,7 +7,7 @@ import { exact } from "./visible.js";
 const DEEPEST = 6;
 // Past this many characters the rest is shown as it was written, which takes one node.
 const LONGEST = 40_000;
-const FENCE = /^ {0,3}(`{3,}|~{3,})([^`]*)$/;
+const FENCE = /^ {0,3}(`{3,20}|~{3,20})([^`]*)$/;
 const HEADING = /^ {0,3}(#{1,6}) (.*)$/s;
 const RULE = /^ {0,3}(?:-{3,}|\*{3,}|_{3,}) *$/;
 const QUOTE = /^ {0,3}> ?/;

@@ -1,5 +1,7 @@
 // Shows the characters that could disguise text, in the same notation as the terminal.
 
+import { cut } from "./format.js";
+
 const SUSPECT = /(?:(?![ \t\n])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]){1,64}|(?<=\p{M}{4})\p{M}{1,64}/gu;
 const WHITESPACE = /[ \t\n]{3,}/g;
 const EMOJI_END = /\p{Extended_Pictographic}\p{Emoji_Modifier}?$/u;
@@ -95,6 +97,20 @@ function describeGap(run) {
 export function exact(text) {
   const budget = { marks: MOST_MARKS };
   return marked(text, WHITESPACE, describeGap, (part) => marked(part, SUSPECT, escapeRun, String, budget), budget);
+}
+
+/**
+ * The start of some code, saying how much was cut. A long gap counts as one character,
+ * or else padding could push the rest past the cut.
+ * @param {string} text
+ * @param {number} most
+ */
+export function excerpt(text, most) {
+  for (const { 0: run, index } of text.matchAll(WHITESPACE)) {
+    if (index >= most) break;
+    if (describeGap(run)) most += run.length - 1;
+  }
+  return exact(cut(text, most));
 }
 
 /**

@@ -6,7 +6,7 @@ import { el, keyedList, show } from "../lib/dom.js";
 import { records } from "../live/records.js";
 import { changed } from "../live/store.js";
 import { cut, date } from "../text/format.js";
-import { exact } from "../text/visible.js";
+import { excerpt } from "../text/visible.js";
 
 const MOST_ENTRIES = 500;
 
@@ -16,7 +16,7 @@ function row({ ts, sessionId, what, decision, outcome, by, reason }) {
   const tone = label === "allow" ? "good" : label === "deny" ? "bad" : "plain";
   const node = el("li", {},
     el("span", `tag decision ${tone}`, label),
-    el("div", "grow", el("p", "code", exact(cut(what, 2000))), el("p", "hint", sessionLink(sessionId), ` · by ${by}`, reason && ` · ${cut(reason, 500)}`)),
+    el("div", "grow", el("p", "code", excerpt(what, 2000)), el("p", "hint", sessionLink(sessionId), ` · by ${by}`, reason && ` · ${cut(reason, 500)}`)),
     el("time", { class: "aside hint", datetime: ts, title: ts }, date(ts)));
   return { node };
 }

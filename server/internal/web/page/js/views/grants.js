@@ -8,7 +8,7 @@ import { isAdmin } from "../live/access.js";
 import { messageOf, send } from "../live/api.js";
 import { records } from "../live/records.js";
 import { changed, store } from "../live/store.js";
-import { cut, date } from "../text/format.js";
+import { cut, date, shortPath } from "../text/format.js";
 import { exact } from "../text/visible.js";
 
 /** @returns {View} */
@@ -33,10 +33,10 @@ export function grantsView() {
 
   /** @param {Grant} grant */
   function row(grant) {
-    const where = grant.scope === "run" ? `run ${grant.run || grant.sessionId}` : grant.project;
+    const where = grant.scope === "run" ? `run ${grant.run || grant.sessionId}` : shortPath(grant.project ?? "");
     const node = el("li", {},
       el("span", grant.decision === "allow" ? "tag decision good" : "tag decision bad", grant.decision),
-      el("div", "grow", el("p", "code", exact(grant.rule)), el("p", "hint", `${where} · ${grant.by} · ${date(grant.createdAt)}`)),
+      el("div", "grow", el("p", "code", exact(grant.rule)), el("p", { class: "hint", title: grant.project }, `${where} · ${grant.by} · ${date(grant.createdAt)}`)),
       isAdmin() && button("small revoke guarded", ["Revoke", el("span", "unseen", ` ${cut(grant.rule, 80)}`)], () => revoke(grant)));
     return { node };
   }

@@ -1,4 +1,4 @@
-// The inbox: every waiting card, and what became of the latest ones.
+// The inbox: the status line, every waiting card, and what became of the latest ones.
 
 /** @import {Envelope, Resolved, View} from "../types.js" */
 import { cardList } from "../cards/list.js";
@@ -8,7 +8,8 @@ import { icon } from "../lib/icons.js";
 import { now } from "../live/api.js";
 import { store } from "../live/store.js";
 import { ago, cut, describeCall, verdict } from "../text/format.js";
-import { exact } from "../text/visible.js";
+import { excerpt } from "../text/visible.js";
+import { statusView } from "./status.js";
 
 const MOST_RECENT = 8;
 
@@ -24,7 +25,7 @@ function recentRow() {
       const message = event.answer?.message;
       return [
         el("span", `verdict-mark ${tone}`, icon(mark)),
-        el("div", {}, el("p", "verdict", text), what && el("p", "code", exact(cut(what, 120))), message && el("p", "hint", `“${cut(message, 120)}”`),
+        el("div", {}, el("p", "verdict", text), what && el("p", "code", excerpt(what, 120)), message && el("p", "hint", `“${cut(message, 120)}”`),
           el("p", "hint", sessionLink(sessionId), " · ", time)),
       ];
     });
@@ -35,6 +36,7 @@ function recentRow() {
 
 /** @returns {View} */
 export function inboxView() {
+  const status = statusView();
   const cards = cardList();
   const empty = emptyNote("Nothing is waiting for you", "When an agent needs an answer, its card appears here.");
   empty.prepend(el("span", "empty-mark", icon("check")));
@@ -43,10 +45,12 @@ export function inboxView() {
   const none = el("p", "hint", "Answers from any device are listed here.");
   const recent = el("section", { "aria-labelledby": "recent" }, el("div", "page-heading", el("h2", { id: "recent" }, "Recently resolved")), rows, none);
   function update() {
+    status.update();
     cards.update();
     empty.hidden = store.requests.size > 0 || !store.loaded;
     none.hidden = store.resolved.size > 0;
     showRows([...store.resolved.values()].sort((a, b) => Date.parse(b.ts) - Date.parse(a.ts)).slice(0, MOST_RECENT));
   }
-  return { node: el("div", "columns", el("div", {}, pageHeading("Waiting for you"), cards.node, empty), recent), update };
+  const columns = el("div", "columns", el("div", {}, pageHeading("Waiting for you"), cards.node, empty), recent);
+  return { node: el("div", {}, status.node, columns), update, dispose: status.dispose };
 }

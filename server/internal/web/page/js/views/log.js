@@ -7,9 +7,9 @@ import { icon } from "../lib/icons.js";
 import { closeLog, openLog } from "../live/log.js";
 import { store } from "../live/store.js";
 import { diffView } from "../text/diff.js";
-import { cut, describeCall, relativeTo } from "../text/format.js";
+import { describeCall, relativeTo } from "../text/format.js";
 import { markdown } from "../text/markdown.js";
-import { exact } from "../text/visible.js";
+import { exact, excerpt } from "../text/visible.js";
 
 const LONGEST_COMMAND = 2000;
 const OUTPUT_LINES = 12;
@@ -29,7 +29,7 @@ function callView({ call, text, status = "", decision, tone }, folder) {
   const mark = el("span", { class: failed ? "bad" : status === "completed" ? "good" : "plain", role: "img", "aria-label": status || "asked" },
     icon(failed ? "cross" : status === "completed" ? "check" : "chevron"));
   return [
-    el("div", "call-line", mark, el("span", "code", call && exact(cut(describeCall(call, folder), LONGEST_COMMAND)))),
+    el("div", "call-line", mark, el("span", "code", call && excerpt(describeCall(call, folder), LONGEST_COMMAND))),
     (decision || failed) && el("p", `call-note ${tone ?? "plain"}`, [decision, status.startsWith("exit") && status].filter(Boolean).join(" · ")),
     output && el("pre", "code output", !whole && el("span", "plain", "… (earlier output not shown)\n"), exact(tail.join("\n"))),
   ];

@@ -10,7 +10,7 @@ import { levelField } from "./levels.js";
 export function openNewSession() {
   const known = [...store.sessions.values()].sort((a, b) => Date.parse(b.createdAt) - Date.parse(a.createdAt));
   const plain = { type: "text", autocomplete: "off", autocapitalize: "off", spellcheck: "false" };
-  const agent = el("select", { name: "agent", autofocus: true }, el("option", { value: "" }, "The default agent"));
+  const agent = el("select", { name: "agent", autofocus: true }, el("option", { value: "" }, "Default"));
   const dir = el("input", { ...plain, name: "dir", required: true, list: "folders", placeholder: "/path/to/project" });
   dir.value = known[0]?.dir ?? "";
   const folders = el("datalist", { id: "folders" }, [...new Set(known.map((session) => session.dir))].slice(0, 20).map((value) => el("option", { value })));

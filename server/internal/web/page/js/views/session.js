@@ -72,7 +72,7 @@ function factsOf(session) {
     Agent: [session.agent, session.model].filter(Boolean).join(" · "),
     Folder: session.dir,
     Workspace: session.workspace,
-    Run: session.run,
+    Run: session.run === session.id ? "" : session.run,
     Owner: session.owner,
     Level: describeSpec(session.permissions),
     Approvals: session.localOnly ? "Local only" : "",

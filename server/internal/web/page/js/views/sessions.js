@@ -18,7 +18,7 @@ function sessionRow({ id, createdAt }) {
   /** @param {Session} session */
   function update(session) {
     show(state, [session.state], () => stateBadge(session.state));
-    show(detail, [session.agent, shortPath(session.dir), describeSpec(session.permissions), session.run].filter(Boolean).join(" · "));
+    show(detail, [session.agent, shortPath(session.dir), describeSpec(session.permissions), session.run !== id && session.run].filter(Boolean).join(" · "));
     show(usage, spent(session.usage));
   }
   return { node, update };

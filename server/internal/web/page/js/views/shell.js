@@ -1,4 +1,4 @@
-// The frame around every view: the header, the status line, and the view that the address names.
+// The frame around every view: the header, and the view that the address names.
 
 /** @import {View} from "../types.js" */
 /** @import {IconName} from "../lib/icons.js" */
@@ -17,7 +17,6 @@ import { openNewSession } from "./new-session.js";
 import { openPairing } from "./pair.js";
 import { sessionView } from "./session.js";
 import { sessionsView } from "./sessions.js";
-import { statusView } from "./status.js";
 
 const TABS = [
   { name: "Inbox", hash: "#/", view: inboxView, forAdmins: false },
@@ -71,12 +70,11 @@ function headerView() {
 
 export function shellView() {
   const header = headerView();
-  const status = statusView();
-  const offline = el("div", { role: "status" });
+  const offline = el("div", { class: "connection", role: "status" });
   const page = el("div");
   const focusHeading = () => page.querySelector("h1")?.focus({ preventScroll: true });
   const skip = button("skip", "Skip to content", focusHeading);
-  const node = el("div", {}, skip, header.node, el("main", "page", offline, status.node, page));
+  const node = el("div", {}, skip, header.node, el("main", "page", offline, page));
   /** @type {View | undefined} */
   let view;
   let shownHash = "";
@@ -89,7 +87,6 @@ export function shellView() {
       shownHash = location.hash;
       page.replaceChildren(view.node);
       if (navigated) {
-        status.close();
         scrollTo(0, 0);
         focusHeading();
       }
@@ -99,7 +96,6 @@ export function shellView() {
     show(offline, [store.connection === "lost"], () => store.connection === "lost" && el("p", "notice warn offline", icon("alert"),
       el("span", "grow", "Connection lost. This page may be out of date; it keeps trying."), button("small", "Retry", reconnect)));
     header.update(tab);
-    status.update();
     view.update?.();
   }
   return { node, update };

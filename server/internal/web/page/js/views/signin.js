@@ -3,6 +3,7 @@
 import { attempts, field, form } from "../lib/controls.js";
 import { el, fill } from "../lib/dom.js";
 import { send } from "../live/api.js";
+import { capitalised } from "../text/format.js";
 
 /**
  * @param {string} why what went wrong, or ""
@@ -11,7 +12,7 @@ import { send } from "../live/api.js";
 export function signInView(why, done) {
   const secret = el("input", { type: "password", name: "secret", required: true, autocomplete: "off" });
   const { problem, run } = attempts();
-  fill(problem, why);
+  fill(problem, capitalised(why));
   async function submit() {
     const [token, code] = secret.value.trim().split("#signin=");
     await send("POST", "signin", code ? { code } : { token });

@@ -26,13 +26,23 @@ function agentView({ id, agent }) {
   /** @param {Session} session */
   function update(session) {
     show(state, [session.state], () => stateBadge(session.state));
-    show(detail, [agent, spent(session.usage), session.activity].filter(Boolean).join(" · "));
+    show(detail, [agent, session.activity, spent(session.usage)].filter(Boolean).join(" · "));
     show(review, [session.pending], () => ["Review", el("span", "unseen", ` ${count(session.pending, "request")} of ${id}`)]);
+    state.hidden = session.pending > 0;
     review.hidden = session.pending === 0;
     stop.update();
     log.update();
   }
   return { node, update, dispose: log.dispose };
+}
+
+/**
+ * Sets the phase apart, so that it alone is shortened where the line does not fit.
+ * @param {string} text
+ */
+function lineText(text) {
+  const [, agents, phase, cost] = /^(.*? · )(.*)( · [^·]* · [^·]*)$/.exec(text) ?? [];
+  return phase ? [agents, el("span", "phase", phase), cost] : text;
 }
 
 function runView() {
@@ -55,7 +65,7 @@ function runView() {
     const hidden = line.errors.length - MOST_ERRORS;
     show(dots, states, () => states.map((state) => el("span", `dot ${state}`)));
     show(name, line.run);
-    show(text, line.text);
+    show(text, line.text, () => lineText(line.text));
     show(waiting, line.waiting > 0 ? `${line.waiting} waiting` : "");
     show(errors, line.errors, () => [
       line.errors.slice(0, MOST_ERRORS).map((error) => el("li", {}, icon("alert"), el("span", {}, error))),
@@ -68,7 +78,7 @@ function runView() {
 }
 
 /** @param {StatusLine} line */
-const keyOf = ({ sessions: [first] }) => (first.run ? `run/${first.run}` : `session/${first.id}`);
+const keyOf = ({ sessions: [first] }) => first.run || first.id;
 
 export function statusView() {
   const runs = el("div");
@@ -89,6 +99,5 @@ export function statusView() {
     more.hidden = lines.length === store.lines.length;
     node.hidden = store.lines.length === 0;
   }
-  const close = () => runs.querySelectorAll("details").forEach((details) => (details.open = false));
-  return { node, update, close };
+  return { node, update, dispose: () => showRuns([]) };
 }
