@@ -62,7 +62,7 @@ func (c capture) parseACP() (t transcript) {
 		case update.Kind == "agent_message_chunk":
 			t.Text = append(t.Text, piece{at.UnixNano(), update.Content.Text})
 		case update.Kind == "tool_call" && update.Status == "completed":
-			t.Tools = append(t.Tools, update.Title)
+			t.Tools = append(t.Tools, piece{at.UnixNano(), update.Title})
 		case m.Result.StopReason == "end_turn":
 			t.Ended = at.UnixNano()
 		case m.Error.Message != "":

@@ -2,7 +2,8 @@
 import { createInterface } from "node:readline";
 
 /** @typedef {{session: number, script: string}} Command An empty script opens the session. */
-/** @typedef {{text: {at: number, text: string}[], tools: string[], ended: number, failure: string}} Transcript */
+/** @typedef {{at: number, text: string}} Piece */
+/** @typedef {{text: Piece[], tools: Piece[], ended: number, failure: string}} Transcript */
 
 const [runtime, agent, stateDir, answers] = process.argv.slice(1);
 const acpx = await import(runtime);
@@ -35,7 +36,7 @@ async function perform({ session, script }, seen) {
   const turn = host.startTurn({ handle: handles.get(session), text: script, mode: "prompt", requestId: `r${++turns}` });
   for await (const e of turn.events) {
     if (e.type === "text_delta") seen.text.push({ at: now(), text: e.text });
-    else if (e.type === "tool_call" && e.status === "completed") seen.tools.push(e.title);
+    else if (e.type === "tool_call" && e.status === "completed") seen.tools.push({ at: now(), text: e.title });
   }
   const result = await turn.result;
   if (result.status !== "completed") throw new Error(result.error?.message ?? result.status);

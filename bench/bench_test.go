@@ -33,7 +33,11 @@ var prepare = sync.OnceValue(func() error {
 	if err := adoptOrphans(); err != nil {
 		return err
 	}
-	return built.build(context.Background())
+	if dir := os.Getenv(programsVariable); dir != "" {
+		built = programs(dir)
+		return nil
+	}
+	return built.build(context.Background(), false)
 })
 
 func tiny(t *testing.T, args ...string) options {

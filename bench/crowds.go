@@ -40,14 +40,12 @@ func measureIdle(ctx context.Context, t *trial) error {
 	}
 	var pss [2]float64
 	for i := range pss {
-		for range t.sizes.idle {
-			s, err := h.open(ctx)
-			if err == nil {
-				err = s.greet(ctx)
-			}
-			if err != nil {
-				return err
-			}
+		sessions, err := grow(ctx, h, nil, t.sizes.idle)
+		if err == nil {
+			err = greetAll(ctx, sessions)
+		}
+		if err != nil {
+			return err
 		}
 		time.Sleep(t.sizes.settle)
 		pss[i] = pssMiB(t.hostPIDs())

@@ -17,9 +17,11 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/supermux-go/supermux/internal/pinned"
 )
 
-// programsVariable hands the build to the copy of this program that runs in the network namespace.
+// programsVariable names a finished build, as for the copy of this program that runs in the network namespace.
 const programsVariable = "SUPERMUX_BENCH_PROGRAMS"
 
 type options struct {
@@ -101,11 +103,14 @@ func prepareAndRun(o options) int {
 		defer os.RemoveAll(dir)
 		o.programs = programs(dir)
 		fmt.Fprintln(os.Stderr, "building and installing")
-		if err := errors.Join(o.programs.build(ctx), install(ctx, o.contenders), os.Setenv(programsVariable, dir)); err != nil {
+		if err := errors.Join(o.programs.build(ctx, true), install(ctx, o.contenders), os.Setenv(programsVariable, dir)); err != nil {
 			return exitCode(err)
 		}
+		// The copy in the namespace must hear of a signal, and leave nothing even if it crashes.
+		context.AfterFunc(ctx, func() { signalAll(syscall.SIGTERM) })
+		defer func() { exitCode(endAll()) }()
 	}
-	return exitCode(run(ctx, o, os.Stdout, os.Stderr))
+	return pinned.Isolated(func() int { return exitCode(run(ctx, o, os.Stdout, os.Stderr)) })
 }
 
 func exitCode(err error) int {

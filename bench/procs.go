@@ -43,10 +43,10 @@ func procFile(pid int, name string) []byte {
 	return data
 }
 
-func killAll() []int {
+func signalAll(signal syscall.Signal) []int {
 	pids := descendants()
 	for _, pid := range pids {
-		_ = syscall.Kill(pid, syscall.SIGKILL) // it may have just ended
+		_ = syscall.Kill(pid, signal) // it may have just ended
 	}
 	return pids
 }
@@ -54,7 +54,7 @@ func killAll() []int {
 // endAll kills and collects every descendant.
 func endAll() error {
 	for began := time.Now(); ; time.Sleep(5 * time.Millisecond) {
-		pids := killAll()
+		pids := signalAll(syscall.SIGKILL)
 		if len(pids) == 0 {
 			return nil
 		}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 
 	"github.com/supermux-go/supermux/internal/pinned"
 )
@@ -25,11 +26,13 @@ func (p programs) supermux() string { return filepath.Join(string(p), "supermux"
 func (p programs) keeper() string   { return filepath.Join(string(p), "supermux-keeper") }
 func (p programs) agent() string    { return filepath.Join(string(p), "loadagent") }
 
-// build compiles with the release's flags.
-func (p programs) build(ctx context.Context) error {
-	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags=-s -w", "-o", string(p)+"/",
+// build compiles the programs. Without the release's flags, it shares Go's cache with ordinary builds.
+func (p programs) build(ctx context.Context, asRelease bool) error {
+	cmd := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-trimpath="+strconv.FormatBool(asRelease), "-o", string(p)+"/",
 		module+"/cmd/supermux", module+"/keeper/cmd/supermux-keeper", module+"/bench/loadagent")
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if asRelease {
+		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	}
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("build supermux (run this inside its checkout): %w\n%s", err, output)
 	}

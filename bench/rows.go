@@ -13,7 +13,7 @@ type figure string
 const (
 	rate       figure = "Delivered per second"
 	elapsed    figure = "ms"
-	withStart  figure = "ms with start-up"
+	withStart  figure = "ms from start-up to the turn's end"
 	allCPU     figure = "CPU ms, with start-up and agent"
 	lost       figure = "Lost, worst run"
 	tripP50    figure = "p50 µs"

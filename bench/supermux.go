@@ -36,7 +36,7 @@ func (t *transcript) add(at time.Time, e event.Event) {
 		t.Text = append(t.Text, piece{at.UnixNano(), b.Text})
 	case event.ToolCall:
 		if b.Phase == event.PhaseCompleted {
-			t.Tools = append(t.Tools, b.ToolCall.Title)
+			t.Tools = append(t.Tools, piece{at.UnixNano(), b.ToolCall.Title})
 		}
 	case event.TurnComplete:
 		if t.Ended = at.UnixNano(); b.Reason != event.ReasonOK {

@@ -15,7 +15,7 @@ import (
 type transcript struct {
 	Text []piece `json:"text"`
 	// Tools are the titles of the finished tool calls.
-	Tools []string `json:"tools"`
+	Tools []piece `json:"tools"`
 	// Ended is when the turn's good end arrived, in Unix nanoseconds.
 	Ended   int64  `json:"ended"`
 	Failure string `json:"failure"`
@@ -80,8 +80,8 @@ func auditStream(chunks []piece, count int) (good, faults int) {
 	return audit(texts(chunks), count, func(i int, text string) bool { return text == load.Chunk(i, chunkSize) })
 }
 
-func auditTools(titles []string, count int) (good, faults int) {
-	return audit(titles, count, func(i int, title string) bool { return title == strconv.Itoa(i) })
+func auditTools(titles []piece, count int) (good, faults int) {
+	return audit(texts(titles), count, func(i int, title string) bool { return title == strconv.Itoa(i) })
 }
 
 // sentAt reads the time in a chunk of the step pace.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"syscall"
 	"time"
 )
 
@@ -63,7 +64,7 @@ func runTrial(ctx context.Context, r row, c contender, o options) (map[figure][]
 	killed := make(chan struct{})
 	spare := context.AfterFunc(ctx, func() {
 		defer close(killed)
-		killAll()
+		signalAll(syscall.SIGKILL)
 	})
 	t := &trial{scratch: s, contender: c, sizes: o.sizes, runs: o.runs, figures: map[figure][]float64{}}
 	if err = errors.Join(r.measure(ctx, t), t.stop(ctx)); err != nil {

@@ -15,20 +15,21 @@ const (
 )
 
 func measureStream(ctx context.Context, t *trial) error {
-	return t.burst(ctx, fmt.Sprintf("stream %d %d", t.sizes.chunks, chunkSize), func(chunks []piece, _ []string) (int, int) {
+	return t.burst(ctx, fmt.Sprintf("stream %d %d", t.sizes.chunks, chunkSize), func(chunks, _ []piece) (int, int) {
 		return auditStream(chunks, t.sizes.chunks)
 	})
 }
 
 func measureTools(ctx context.Context, t *trial) error {
-	return t.burst(ctx, fmt.Sprintf("tools %d", t.sizes.tools), func(_ []piece, tools []string) (int, int) {
+	return t.burst(ctx, fmt.Sprintf("tools %d", t.sizes.tools), func(_, tools []piece) (int, int) {
 		return auditTools(tools, t.sizes.tools)
 	})
 }
 
 // burst times a step from the moment that the agent begins it, which leaves
-// start-up out in the same way for a command, a server and a library.
-func (t *trial) burst(ctx context.Context, step string, check func(chunks []piece, tools []string) (good, faults int)) error {
+// start-up out in the same way for a command, a server and a library. The clock
+// stops at the last item, since acpx waits a while before it ends a turn.
+func (t *trial) burst(ctx context.Context, step string, check func(chunks, tools []piece) (good, faults int)) error {
 	cpu, began := collectedCPU(), time.Now()
 	seen, err := t.fromNothing(ctx, false, fmt.Sprintf("pace 1 0 ;; sleep %d ;; %s", pause.Milliseconds(), step))
 	if err != nil {
@@ -43,7 +44,11 @@ func (t *trial) burst(ctx context.Context, step string, check func(chunks []piec
 		return errors.New("the first chunk was lost")
 	}
 	good, faults := check(chunks[1:], seen.Tools)
-	took := time.Duration(seen.Ended-sent) - pause
+	last := chunks[len(chunks)-1]
+	if len(seen.Tools) > 0 {
+		last = seen.Tools[len(seen.Tools)-1]
+	}
+	took := time.Duration(last.At-sent) - pause
 	t.record(rate, float64(good)/took.Seconds())
 	t.record(elapsed, millis(took))
 	t.record(withStart, millis(time.Unix(0, seen.Ended).Sub(began)-pause))
