@@ -6,15 +6,12 @@ import (
 	"errors"
 	"os"
 	"slices"
-	"sync/atomic"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/cmd/supermux/internal/config"
-	"github.com/supermux-go/supermux/cmd/supermux/internal/daemon"
 	"github.com/supermux-go/supermux/cmd/supermux/internal/editor"
 	"github.com/supermux-go/supermux/cmd/supermux/internal/spell"
 	"github.com/supermux-go/supermux/permission"
@@ -90,18 +87,4 @@ func (a *app) configuredAgent(name string) (api.Agent, error) {
 		return agents[i], nil
 	}
 	return api.Agent{}, api.Errorf(api.ErrUnknownAgent, "there is no agent %.80q; %s", name, spell.Hint(name, names))
-}
-
-// connectAs is connect, for answers that the audit puts down to user.
-func (a *app) connectAs(ctx context.Context, user string) (*supermux.Hub, error) {
-	began := time.Now()
-	var joined atomic.Bool
-	defer joined.Store(true)
-	return supermux.Connect(ctx, supermux.ConnectOptions{User: user, StartHub: func(context.Context) error {
-		if joined.Load() && daemon.StoppedSince(began) {
-			time.AfterFunc(lastEvents, func() { a.end(errHubStopped) })
-			return errHubStopped
-		}
-		return daemon.Start()
-	}})
 }

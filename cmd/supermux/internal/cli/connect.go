@@ -22,11 +22,14 @@ var errHubStopped = api.Errorf(api.ErrHubUnavailable, "the hub was stopped, and 
 
 // connect joins the hub. It starts one when there is none, also after one has
 // died; but after `hub stop` it ends the command's context.
-func (a *app) connect(ctx context.Context) (*supermux.Hub, error) {
+func (a *app) connect(ctx context.Context) (*supermux.Hub, error) { return a.connectAs(ctx, "") }
+
+// connectAs is connect, for answers that the audit puts down to user.
+func (a *app) connectAs(ctx context.Context, user string) (*supermux.Hub, error) {
 	began := time.Now()
 	var joined atomic.Bool
 	defer joined.Store(true)
-	return supermux.Connect(ctx, supermux.ConnectOptions{StartHub: func(context.Context) error {
+	return supermux.Connect(ctx, supermux.ConnectOptions{User: user, StartHub: func(context.Context) error {
 		if joined.Load() && daemon.StoppedSince(began) {
 			time.AfterFunc(lastEvents, func() { a.end(errHubStopped) })
 			return errHubStopped
