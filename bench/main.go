@@ -102,14 +102,17 @@ func prepareAndRun(o options) int {
 		}
 		defer os.RemoveAll(dir)
 		o.programs = programs(dir)
-		fmt.Fprintln(os.Stderr, "building and installing")
-		if err := errors.Join(o.programs.build(ctx, true), install(ctx, o.contenders), os.Setenv(programsVariable, dir)); err != nil {
+		fmt.Fprintln(os.Stderr, "building supermux")
+		if err := errors.Join(o.programs.build(ctx, true), os.Setenv(programsVariable, dir)); err != nil {
 			return exitCode(err)
 		}
-		// The copy in the namespace must hear of a signal, and leave nothing even if it crashes.
-		context.AfterFunc(ctx, func() { signalAll(syscall.SIGTERM) })
-		defer func() { exitCode(endAll()) }()
 	}
+	if err := install(ctx, o.contenders); err != nil {
+		return exitCode(err)
+	}
+	// The copy in the namespace must hear of a signal, and leave nothing even if it crashes.
+	context.AfterFunc(ctx, func() { signalAll(syscall.SIGTERM) })
+	defer func() { exitCode(endAll()) }()
 	return pinned.Isolated(func() int { return exitCode(run(ctx, o, os.Stdout, os.Stderr)) })
 }
 

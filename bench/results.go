@@ -57,6 +57,9 @@ func measure(ctx context.Context, r row, o options, progress io.Writer) table {
 				return t
 			}
 			res, began := &t.results[(i+run)%len(t.results)], time.Now()
+			if run > 0 && slices.Contains(r.once, res.contender.name) {
+				continue
+			}
 			figures, err := runTrial(ctx, r, res.contender, o)
 			fmt.Fprintf(progress, "%s %d/%d %s: %.1fs\n", r.name, run+1, runs, res.contender.name, time.Since(began).Seconds())
 			if err != nil {

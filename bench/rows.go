@@ -44,7 +44,7 @@ type sizes struct {
 func scaled(scale float64) sizes {
 	of := func(full float64) int { return max(2, int(math.Round(full*scale))) }
 	return sizes{
-		chunks: of(100_000), tools: of(20_000), asks: of(2000), idle: of(20), few: of(50), many: of(500), beats: of(80),
+		chunks: of(100_000), tools: of(20_000), asks: of(2000), idle: of(20), few: of(50), many: of(500), beats: of(60),
 		reattached: of(100), stored: of(1_000_000), settle: time.Duration(of(1000)) * time.Millisecond,
 	}
 }
@@ -56,6 +56,8 @@ type row struct {
 	contenders []string
 	// maxRuns, if set, holds a slow row to fewer trials than were asked for.
 	maxRuns int
+	// once are contenders that no target is about, and that are run once to save time.
+	once    []string
 	measure func(context.Context, *trial) error
 	figures []figure
 	targets []target
@@ -65,11 +67,12 @@ type row struct {
 const linear = 1.25
 
 func rows(n sizes) []row {
-	commands := []string{ourCommand, acpxExec, acpxEmbedded, sandboxAgent, pipe}
+	// acpx's library starts more slowly than its command, and is far slower with many tool calls.
+	commands := []string{ourCommand, acpxExec, sandboxAgent, pipe}
 	burst := []figure{rate, elapsed, withStart, allCPU, lost}
 	return []row{{
 		name: "stream", title: fmt.Sprintf("%s chunks of %d bytes", count(n.chunks), chunkSize),
-		contenders: commands, measure: measureStream, figures: burst,
+		contenders: append(commands, acpxEmbedded), measure: measureStream, figures: burst,
 		targets: []target{
 			{text: "at least 4 times the fastest peer's rate", figure: rate, bound: 4, against: anyPeer},
 			{text: "aim: 10 times", figure: rate, bound: 10, against: anyPeer},
@@ -98,7 +101,7 @@ func rows(n sizes) []row {
 			{text: "the same, in a used home", figure: usedHome, bound: 1, against: peerNamed(sandboxAgent)},
 		},
 	}, {
-		name: "idle", title: count(n.idle) + " idle sessions", maxRuns: 3,
+		name: "idle", title: count(n.idle) + " idle sessions", maxRuns: 3, once: []string{acpxEmbedded},
 		contenders: []string{ourClient, acpxEmbedded, sandboxAgent}, measure: measureIdle, figures: []figure{idlePSS, furtherPSS},
 		targets: []target{
 			{text: "at most 55 MiB PSS", figure: idlePSS, bound: 55},
@@ -106,7 +109,7 @@ func rows(n sizes) []row {
 		},
 	}, {
 		name: "crowd", title: fmt.Sprintf("Few (%d) and many (%d) sessions, each at 20 chunks a second", n.few, n.many), maxRuns: 3,
-		contenders: []string{ourClient, acpxEmbedded, sandboxAgent, pipe}, measure: measureCrowd,
+		contenders: []string{ourClient, acpxEmbedded, sandboxAgent, pipe}, once: []string{acpxEmbedded, pipe}, measure: measureCrowd,
 		figures: []figure{fewP99, manyP99, fewCPU, manyCPU, fewPSS, manyPSS, lost},
 		targets: []target{
 			noneLost,
