@@ -46,6 +46,13 @@ func (c Config) Validate() error {
 	return err
 }
 
+// Validate is [Config.Validate] with the other options that can be checked
+// without starting a hub.
+func (o Options) Validate() error {
+	_, err := o.forCore()
+	return err
+}
+
 // ListAgents describes the agents that a hub with this config could start.
 func (c Config) ListAgents() ([]api.Agent, error) {
 	settings, err := c.compile()
@@ -57,14 +64,14 @@ func (c Config) ListAgents() ([]api.Agent, error) {
 
 // Explain gives the gate's verdict on a call in a session with those options,
 // of which it reads Dir, Permissions and Rules. It needs no hub, and changes
-// nothing. It applies the grants of [DefaultStateDir], but runs no hook or judge.
-func (c Config) Explain(o SessionOptions, call permission.Call) (api.Explanation, error) {
-	settings, err := c.compile()
+// nothing. It applies the state folder's grants, but runs no hook or judge.
+func (o Options) Explain(session SessionOptions, call permission.Call) (api.Explanation, error) {
+	hub, err := o.forCore()
 	if err != nil {
 		return api.Explanation{}, err
 	}
-	o.Dir = absolute(o.Dir)
-	return settings.Explain(DefaultStateDir(), o.request(), call)
+	session.Dir = absolute(session.Dir)
+	return hub.Settings.Explain(hub.Dir, session.request(), call)
 }
 
 func (c Config) compile() (*core.Settings, error) {

@@ -1,6 +1,7 @@
 package supermux
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"slices"
@@ -12,8 +13,8 @@ import (
 )
 
 // Create starts an agent, and returns once it is ready for a message. If that
-// fails, nothing is left behind. With an ID of your own it is safe to retry:
-// a second call fails with [api.ErrSessionExists].
+// fails, nothing is left behind. With an ID of your own it is safe to retry, also
+// after ctx has ended: a second call fails with [api.ErrSessionExists].
 func (h *Hub) Create(ctx context.Context, o SessionOptions) (*Session, error) {
 	hub, err := h.chooseHub(ctx, o.Hub)
 	if err != nil {
@@ -32,6 +33,10 @@ func (h *Hub) Create(ctx context.Context, o SessionOptions) (*Session, error) {
 	}
 	info, err := call(ctx, h, wire.Create, hub, "", request)
 	if err != nil {
+		if ctx.Err() != nil && o.ID == "" {
+			// The hub goes on starting a session whose id the caller will never learn.
+			go h.handle(api.Session{ID: request.ID, Hub: hub}, nil).Remove(context.WithoutCancel(ctx)) //nolint:errcheck // nobody is left to tell
+		}
 		return nil, err
 	}
 	return h.handle(info, o.Env), nil
@@ -97,10 +102,12 @@ func SessionOptionsFrom(n api.NewSession) SessionOptions {
 // MarshalJSON writes the options as an [api.NewSession], and so without Env.
 func (o SessionOptions) MarshalJSON() ([]byte, error) { return json.Marshal(o.request()) }
 
-// UnmarshalJSON reads an [api.NewSession].
+// UnmarshalJSON reads an [api.NewSession], and refuses an unknown key.
 func (o *SessionOptions) UnmarshalJSON(data []byte) error {
 	var n api.NewSession
-	err := json.Unmarshal(data, &n)
+	dec := json.NewDecoder(bytes.NewReader(data))
+	dec.DisallowUnknownFields() // a misspelt key could lose a deny rule
+	err := dec.Decode(&n)
 	*o = SessionOptionsFrom(n)
 	return err
 }

@@ -63,11 +63,11 @@ func ExampleNewTool() {
 	// ok
 }
 
-func ExampleConfig_Explain() {
-	config := supermux.Config{Rules: permission.Rules{Allow: []string{"npm test"}}}
+func ExampleOptions_Explain() {
+	options := supermux.Options{Config: supermux.Config{Rules: permission.Rules{Allow: []string{"npm test"}}}}
 	session := supermux.SessionOptions{Dir: "/workspace/app", Permissions: permission.Portable{Level: permission.Allowlist}}
 	for _, line := range []string{"cd api && npm test", "npm test; git push --force"} {
-		verdict, _ := config.Explain(session, permission.Call{Category: permission.Execute, Command: line})
+		verdict, _ := options.Explain(session, permission.Call{Category: permission.Execute, Command: line})
 		fmt.Println(verdict.Decision, "by", verdict.By)
 	}
 	// Output:

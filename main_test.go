@@ -31,6 +31,9 @@ func TestMain(m *testing.M) {
 	case "play-client":
 		_, err := supermux.Connect(context.Background(), supermux.ConnectOptions{StateDir: os.Args[2]})
 		fmt.Print(err)
+	case "play-opener":
+		_, err := supermux.Open(context.Background(), supermux.Options{StateDir: os.Args[2]})
+		fmt.Print(err)
 	default:
 		os.Exit(m.Run())
 	}

@@ -100,16 +100,22 @@ func (s *Session) SendMessage(ctx context.Context, m api.Message) (*Turn, error)
 	if err != nil {
 		return nil, err
 	}
-	return &Turn{session: s, id: reply.TurnID, after: reply.After, sent: true}, nil
+	return &Turn{session: s, id: reply.TurnID, after: reply.After}, nil
+}
+
+// ResumeOptions configures [Session.Resume].
+type ResumeOptions struct {
+	// Env is as in [SessionOptions].
+	Env []string
 }
 
 // Resume starts the agent of a closed or failed session again, with the same
 // conversation and permissions, or fails: it never begins a new conversation.
-// Env is as in [SessionOptions], and may be nil. An open session is left as it is.
-func (s *Session) Resume(ctx context.Context, env []string) error {
-	if env != nil {
+// An open session is left as it is.
+func (s *Session) Resume(ctx context.Context, o ResumeOptions) error {
+	if o.Env != nil {
 		s.mu.Lock()
-		s.env = env
+		s.env = o.Env
 		s.mu.Unlock()
 	}
 	environment, err := s.environment(ctx)
@@ -119,15 +125,21 @@ func (s *Session) Resume(ctx context.Context, env []string) error {
 	return err
 }
 
+// ForkOptions configures [Session.Fork].
+type ForkOptions struct {
+	// ID is the new session's. The hub picks one if it is empty.
+	ID string
+}
+
 // Fork starts a new session from a copy of this one's conversation and settings,
-// between turns. The id may be empty.
-func (s *Session) Fork(ctx context.Context, id string) (*Session, error) {
+// between turns.
+func (s *Session) Fork(ctx context.Context, o ForkOptions) (*Session, error) {
 	var request wire.ForkRequest
 	var err error
 	if request.Environment, err = s.environment(ctx); err != nil {
 		return nil, err
 	}
-	if request.ID, err = s.hub.claimID(ctx, id); err != nil {
+	if request.ID, err = s.hub.claimID(ctx, o.ID); err != nil {
 		return nil, err
 	}
 	info, err := askSession(ctx, s, wire.Fork, request)
@@ -167,16 +179,25 @@ func (s *Session) SetPermissions(ctx context.Context, spec permission.Form) (per
 	return reply.Applied, err
 }
 
-// SetModel changes the model and the effort; an empty one stays as it is.
-func (s *Session) SetModel(ctx context.Context, model, effort string) (permission.Applied, error) {
-	reply, err := askSession(ctx, s, wire.Model, wire.ModelRequest{Model: model, Effort: effort})
+// ModelOptions is for [Session.SetModel]. An empty field stays as it is.
+type ModelOptions struct {
+	Model, Effort string
+}
+
+// SetModel changes the model, the effort or both, and says when that takes effect.
+func (s *Session) SetModel(ctx context.Context, o ModelOptions) (permission.Applied, error) {
+	reply, err := askSession(ctx, s, wire.Model, wire.ModelRequest(o))
 	return reply.Applied, err
 }
 
 // Interrupt ends the open turn with its running commands, cancels the pending
 // requests, and returns once that is done. Queued messages then go on.
 func (s *Session) Interrupt(ctx context.Context) error {
-	_, err := askSession(ctx, s, wire.Interrupt, wire.InterruptRequest{})
+	// Named, so that a repeat after the hub's death cannot end the next turn.
+	info, err := s.Info(ctx)
+	if err == nil {
+		_, err = askSession(ctx, s, wire.Interrupt, wire.InterruptRequest{TurnID: info.TurnID})
+	}
 	return err
 }
 

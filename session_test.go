@@ -202,7 +202,7 @@ func TestAChosenEnvironmentIsNeverReplaced(t *testing.T) {
 	s = r.hub.Session(s.ID())
 	_, err := s.Send(r.ctx, "hello")
 	r.fails(err, api.ErrInvalidInput, "Session.Resume")
-	r.ok(s.Resume(r.ctx, env))
+	r.ok(s.Resume(r.ctx, supermux.ResumeOptions{Env: env}))
 	r.wait(r.script(s, "run touch $NAME"), event.ReasonOK)
 	r.onDisk("chosen")
 }

@@ -1,9 +1,11 @@
 package supermux
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/supermux-go/supermux/api"
@@ -16,10 +18,9 @@ import (
 type Turn struct {
 	session *Session
 	id      string
-	// after is a stream sequence before the turn's first event.
+	// after is a stream sequence before the first event of a turn that was just
+	// sent, and 0 for one that is looked up.
 	after uint64
-	// sent is set when the turn is known to exist.
-	sent bool
 }
 
 // Result is how a turn ended.
@@ -52,13 +53,16 @@ func (t *Turn) read(ctx context.Context, yield func(event.Event) bool) error {
 	}
 	// A turn that is neither open nor queued must have begun by this seq.
 	begunBy := uint64(math.MaxUint64)
-	if !t.sent {
+	if t.after == 0 {
 		info, err := t.session.Info(ctx)
 		if err != nil {
 			return err
 		}
-		if info.TurnID != t.id && info.Queued == 0 {
+		if info.TurnID != t.id && !slices.Contains(info.QueuedTurns, t.id) {
 			begunBy = info.Seq
+			if last, err := t.session.hub.shared.Last(ctx, bus.Events, owner, info.ID, ""); err != nil || last.Seq == 0 {
+				return cmp.Or(err, api.Errorf(api.ErrCursorExpired, "the events of session %s are past retention", info.ID))
+			}
 		}
 	}
 	var unknown error

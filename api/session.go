@@ -94,6 +94,8 @@ type Session struct {
 	// Pending counts open requests, and Queued the messages that wait their turn.
 	Pending int `json:"pending"`
 	Queued  int `json:"queued"`
+	// QueuedTurns are the ids of those messages' turns, in order.
+	QueuedTurns []string `json:"queuedTurns,omitempty"`
 	// Usage is the sum over all turns, and Busy the time spent in the finished ones.
 	Usage event.Usage `json:"usage"`
 	Busy  Duration    `json:"busy,omitempty"`

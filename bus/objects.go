@@ -89,6 +89,16 @@ func (c *Conn) gather(ctx context.Context, header nats.Header, data []byte) ([]b
 	return data, err
 }
 
+// discard removes the body of a call or reply, which is not blacked out. If that
+// fails, retention does it.
+func (c *Conn) discard(header nats.Header) {
+	if bucket, name, spilled := strings.Cut(header.Get(headerObject), "/"); spilled {
+		if store, err := c.js.ObjectStore(c.life, bucket); err == nil {
+			_ = store.Delete(c.life, name)
+		}
+	}
+}
+
 func (c *Conn) deleteObjects(ctx context.Context, hub, prefix string) error {
 	store, err := c.js.ObjectStore(ctx, objectBucket(hub))
 	if errors.Is(err, jetstream.ErrBucketNotFound) {

@@ -42,6 +42,7 @@ func Call[Request, Reply any](ctx context.Context, c *Conn, op wire.Op[Request, 
 	if err != nil {
 		return reply, err
 	}
+	defer c.discard(msg.Header)
 	var absentSince time.Time
 	for {
 		began := time.Now()
@@ -113,6 +114,7 @@ func (c *Conn) watchHub(ctx context.Context, hub string) {
 
 func (c *Conn) readReply(ctx context.Context, msg *nats.Msg, reply any) error {
 	data, err := c.gather(ctx, msg.Header, msg.Data)
+	c.discard(msg.Header)
 	if err != nil {
 		return err
 	}

@@ -136,7 +136,7 @@ func (o ServerOptions) applyListener(opts *server.Options) error {
 		return api.Errorf(api.ErrInvalidInput, "bus.listen is %q; write HOST:PORT, such as 127.0.0.1:4222", o.Listen)
 	}
 	if o.Token == "" {
-		return api.Errorf(api.ErrInvalidInput, "bus.listen needs bus.options.Token, since whoever connects is an admin")
+		return api.Errorf(api.ErrInvalidInput, "bus.listen needs bus.token, since whoever connects is an admin")
 	}
 	opts.DontListen, opts.Host, opts.Port = false, host, cmp.Or(port, server.RANDOM_PORT)
 	if o.TLSCert == "" {

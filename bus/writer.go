@@ -27,7 +27,7 @@ type Record struct {
 	Leaf    string
 	Mark    Mark
 	Data    []byte
-	// Short gives what to keep inline if Data must go to the object store.
+	// Short, if set, gives what to keep inline if Data must go to the object store.
 	Short func() []byte
 }
 
@@ -102,8 +102,11 @@ func (w *Writer) enqueue(records []Record, limit int, done func(uint64)) {
 			if !w.persist(func() error { return w.conn.spill(w.life, w.hub, name, msg, limit) }) {
 				return
 			}
-			if short := r.Short(); len(short) <= limit-headroom {
-				msg.Data = short
+			if r.Short != nil {
+				msg.Data = r.Short()
+			}
+			if len(msg.Data) > limit-headroom {
+				msg.Data = nil
 			}
 		}
 		if r.Stream == Audit {

@@ -71,7 +71,7 @@ func agyLostConversation(r *rig) {
 	r.check(r.session.Close(r.ctx))
 	stored := must(filepath.Glob(r.Home + "/conversation*"))(r)[0]
 	r.check(os.Rename(stored, r.Home+"/away"))
-	if err := r.session.Resume(r.ctx, nil); !errors.Is(err, api.ErrAgentFailed) {
+	if err := r.session.Resume(r.ctx, supermux.ResumeOptions{}); !errors.Is(err, api.ErrAgentFailed) {
 		r.Fatalf("resuming a lost conversation: got %v, want agent_failed", err)
 	}
 	r.check(os.Rename(r.Home+"/away", stored))

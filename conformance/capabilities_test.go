@@ -34,7 +34,7 @@ var (
 	canDelegate     = &capability{field: "Subagents", title: "Subagents"}
 	canResume       = &capability{field: "Resume", title: "Resume"}
 	canFork         = &capability{field: "Fork", title: "Fork",
-		use: func(r *rig) error { return errorOf(r.session.Fork(r.ctx, "")) }}
+		use: func(r *rig) error { return errorOf(r.session.Fork(r.ctx, supermux.ForkOptions{})) }}
 	canSteer = &capability{field: "Steer", title: "Steer a running turn",
 		use: func(r *rig) error {
 			return errorOf(r.session.SendMessage(r.ctx, api.Message{Text: "unsupported", IfBusy: api.Steer}))
@@ -42,11 +42,11 @@ var (
 	canPickModel = &capability{field: "Model", title: "Model, at creation",
 		options: &supermux.SessionOptions{Model: "one"}}
 	canChangeModel = &capability{field: "LiveModel", title: "Model, live",
-		use: func(r *rig) error { return errorOf(r.session.SetModel(r.ctx, r.agent.models[0], "")) }}
+		use: func(r *rig) error { return errorOf(r.session.SetModel(r.ctx, supermux.ModelOptions{Model: r.agent.models[0]})) }}
 	canPickEffort = &capability{field: "Effort", title: "Effort, at creation",
 		options: &supermux.SessionOptions{Effort: "high"}}
 	canChangeEffort = &capability{field: "LiveEffort", title: "Effort, live",
-		use: func(r *rig) error { return errorOf(r.session.SetModel(r.ctx, "", "high")) }}
+		use: func(r *rig) error { return errorOf(r.session.SetModel(r.ctx, supermux.ModelOptions{Effort: "high"})) }}
 	canSeeImages = &capability{field: "Images", title: "Images",
 		use: func(r *rig) error {
 			return errorOf(r.session.SendMessage(r.ctx, api.Message{Text: "unsupported", Images: []api.Image{picture()}}))

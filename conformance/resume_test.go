@@ -62,7 +62,7 @@ func killAgent(r *rig) {
 
 func (r *rig) resumes(options supermux.SessionOptions, secret string) {
 	r.Helper()
-	r.check(r.session.Resume(r.ctx, r.env))
+	r.check(r.session.Resume(r.ctx, supermux.ResumeOptions{Env: r.env}))
 	if r.model == nil {
 		turn := r.follow(must(r.session.Send(r.ctx, "What were you asked to remember?"))(r)).finish(deny)
 		if !strings.Contains(turn.result.Text, secret) {
@@ -88,7 +88,7 @@ func fork(r *rig) {
 	r.send(api.Message{Text: shared}).finish(never).ends(event.ReasonOK)
 
 	original := r.session
-	r.session = must(original.Fork(r.ctx, ""))(r)
+	r.session = must(original.Fork(r.ctx, supermux.ForkOptions{}))(r)
 	r.send(api.Message{Text: private}, scripted.Run(tally("forked"))).finish(deny).refusedBy("person")
 	r.ran("forked", 0)
 	r.saw(shared)

@@ -175,12 +175,12 @@ func model(r *rig) {
 	used()
 	if r.claims(canChangeEffort) {
 		want.Effort = "high"
-		must(r.session.SetModel(r.ctx, "", want.Effort))(r)
+		must(r.session.SetModel(r.ctx, supermux.ModelOptions{Effort: want.Effort}))(r)
 		used()
 	}
 	if r.claims(canChangeModel) {
 		want.Model = r.agent.models[1]
-		must(r.session.SetModel(r.ctx, want.Model, ""))(r)
+		must(r.session.SetModel(r.ctx, supermux.ModelOptions{Model: want.Model}))(r)
 		used()
 	}
 }

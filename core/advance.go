@@ -63,6 +63,7 @@ func (s *session) advance(now time.Time) {
 		s.startTurn(v.Queue[0], now)
 	default:
 		s.checkpoint(now)
+		s.saveLatest(now)
 	}
 }
 
@@ -95,11 +96,12 @@ func (s *session) startTurn(m projection.Message, now time.Time) {
 		return
 	}
 	frames, err := l.driver.Prompt(s.prompt(m.Message))
+	if err == nil {
+		err = s.tryCommit(projection.Note{Started: m.TurnID}, frames...)
+	}
 	if err != nil {
 		s.commit(projection.Note{Dropped: &projection.TurnEnd{TurnID: m.TurnID, Reason: event.ReasonError, Error: errorEvent(err)}})
-		return
 	}
-	s.commit(projection.Note{Started: m.TurnID}, frames...)
 }
 
 func (s *session) prompt(m api.Message) adapters.Prompt {

@@ -53,6 +53,9 @@ func (h *Hub) resolution(id string) (requests.Resolution, error) {
 	var entry api.AuditEntry
 	if err == nil && (json.Unmarshal(stored.Data, &entry) != nil || entry.RequestID != id) {
 		err = api.Errorf(api.ErrRequestNotFound, "there is no request %s; `supermux requests` lists the pending ones", id)
+		if _, listedMeanwhile := h.requests.Pending(id); h.replaying.Load() > 0 || listedMeanwhile {
+			err = api.Errorf(api.ErrHubUnavailable, "the hub is still reading its journals; try again")
+		}
 	}
 	return requests.Resolution{RequestResolved: event.RequestResolved{RequestID: id, Outcome: entry.Outcome, By: entry.By}}, err
 }
@@ -83,14 +86,17 @@ func (s *session) answer(a *projection.Ask, c wire.Caller, given permission.Answ
 		}
 	}
 	settled.Answer = permission.Answer{OptionID: option.ID, Kind: option.Kind, Message: given.Message}
-	settled.Allow, settled.Workspace, settled.Grants = option.Kind.Allows(), option.Workspace, s.grantsOf(option, c.User)
+	settled.Allow, settled.Workspace, settled.Grants = option.Kind.Allows(), option.Workspace, s.grantsOf(option, c)
 	s.settle(a, settled, given.Message)
 	return nil
 }
 
-func (s *session) grantsOf(o permission.Option, user string) (grants []permission.Grant) {
+func (s *session) grantsOf(o permission.Option, c wire.Caller) (grants []permission.Grant) {
 	for _, rule := range o.Rules {
-		g := permission.Grant{ID: wire.NewID("g"), Decision: permission.Deny, Rule: rule, Scope: o.Scope, SessionID: s.id, By: user, CreatedAt: time.Now().UTC()}
+		g := permission.Grant{
+			ID: wire.NewID("g"), Decision: permission.Deny, Rule: rule, Scope: o.Scope,
+			SessionID: s.id, By: c.User, Remote: !c.Local, CreatedAt: time.Now().UTC(),
+		}
 		if o.Kind.Allows() {
 			g.Decision = permission.Allow
 		}

@@ -69,7 +69,9 @@ type Hub struct {
 	workers sync.WaitGroup
 	done    chan struct{}
 	closing atomic.Bool
-	close   sync.Once
+	// replaying counts the sessions that have yet to catch up with their journals.
+	replaying atomic.Int64
+	close     sync.Once
 
 	mu       sync.Mutex
 	sessions map[string]*session
@@ -157,14 +159,15 @@ func (h *Hub) Dial() (net.Conn, error) { return h.server.InProcessConn() }
 // admit refuses the processes of the hub's own agents, which must not answer
 // their own requests.
 func (h *Hub) admit(peer *net.UnixConn) bool {
-	h.mu.Lock()
-	keepers := slices.Collect(maps.Values(h.launches))
-	h.mu.Unlock()
-	if len(keepers) == 0 {
-		return true
-	}
 	pid, err := keeper.PeerPID(peer)
-	return err == nil && !keeper.Descends(pid, func(pid int) bool { return pid != 0 && slices.Contains(keepers, pid) })
+	return err == nil && !h.ownsProcess(pid)
+}
+
+func (h *Hub) ownsProcess(pid int) bool {
+	h.mu.Lock()
+	keepers := slices.DeleteFunc(slices.Collect(maps.Values(h.launches)), func(pid int) bool { return pid == 0 })
+	h.mu.Unlock()
+	return len(keepers) > 0 && keeper.Descends(pid, func(pid int) bool { return slices.Contains(keepers, pid) })
 }
 
 // currentSettings gives the config a chance to have changed.

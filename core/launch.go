@@ -110,9 +110,9 @@ func (s *session) newFilter(env []string) (*blackout.Filter, error) {
 			env = append(env, name+"="+value)
 		}
 	}
-	sources := s.hub.settings.Load().Secrets
-	named, err := blackout.Load(sources, env)
-	hubs, _ := blackout.Load(sources, s.hub.options.Env) // it fails as the first does
+	settings := s.hub.settings.Load()
+	named, _, err := settings.secretValues(env)
+	hubs, _, _ := settings.secretValues(s.hub.options.Env) // it fails as the first does
 	if err != nil {
 		err = invalid("%v", err)
 	}
@@ -166,6 +166,9 @@ func (s *session) start(offered wire.Environment) error {
 	s.follow(link, b.agent.Adapter, b.Config, b.filter)
 	s.launch.head = 0
 	s.commit(projection.Note{Began: true, Warning: unverifiedWarning(b.about, b.Config.Spec)})
+	if _, missing, _ := h.settings.Load().secretValues(b.plan.Env); len(missing) > 0 {
+		s.commit(projection.Note{Warning: &event.Warning{Code: "missing_secret", Message: strings.Join(missing, ", ") + " is not there, and so is not blacked out"}})
+	}
 	s.shakeHands(b)
 	return nil
 }
@@ -201,7 +204,7 @@ func (s *session) startKeeper(b *blueprint) (*keeper.Link, error) {
 	limits := s.hub.settings.Load().Limits
 	config := keeper.Config{
 		Dir: s.hub.folder.LaunchDir(b.Number), Binary: s.hub.options.KeeperBinary,
-		Path: b.program, Args: b.plan.Command, Env: b.plan.Env, WorkDir: s.options.Dir, TTY: b.agent.TTY,
+		Path: b.program, Args: b.plan.Command, Env: b.plan.Env, Memo: s.env, WorkDir: s.options.Dir, TTY: b.agent.TTY,
 		ParkedDeadline: limits.ParkedDeadline, MaxLine: limits.MaxLine, MaxJournal: limits.MaxJournal, MaxUnacked: maxUnacked,
 		Requests: parkingPatterns(b.plan.Requests),
 	}

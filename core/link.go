@@ -207,8 +207,10 @@ func (h *Hub) recoverSessions(ctx context.Context) error {
 		done := make(chan struct{})
 		caughtUp = append(caughtUp, done)
 		s.post(func() { s.attach(nil) })
+		h.replaying.Add(1)
 		go func() {
 			_ = s.do(func() (bool, error) { return true, nil })
+			h.replaying.Add(-1)
 			close(done)
 		}()
 	}
@@ -247,7 +249,7 @@ func (s *session) attach(adapter adapters.Adapter) {
 	config := at.Config
 	config.Env = s.hub.options.Env
 	if err == nil {
-		config.Env, s.env = link.Env, append([]string{}, link.Env...)
+		config.Env, s.env = link.Env, append([]string{}, link.Memo...)
 	}
 	filter, err := s.newFilter(config.Env)
 	if err != nil {
@@ -289,7 +291,8 @@ func (s *session) finish() {
 // noteOffline records a fact about a session that has no journal. The record is
 // saved before the events go out, and those have a launch of their own.
 func (s *session) noteOffline(n projection.Note) error {
-	if err := s.checkStreams(); err != nil {
+	// A first save finds a full disk while nothing has changed.
+	if err := cmp.Or(s.checkStreams(), s.save()); err != nil {
 		return err
 	}
 	filter, _ := s.newFilter(s.env) // it holds all the secrets that could be read

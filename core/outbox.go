@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"encoding/json"
+	"time"
 
 	"github.com/supermux-go/supermux/bus"
 	"github.com/supermux-go/supermux/core/internal/projection"
@@ -25,8 +26,9 @@ const (
 // batch is on its way at a time, and text that arrives meanwhile is joined.
 type outbox struct {
 	// seq is the last that was given out, and stored the last event that is safe.
-	seq    uint64
-	stored bus.Mark
+	seq      uint64
+	stored   bus.Mark
+	storedAt time.Time
 	// audited is the last decision in the audit, which is written ahead of events.
 	audited bus.Position
 	// checked says that those have been compared with the streams.
@@ -180,7 +182,7 @@ func (s *session) flush() {
 	s.hub.writer.Store(batch, func(streamSeq uint64) {
 		last.StreamSeq = streamSeq
 		s.post(func() {
-			o.stored, o.sending = last, false
+			o.stored, o.storedAt, o.sending = last, time.Now(), false
 			if s.launch == launch {
 				s.acknowledge(read)
 			}

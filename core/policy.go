@@ -16,11 +16,12 @@ import (
 // policy is the settings as they apply to one session in one workspace.
 type policy struct {
 	*Settings
-	place     gate.Place
-	project   string
-	run       string
-	rules     *gate.RuleSet
-	localOnly bool
+	place gate.Place
+	// project is the workspace's, and origin that of the folder where it began.
+	project, origin string
+	run, owner      string
+	rules           *gate.RuleSet
+	localOnly       bool
 	// broken says why the session's own rules cannot be applied.
 	broken error
 
@@ -37,7 +38,8 @@ type grantsKey struct {
 
 func (s *Settings) policyFor(o api.NewSession, workspace, stateDir string, env []string) (*policy, error) {
 	p := &policy{
-		Settings: s, project: gate.Project(workspace), run: o.Run, rules: s.rules, localOnly: s.Approvals.LocalOnly || o.LocalOnly,
+		Settings: s, project: gate.Project(workspace), origin: gate.Project(o.Dir), run: o.Run, owner: o.Owner,
+		rules: s.rules, localOnly: s.Approvals.LocalOnly || o.LocalOnly,
 		place: gate.Place{
 			Workspace: workspace, Dir: o.Dir, Home: cmp.Or(getenv(env, "HOME"), s.Home), Env: env, Protected: s.Protected,
 			TempDirs: []string{"/tmp", cmp.Or(getenv(env, "TMPDIR"), os.TempDir())},
@@ -50,7 +52,7 @@ func (s *Settings) policyFor(o api.NewSession, workspace, stateDir string, env [
 	}
 	for _, project := range s.Projects {
 		// Moving the workspace must not shed the rules of where the session began.
-		if within(o.Dir, project.Dir) || within(workspace, project.Dir) || within(p.project, project.Dir) || within(gate.Project(o.Dir), project.Dir) {
+		if within(o.Dir, project.Dir) || within(workspace, project.Dir) || within(p.project, project.Dir) || within(p.origin, project.Dir) {
 			sets = append(sets, project.Rules)
 			p.localOnly = p.localOnly || project.LocalOnly
 		}
@@ -90,8 +92,13 @@ func (p *policy) grantsIn(store *state.Grants, unattended bool, now time.Time) *
 	if p.grants == nil || key != p.grantsFor {
 		p.grantsFor = key
 		p.grants = gate.CompileGrants(slices.DeleteFunc(slices.Clone(all), func(g permission.Grant) bool {
-			if g.Scope == permission.ScopeRun {
+			switch {
+			case g.Decision == permission.Allow && g.Remote && (p.localOnly || p.owner != "" && p.owner != g.By):
+				return true // its maker could not have answered this session
+			case g.Scope == permission.ScopeRun:
 				return g.Run != p.run
+			case g.Decision == permission.Deny && g.Project == p.origin:
+				return false
 			}
 			return g.Project != p.project || tooOld(g)
 		}))

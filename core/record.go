@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/supermux-go/supermux/adapters"
@@ -12,6 +13,7 @@ import (
 	"github.com/supermux-go/supermux/core/internal/projection"
 	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/internal/state"
+	"github.com/supermux-go/supermux/keeper"
 )
 
 // checkpointEvery bounds how often a session's record is rewritten.
@@ -32,8 +34,10 @@ type record struct {
 	Facts  projection.Facts `json:"facts"`
 	// Decoder is the decoder's state at the quiet point, or at the last exit.
 	Decoder json.RawMessage `json:"decoder,omitempty"`
-	// Stored is the last event as of the quiet point.
+	// Stored is the last event as of the quiet point. Latest may be further on, for
+	// a turn that stays open until retention has taken all its events.
 	Stored bus.Mark      `json:"stored"`
+	Latest bus.Mark      `json:"latest,omitzero"`
 	Launch *launchRecord `json:"launch,omitempty"`
 }
 
@@ -53,7 +57,18 @@ func (s *session) save() error {
 		return err
 	}
 	s.record.Facts, s.record.Stored, s.record.SavedAt = s.view.Facts, s.outbox.stored, time.Now()
+	s.record.Facts.Queue, s.record.Latest = slices.Clone(s.view.Queue), bus.Mark{}
 	return state.Write(s.hub.folder.SessionPath(s.number), s.record)
+}
+
+// saveLatest notes the last event of a session that has gone silent in mid-turn.
+// One that goes on has new events to show how far it is.
+func (s *session) saveLatest(now time.Time) {
+	o, r := &s.outbox, &s.record
+	if o.empty() && o.stored != r.Stored && o.stored != r.Latest && s.reached(o.storedAt.Add(checkpointEvery), now) {
+		r.Latest = o.stored
+		_ = state.Write(s.hub.folder.SessionPath(s.number), *r) // it matters only past retention
+	}
 }
 
 // checkpoint shortens the replay and the journal, when it is quiet.
@@ -96,9 +111,12 @@ func (h *Hub) loadRecords() error {
 		h.sessions[r.Options.ID] = h.newSession(number, r)
 		h.number = max(h.number, number, r.Stored.Position.Launch)
 		if r.Launch != nil {
-			h.launches[r.Launch.Number] = 0
+			h.launches[r.Launch.Number] = keeper.PID(h.folder.LaunchDir(r.Launch.Number))
 			h.number = max(h.number, r.Launch.Number)
 		}
+	}
+	if h.ownsProcess(os.Getpid()) {
+		return forbidden("an agent's own process cannot start that agent's hub; run this in a terminal of your own")
 	}
 	if !whole {
 		return nil

@@ -111,7 +111,7 @@ func (s *session) reviewQuestion(a *projection.Ask, pending *int) {
 	default:
 		return
 	}
-	s.commit(projection.Note{Opened: &projection.Opened{Entry: a.Entry}, Settled: &declined}, s.answerFrames(a, adapters.Verdict{Message: absentMessage})...)
+	s.commit(projection.Note{Opened: &projection.Opened{Entry: a.Entry, Revision: a.Revision}, Settled: &declined}, s.answerFrames(a, adapters.Verdict{Message: absentMessage})...)
 }
 
 func (s *session) reviewCall(a *projection.Ask, pending *int, now time.Time) {
@@ -232,7 +232,7 @@ func (s *session) raise(a *projection.Ask, o projection.Opened, pending *int) {
 		return
 	}
 	*pending++
-	o.Entry, o.Wait = a.Entry, p.Approvals.Wait
+	o.Entry, o.Revision, o.Wait = a.Entry, a.Revision, p.Approvals.Wait
 	if s.options.Wait != 0 {
 		o.Wait = time.Duration(s.options.Wait)
 	}
@@ -244,6 +244,9 @@ func (s *session) raise(a *projection.Ask, o projection.Opened, pending *int) {
 
 func (s *session) settleByGate(a *projection.Ask, v gate.Verdict) {
 	settled := projection.Settled{Outcome: event.Answered, Allow: v.Decision == permission.Allow, By: v.By, Reason: v.Reason, Protected: v.Protected}
+	if a.HostLine != nil && a.Earlier == nil && v.By == "" {
+		settled.By, settled.Reason = permission.ByAgent, "under its native spec the agent did not ask"
+	}
 	if a.Request != nil {
 		settled.Answer.Kind = permission.RejectOnce
 		if settled.Allow {

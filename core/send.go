@@ -31,7 +31,7 @@ func (s *session) send(c wire.Caller, request wire.SendRequest) (reply wire.Send
 	m.Key = cmp.Or(m.Key, c.Key)
 	var before uint64
 	deliver := s.whenReady(request.Environment, func() (bool, error) {
-		before = s.outbox.stored.StreamSeq
+		before = max(s.outbox.stored.StreamSeq, 1) // the first event is never a turn's
 		return false, s.deliver(m, settings.Limits)
 	})
 	err = s.do(func() (bool, error) {
@@ -56,14 +56,13 @@ func (s *session) deliver(m projection.Message, limits api.Limits) error {
 		frames, err := steerer.Steer(s.prompt(m.Message))
 		if err == nil {
 			m.Images = nil // the frames have them
-			s.commit(projection.Note{Steered: &m}, frames...)
+			err = s.tryCommit(projection.Note{Steered: &m}, frames...)
 		}
 		return err
 	case len(v.Queue) >= limits.MaxQueue || len(v.Queue) > 0 && queueSize(append(slices.Clip(v.Queue), m)) > 4*limits.MaxPrompt:
 		return api.Errorf(api.ErrLimitExceeded, "the queue of session %s is full, with %d messages; wait for a turn to end, or raise limits.max_queue", s.id, len(v.Queue))
 	}
-	s.commit(projection.Note{Queued: &m})
-	return nil
+	return s.tryCommit(projection.Note{Queued: &m})
 }
 
 func queueSize(queue []projection.Message) (size int64) {

@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -47,7 +48,8 @@ type session struct {
 	// due is when the goroutine must next look, if nothing wakes it first.
 	due time.Time
 
-	signal chan struct{}
+	signal   chan struct{}
+	stepping sync.Mutex
 
 	mu      sync.Mutex
 	running bool
@@ -69,10 +71,11 @@ type operation struct {
 }
 
 func (h *Hub) newSession(number uint64, r record) *session {
+	last := cmp.Or(r.Latest, r.Stored)
 	s := &session{
 		hub: h, id: r.Options.ID, number: number, options: r.Options, key: r.Key, record: r, signal: make(chan struct{}, 1),
 		view:   projection.New(r.Options.ID, r.Options.Agent, r.Options.Budget, r.Facts),
-		outbox: outbox{stored: r.Stored, seq: r.Stored.Seq},
+		outbox: outbox{stored: last, seq: last.Seq},
 	}
 	s.publishInfo()
 	return s
@@ -106,6 +109,8 @@ func (s *session) do(step func() (done bool, err error)) error {
 	case err := <-op.reply:
 		return err
 	case <-s.hub.life.Done():
+		s.stepping.Lock() // the step may be writing to its caller's variables
+		defer s.stepping.Unlock()
 		return errLeaving
 	}
 }
@@ -119,19 +124,19 @@ func (s *session) run() {
 		if l := s.launch; l != nil && (!s.outbox.full() || !s.steady()) {
 			entries = l.entries
 		}
+		var batch []keeper.Entry
 		select {
-		case batch := <-entries:
-			s.apply(batch)
+		case batch = <-entries:
 		case <-s.signal:
-			s.readMail()
 		case <-timer.C:
 		case <-s.hub.life.Done():
+		}
+		if !s.work(batch) {
 			if s.launch != nil {
 				s.launch.detach()
 			}
 			return
 		}
-		s.step()
 		if s.rest() {
 			return
 		}
@@ -143,14 +148,24 @@ func (s *session) run() {
 	}
 }
 
-func (s *session) readMail() {
+// work does nothing once the hub is ending: the hooks and tasks that this cuts
+// short have not failed, and are the next hub's to run.
+func (s *session) work(batch []keeper.Entry) (more bool) {
+	s.stepping.Lock()
+	defer s.stepping.Unlock()
 	s.mu.Lock()
 	mail := s.mail
 	s.mail = nil
 	s.mu.Unlock()
+	if s.hub.life.Err() != nil {
+		return false
+	}
+	s.apply(batch)
 	for _, f := range mail {
 		f()
 	}
+	s.step()
+	return true
 }
 
 // step does all that can be done now. Callers come first, so that a busy agent
@@ -233,16 +248,29 @@ func (s *session) rest() bool {
 	return !s.running
 }
 
-// commit journals a note with its frames. If the keeper has died, the launch's
-// exit follows in place of the echo.
-func (s *session) commit(n projection.Note, frames ...adapters.Frame) {
+// tryCommit journals a note with its frames, unless they are too large or hold a
+// newline. If the keeper has died, the launch's exit follows in place of the echo.
+func (s *session) tryCommit(n projection.Note, frames ...adapters.Frame) error {
 	note, _ := json.Marshal(n) // every field has been through JSON or is a plain value
 	lines := make([]keeper.Frame, len(frames))
 	for i, f := range frames {
 		lines[i] = keeper.Frame(f)
 	}
+	if err := s.launch.link.Commit(note, lines...); errors.Is(err, keeper.ErrUnfit) {
+		return api.Errorf(api.ErrLimitExceeded, "%v; send less, or raise limits.max_line", err)
+	}
 	s.launch.unechoed++
-	_ = s.launch.link.Commit(note, lines...)
+	return nil
+}
+
+// commit is for frames that the agent cannot go on without.
+func (s *session) commit(n projection.Note, frames ...adapters.Frame) {
+	if err := s.tryCommit(n, frames...); err != nil {
+		for i := range frames {
+			frames[i].Line = nil
+		}
+		_ = s.tryCommit(projection.Note{Ending: &projection.Ending{State: event.Failed, Error: errorEvent(err)}}, frames...) // it is small
+	}
 }
 
 // live reports whether there is an agent that takes commits.
@@ -256,6 +284,9 @@ func (s *session) publishInfo() {
 		LocalOnly: o.LocalOnly || s.applied != nil && s.applied.localOnly,
 		Budget:    o.Budget, CreatedAt: s.record.CreatedAt, Seq: s.outbox.seq, Error: v.Error,
 		Pending: v.Pending(), Queued: len(v.Queue), Usage: v.Used(), Busy: api.Duration(v.Busy),
+	}
+	for _, m := range v.Queue {
+		info.QueuedTurns = append(info.QueuedTurns, m.TurnID)
 	}
 	if v.Workspace != o.Dir {
 		info.Workspace = v.Workspace

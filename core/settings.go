@@ -2,6 +2,8 @@ package core
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -72,11 +74,25 @@ func (s *Settings) Prepare() (err error) {
 			return invalid("the folder %q is relative; give an absolute path", dir)
 		}
 	}
-	_, secretsErr := blackout.Load(s.Secrets, nil)
+	_, _, secretsErr := s.secretValues(nil)
 	if err := cmp.Or(gate.CheckProtected(s.Protected), secretsErr); err != nil {
 		return invalid("%v", err)
 	}
 	return s.fillLimits()
+}
+
+// secretValues passes over a file that is not there, such as one on a vault that
+// is not mounted, and names it.
+func (s *Settings) secretValues(env []string) (values, missing []string, err error) {
+	for _, source := range s.Secrets {
+		found, loadErr := blackout.Load([]string{source}, env)
+		if values = append(values, found...); errors.Is(loadErr, fs.ErrNotExist) {
+			missing = append(missing, source)
+		} else {
+			err = cmp.Or(err, loadErr)
+		}
+	}
+	return values, missing, err
 }
 
 func (s *Settings) fillLimits() error {

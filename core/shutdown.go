@@ -8,6 +8,9 @@ import (
 	"github.com/supermux-go/supermux/bus"
 )
 
+// closeGrace is how long a close goes on after its context has ended.
+const closeGrace = 2 * time.Second
+
 // Close ends the hub. Unless it detaches, it first closes every session, for as
 // long as ctx lasts. A later call only waits for the first.
 func (h *Hub) Close(ctx context.Context, detach bool) error {
@@ -40,6 +43,12 @@ func (h *Hub) windDown(ctx context.Context, detach bool) error {
 		h.writer.AwaitReaders(ctx)
 		return nil
 	case <-ctx.Done():
+	}
+	// Each keeper must still be told. It then stops its agent with no hub.
+	select {
+	case <-closed:
+		return nil
+	case <-time.After(closeGrace):
 		return context.Cause(ctx)
 	}
 }

@@ -53,8 +53,8 @@ func (s *session) answerToolLines() {
 		go func() {
 			reply := l.tools.Handle(ctx, line.Line)
 			s.post(func() {
-				if s.launch == l && s.live() {
-					s.commit(projection.Note{}, adapters.Frame{To: entry, Line: reply})
+				if s.launch == l && s.live() && s.tryCommit(projection.Note{}, adapters.Frame{To: entry, Line: reply}) != nil {
+					s.commit(projection.Note{}, adapters.Frame{To: entry, Line: hosttools.Refusal(line.Line, "The tool ran, but its result is too large.")})
 				}
 			})
 		}()

@@ -15,6 +15,8 @@ import (
 var (
 	// ErrDead means that no keeper lives in the folder. Salvage reads what it left.
 	ErrDead = errors.New("the keeper is not running")
+	// ErrUnfit means that a commit was refused for what it holds. The link is unharmed.
+	ErrUnfit = errors.New("it cannot be sent")
 	// ErrNewer means that a newer version of supermux made the keeper or its
 	// journal. Neither has been touched.
 	ErrNewer = errors.New("made by a newer version of supermux; upgrade to use it")
@@ -31,6 +33,7 @@ type Config struct {
 	Path    string   // the agent's program
 	Args    []string // its argv, including argv[0]
 	Env     []string // its whole environment
+	Memo    []string // held in memory for the next hub, and never read
 	WorkDir string
 	TTY     bool // put its stdin and stdout on a raw terminal
 

@@ -28,8 +28,8 @@ type Link struct {
 	// Head was the last entry at the moment of attaching. It covers every commit
 	// taken from earlier hubs.
 	Head uint64
-	// Env is the agent's environment, which the keeper holds only in memory.
-	Env []string
+	// Env and Memo are the launch's, which the keeper holds only in memory.
+	Env, Memo []string
 
 	dir       string
 	conn      *net.UnixConn
@@ -49,7 +49,7 @@ type Link struct {
 
 func newLink(conn *net.UnixConn, dir string, after uint64, g wire.Greeting) *Link {
 	l := &Link{
-		KeeperPID: g.KeeperPID, AgentPID: g.AgentPID, Head: g.Head, Env: g.Env,
+		KeeperPID: g.KeeperPID, AgentPID: g.AgentPID, Head: g.Head, Env: g.Env, Memo: g.Memo,
 		dir: dir, conn: conn, maxCommit: g.MaxCommit, acks: acks{slack: g.MaxUnacked / 4},
 	}
 	l.raw, _ = conn.SyscallConn() // fails only for a nil connection
@@ -81,12 +81,12 @@ func (l *Link) Commit(note []byte, frames ...Frame) error {
 	size := len(note) + 10
 	for _, frame := range frames {
 		if bytes.IndexByte(frame.Line, '\n') >= 0 {
-			return errors.New("a frame for the agent cannot hold a newline")
+			return fmt.Errorf("%w: a frame for the agent cannot hold a newline", ErrUnfit)
 		}
 		size += len(frame.Line) + 20
 	}
 	if int64(size) > l.maxCommit {
-		return fmt.Errorf("a message of %d bytes is over the keeper's limit of %d", size, l.maxCommit)
+		return fmt.Errorf("%w: a message of %d bytes is over the keeper's limit of %d", ErrUnfit, size, l.maxCommit)
 	}
 	message := wire.Begin(make([]byte, 0, wire.HeaderSize+size), wire.Header{Kind: wire.Commit})
 	message = wire.AppendText(message, note)

@@ -159,3 +159,12 @@ func readSegment(segment journal.Segment, yield func(Entry) bool) error {
 		}
 	}
 }
+
+// PID returns the process of the keeper in dir without attaching, or 0 if none lives.
+func PID(dir string) int {
+	file, _ := os.ReadFile(filepath.Join(dir, wire.RosterFile)) // with no roster there is no keeper
+	if roster := journal.ParseRoster(file); len(roster.Processes) > 0 && roster.Boot == proc.BootID() && roster.Processes[0].Running() {
+		return roster.Processes[0].PID
+	}
+	return 0
+}

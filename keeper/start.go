@@ -57,7 +57,7 @@ func Start(ctx context.Context, cfg Config) (*Link, error) {
 
 func (cfg Config) launch() (wire.Config, error) {
 	c := wire.Config{
-		Path: cfg.Path, Args: cfg.Args, Env: cfg.Env, TTY: cfg.TTY, Marker: markerName + "=" + rand.Text(),
+		Path: cfg.Path, Args: cfg.Args, Env: cfg.Env, Memo: cfg.Memo, TTY: cfg.TTY, Marker: markerName + "=" + rand.Text(),
 		ParkedDeadline: int64(cfg.ParkedDeadline),
 		MaxLine:        cmp.Or(cfg.MaxLine, 64<<20),
 		MaxUnacked:     cmp.Or(cfg.MaxUnacked, 128<<20),

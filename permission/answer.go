@@ -118,4 +118,7 @@ type Grant struct {
 	SessionID string    `json:"sessionId"`
 	By        string    `json:"by"`
 	CreatedAt time.Time `json:"createdAt"`
+	// Remote marks one made from another device. It allows nothing in a session
+	// that is local only, or that another user owns.
+	Remote bool `json:"remote,omitempty"`
 }

@@ -45,7 +45,7 @@ func closeSession(c *call, _ none) (api.Session, error) {
 
 func resumeSession(c *call, _ none) (api.Session, error) {
 	s := c.session()
-	return describe(c, s, s.Resume(c.ctx, nil))
+	return describe(c, s, s.Resume(c.ctx, supermux.ResumeOptions{}))
 }
 
 type fork struct {
@@ -53,7 +53,7 @@ type fork struct {
 }
 
 func forkSession(c *call, in fork) (api.Session, error) {
-	s, err := c.session().Fork(c.ctx, in.ID)
+	s, err := c.session().Fork(c.ctx, supermux.ForkOptions{ID: in.ID})
 	return describe(c, s, err)
 }
 
@@ -98,7 +98,7 @@ type model struct {
 }
 
 func setModel(c *call, in model) (change, error) {
-	applied, err := c.session().SetModel(c.ctx, in.Model, in.Effort)
+	applied, err := c.session().SetModel(c.ctx, supermux.ModelOptions{Model: in.Model, Effort: in.Effort})
 	return change{applied}, err
 }
 

@@ -42,7 +42,8 @@ func (g *Grants) List() ([]permission.Grant, uint64) {
 }
 
 // Add stores grants from a launch's journal, once. A grant replaces an older one
-// for the same rule. They hold from now on even if they could not be saved.
+// for the same rule, if it reaches as far.
+// They hold from now on even if they could not be saved.
 func (g *Grants) Add(launch uint64, grants []permission.Grant) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -52,7 +53,8 @@ func (g *Grants) Add(launch uint64, grants []permission.Grant) error {
 		}
 		g.data.Seen[grant.ID] = launch
 		g.drop(func(old permission.Grant) bool {
-			return old.Rule == grant.Rule && old.Decision == grant.Decision && old.Project == grant.Project && old.Run == grant.Run
+			return old.Rule == grant.Rule && old.Decision == grant.Decision && old.Project == grant.Project && old.Run == grant.Run &&
+				(!grant.Remote || old.Remote && old.By == grant.By)
 		})
 		g.data.Grants = append(g.data.Grants, grant)
 		g.revision, g.unsaved = g.revision+1, true

@@ -16,8 +16,10 @@ import (
 const (
 	// keptAllowed bounds the calls that may yet ask a second time.
 	keptAllowed = 256
-	// auditWidth keeps an audit entry within one message.
-	auditWidth = 32 << 10
+	// These keep an audit entry within one message.
+	auditWidth     = 32 << 10
+	auditNameWidth = 1 << 10
+	auditPaths     = 32
 )
 
 // Ask is something that the agent waits on.
@@ -77,6 +79,10 @@ func (p *Projection) takeAsk(ask adapters.Ask, hostLine []byte) {
 	if ask.Entry != p.Entry {
 		// Late arguments. They may come after the ask has been settled without them.
 		if a := p.Ask(ask.Entry); a != nil {
+			if a.Request != nil {
+				// Nobody may approve what its card did not show, so it is raised anew.
+				p.resolve(a, Settled{Outcome: event.Cancelled, By: permission.ByAgent, Reason: "the call's arguments arrived"})
+			}
 			a.Ask = ask
 			a.Revision++
 			if a.Earlier == nil {
@@ -134,10 +140,10 @@ func (p *Projection) cancel(a *Ask, by string) {
 
 func (p *Projection) open(o Opened) {
 	a := p.Ask(o.Entry)
-	if a == nil || a.Abandoned || a.Request != nil {
+	if a == nil || a.Abandoned || a.Request != nil || a.Revision != o.Revision {
 		return
 	}
-	r := &Request{ID: p.id("r", a.Entry), Options: o.Options}
+	r := &Request{ID: p.id("r", a.Entry, a.Revision), Options: o.Options}
 	if o.Wait > 0 {
 		r.ExpiresAt = p.now.Add(o.Wait).UTC()
 	}
@@ -165,7 +171,7 @@ func (p *Projection) expireParked(entry uint64) {
 		card = permission.CardCommand
 	}
 	const reason = "no hub was running to take the request"
-	p.open(Opened{Entry: entry, Card: card, Reason: reason})
+	p.open(Opened{Entry: entry, Revision: a.Revision, Card: card, Reason: reason})
 	p.settle(Settled{Entry: entry, Outcome: event.Expired, By: permission.ByExpiry, Reason: reason})
 }
 
@@ -209,7 +215,7 @@ func (p *Projection) keepAllowed(a *Ask, s Settled) {
 // decided reports a verdict, and lists it with the turn if it is a refusal.
 func (p *Projection) decided(a *Ask, s Settled) {
 	s.Reason = p.filter.Command(s.Reason)
-	if !s.Person && s.By != "" && s.Outcome != event.Expired && !a.IsQuestion() {
+	if (!s.Person || a.Request == nil) && s.By != "" && s.Outcome != event.Expired && !a.IsQuestion() {
 		call, decision := p.RedactCall(a.Call), decisionOf(s.Allow)
 		auto := p.emit(event.PermissionAuto{ToolCall: call, Decision: decision, By: s.By, Reason: s.Reason, Protected: s.Protected}, a.SubagentID)
 		if a.Request == nil {
@@ -254,9 +260,17 @@ func decisionOf(allow bool) permission.Decision {
 
 func auditOf(call permission.Call, decision permission.Decision, s Settled) *api.AuditEntry {
 	call = Brief(call)
-	call.Command, call.Title = display.Cut(call.Command, auditWidth), display.Cut(call.Title, auditWidth)
+	what := display.Cut(display.Call(call), auditWidth)
+	call.Command, call.Paths = display.Cut(call.Command, auditWidth), slices.Clone(call.Paths[:min(len(call.Paths), auditPaths)])
+	names := []*string{&call.CallID, &call.Tool, &call.Title, &call.Dir, &call.Host}
+	for i := range call.Paths {
+		names = append(names, &call.Paths[i])
+	}
+	for _, name := range names {
+		*name = display.Cut(*name, auditNameWidth)
+	}
 	return &api.AuditEntry{
-		What: display.Cut(display.Call(call), auditWidth), ToolCall: call, Decision: decision,
+		What: what, ToolCall: call, Decision: decision,
 		By: cmp.Or(s.By, permission.ByAgent), Reason: display.Cut(s.Reason, auditWidth),
 	}
 }

@@ -45,6 +45,8 @@ type TurnEnd struct {
 // Opened makes a request of the ask from Entry.
 type Opened struct {
 	Entry uint64 `json:"entry"`
+	// Revision is the ask's, when it was judged.
+	Revision uint64 `json:"revision,omitempty"`
 	// Wait is zero for a request that never expires.
 	Wait         time.Duration       `json:"wait,omitempty"`
 	Card         permission.Card     `json:"card,omitempty"`

@@ -208,7 +208,7 @@ func (p *Projection) decode(e adapters.Entry) {
 			}
 		case adapters.TurnBegan:
 			if p.Turn == nil && p.Ready {
-				p.startTurn(Message{TurnID: p.id("t", p.Entry)})
+				p.startTurn(Message{TurnID: p.id("t", p.Entry, 0)})
 			}
 		case adapters.TurnEnded:
 			p.endTurn(o.Reason, o.Error)
@@ -246,8 +246,12 @@ func (p *Projection) emit(body event.Body, subagent string) *Produced {
 }
 
 // id names something by the entry that it came from, so a replay names it alike.
-func (p *Projection) id(prefix string, entry uint64) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %d", p.session, p.launch, entry))
+func (p *Projection) id(prefix string, entry, revision uint64) string {
+	name := fmt.Appendf(nil, "%s %d %d", p.session, p.launch, entry)
+	if revision > 0 {
+		name = fmt.Append(name, " ", revision)
+	}
+	sum := sha256.Sum256(name)
 	return prefix + strings.ToLower(base32.StdEncoding.EncodeToString(sum[:10])[:12])
 }
 

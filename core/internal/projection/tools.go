@@ -34,7 +34,7 @@ func (p *Projection) takeToolLine(e keeper.Entry) {
 	// These specs leave the asking to the agent.
 	native := p.InForce.Kind != permission.FamilyPortable && p.InForce.Kind != permission.FamilyACP
 	p.takeAsk(adapters.Ask{Entry: e.Seq, VetoOnly: native, Call: permission.Call{
-		CallID: p.id("c", e.Seq), Tool: hostToolPrefix + name, Category: permission.MCP, Title: name, Input: arguments,
+		CallID: p.id("c", e.Seq, 0), Tool: hostToolPrefix + name, Category: permission.MCP, Title: name, Input: arguments,
 	}}, e.Line)
 }
 

@@ -151,7 +151,7 @@ func (k *keeper) attach(h *hub, after uint64) {
 	k.journal.Ack(after)
 	h.greeting = wire.Append(nil, wire.Header{Kind: wire.Welcome}, wire.Greeting{
 		KeeperPID: k.self.PID, AgentPID: k.agentPID, Head: head,
-		MaxCommit: k.maxCommit(), MaxUnacked: k.config.MaxUnacked, Env: k.config.Env,
+		MaxCommit: k.maxCommit(), MaxUnacked: k.config.MaxUnacked, Env: k.config.Env, Memo: k.config.Memo,
 	}.Encode())
 }
 

@@ -67,7 +67,7 @@ type Greeting struct {
 	KeeperPID, AgentPID   int
 	Head                  uint64
 	MaxCommit, MaxUnacked int64
-	Env                   []string
+	Env, Memo             []string
 }
 
 // Encode returns the body.
@@ -76,14 +76,14 @@ func (g Greeting) Encode() []byte {
 	for _, n := range []uint64{uint64(g.KeeperPID), uint64(g.AgentPID), g.Head, uint64(g.MaxCommit), uint64(g.MaxUnacked)} {
 		b = AppendUint(b, n)
 	}
-	return AppendList(b, g.Env)
+	return AppendList(AppendList(b, g.Env), g.Memo)
 }
 
 // Greeting reads the body of a Welcome message.
 func (f *Fields) Greeting() Greeting {
 	return Greeting{
 		KeeperPID: int(f.Uint()), AgentPID: int(f.Uint()), Head: f.Uint(),
-		MaxCommit: int64(f.Uint()), MaxUnacked: int64(f.Uint()), Env: f.List(),
+		MaxCommit: int64(f.Uint()), MaxUnacked: int64(f.Uint()), Env: f.List(), Memo: f.List(),
 	}
 }
 
@@ -97,10 +97,10 @@ type Pattern struct {
 
 // Config is the body of a Launch message.
 type Config struct {
-	Path, WorkDir string
-	Marker        string // the NAME=value that marks the agent's descendants
-	Args, Env     []string
-	TTY           bool
+	Path, WorkDir   string
+	Marker          string // the NAME=value that marks the agent's descendants
+	Args, Env, Memo []string
+	TTY             bool
 
 	ParkedDeadline                  int64 // nanoseconds
 	MaxLine, MaxUnacked, MaxJournal int64
@@ -110,7 +110,7 @@ type Config struct {
 // Encode returns the body.
 func (c Config) Encode() []byte {
 	b := AppendText(AppendText(AppendText(nil, c.Path), c.WorkDir), c.Marker)
-	b = appendBool(AppendList(AppendList(b, c.Args), c.Env), c.TTY)
+	b = appendBool(AppendList(AppendList(AppendList(b, c.Args), c.Env), c.Memo), c.TTY)
 	for _, n := range []int64{c.ParkedDeadline, c.MaxLine, c.MaxUnacked, c.MaxJournal, int64(len(c.Requests))} {
 		b = AppendUint(b, uint64(n))
 	}
@@ -132,7 +132,7 @@ func (c Config) Encode() []byte {
 // Config reads the body of a Launch message.
 func (f *Fields) Config() Config {
 	c := Config{
-		Path: f.Text(), WorkDir: f.Text(), Marker: f.Text(), Args: f.List(), Env: f.List(), TTY: f.Uint() != 0,
+		Path: f.Text(), WorkDir: f.Text(), Marker: f.Text(), Args: f.List(), Env: f.List(), Memo: f.List(), TTY: f.Uint() != 0,
 		ParkedDeadline: int64(f.Uint()), MaxLine: int64(f.Uint()), MaxUnacked: int64(f.Uint()), MaxJournal: int64(f.Uint()),
 	}
 	for n := f.count(); n > 0 && f.Err == nil; n-- {

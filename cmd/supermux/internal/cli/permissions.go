@@ -173,7 +173,7 @@ and DIR need not exist.`,
 }
 
 func (a *app) explain(o supermux.SessionOptions, call permission.Call) error {
-	verdict, err := a.config.SDK.Explain(o, call)
+	verdict, err := supermux.Options{Config: a.config.SDK}.Explain(o, call)
 	if err != nil {
 		return err
 	}

@@ -83,7 +83,7 @@ func (a *app) modelCommand() *cobra.Command {
 				}{s.info.Model, s.info.Effort}, s.info.Model, s.info.Effort)
 				return list.end("")
 			}
-			when, err := s.SetModel(ctx, model, effort)
+			when, err := s.SetModel(ctx, supermux.ModelOptions{Model: model, Effort: effort})
 			if err != nil {
 				return err
 			}
@@ -101,7 +101,7 @@ func (a *app) forkCommand() *cobra.Command {
 		Example: `  supermux send "$(supermux fork s4k)" "try it without the cache"`,
 		Args:    takes("ID"), ValidArgsFunction: completeSessions,
 		RunE: a.onSession(func(ctx context.Context, s target, _ []string) error {
-			fork, err := s.Fork(ctx, id)
+			fork, err := s.Fork(ctx, supermux.ForkOptions{ID: id})
 			if err != nil {
 				return err
 			}

@@ -130,7 +130,7 @@ func (s *server) reopen(c call) error {
 
 // catchUp starts the agent if need be, and gives the requests that were pending at seq.
 func (s *session) catchUp(seq uint64, replay bool) ([]event.Event, error) {
-	if err := s.Resume(s.ctx, nil); err != nil {
+	if err := s.Resume(s.ctx, supermux.ResumeOptions{}); err != nil {
 		return nil, err
 	}
 	if replay {
