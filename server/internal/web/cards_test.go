@@ -107,6 +107,7 @@ func TestQuestionsAreForms(t *testing.T) {
 	if got, want := r.answers(turn), []permission.Answer{reply("B"), reply("A", "C"), reply("orders"), {Decline: true}}; !reflect.DeepEqual(got, want) {
 		t.Errorf("the answers are %+v, want %+v", got, want)
 	}
+	r.signIn("ben", api.Viewer).sees(".recent", "Answered by ana", "Declined by ana")
 }
 
 // The demo agent has no sandbox to leave, so this test adds the mark to an ordinary Always on its way.

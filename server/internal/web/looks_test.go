@@ -31,9 +31,9 @@ func (r *rig) stage() {
 		id, step, user string
 		answer         permission.Answer
 	}{
-		{"docs", "run echo docs built", "ana", permission.Answer{Kind: permission.AllowAlways}},
-		{"deps", "run rm -rf vendor", "ben", permission.Answer{Kind: permission.RejectOnce, Message: "Keep the vendored copy"}},
-		{"review", "write NOTES.md Looks right.", "ana", permission.Answer{Kind: permission.AllowOnce}},
+		{"docs", "run echo docs built", "laptop", permission.Answer{Kind: permission.AllowAlways}},
+		{"deps", "run rm -rf vendor", "phone", permission.Answer{Kind: permission.RejectOnce, Message: "Keep the vendored copy"}},
+		{"review", "write NOTES.md Looks right.", "laptop", permission.Answer{Kind: permission.AllowOnce}},
 	} {
 		turn, id := r.ask(inRun(past.id, permission.Ask), "usage 900 200 0.002", past.step,
 			`say ## Summary\n- The **total** now includes tax, see `+"`cart.go`"+`\n- Details are in [the guide](https://example.com/guide)`)
@@ -119,7 +119,7 @@ func TestEveryViewFitsAndIsLegible(t *testing.T) {
 	b.do(chromedp.Navigate(r.http.URL))
 	b.sees("h1", "Sign in")
 	b.inspect("signin")
-	b = r.signIn("ana", api.Admin)
+	b = r.signIn("laptop", api.Admin)
 	b.sees(".empty", "Nothing is waiting")
 	b.inspect("empty")
 

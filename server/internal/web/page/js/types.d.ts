@@ -147,7 +147,6 @@ export interface AuditEntry {
   toolCall?: Call;
   decision?: "allow" | "deny";
   outcome?: Resolved["outcome"];
-  optionId?: string;
   by: string;
   reason?: string;
 }

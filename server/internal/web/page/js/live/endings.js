@@ -10,8 +10,8 @@ const PATIENCE_MS = 5000;
  * @param {AuditEntry} entry
  * @returns {Answer}
  */
-function answerOf({ optionId, decision, reason }) {
-  if (!optionId) return { decline: decision === "deny" };
+function answerOf({ decision, reason, what }) {
+  if (!decision) return { decline: what.startsWith("declined question") };
   return decision === "allow" ? { kind: "allow_once" } : { kind: "reject_once", message: reason };
 }
 
