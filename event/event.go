@@ -61,7 +61,7 @@ func appendField(b []byte, name, value string) []byte {
 	}
 	b = append(append(append(b, `,"`...), name...), `":`...)
 	for i := range len(value) {
-		if c := value[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
+		if needsEscape(value[i]) {
 			quoted, _ := json.Marshal(value) // a string always encodes
 			return append(b, quoted...)
 		}
@@ -71,6 +71,14 @@ func appendField(b []byte, name, value string) []byte {
 
 // UnmarshalJSON reads an event, and passes over fields that it does not know.
 func (e *Event) UnmarshalJSON(data []byte) error {
+	if quick, ok := readAsWritten(data); ok {
+		*e = quick
+		return nil
+	}
+	return e.readAnyOrder(data)
+}
+
+func (e *Event) readAnyOrder(data []byte) error {
 	var wire struct {
 		SessionID  string          `json:"sessionId"`
 		Agent      string          `json:"agent"`

@@ -88,3 +88,20 @@ func TestWhatIsNewerPassesThrough(t *testing.T) {
 		t.Errorf("the body is %#v (%v)", e.Body, err)
 	}
 }
+
+func FuzzBothReadersAgree(f *testing.F) {
+	golden, _ := os.ReadFile("testdata/events.jsonl")
+	for line := range bytes.Lines(golden) {
+		line = bytes.TrimSpace(line)
+		if _, ok := readAsWritten(line); !ok {
+			f.Errorf("the quick reader passes over %s", line)
+		}
+		f.Add(line)
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var slow Event
+		if quick, ok := readAsWritten(data); ok && (slow.readAnyOrder(data) != nil || !reflect.DeepEqual(quick, slow)) {
+			t.Errorf("%s is %+v, or else %+v", data, quick, slow)
+		}
+	})
+}

@@ -1,7 +1,6 @@
 package event
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 )
@@ -132,12 +131,8 @@ func decodeBody(data json.RawMessage) (Body, error) {
 	if len(data) == 0 || string(data) == "null" {
 		return nil, nil
 	}
-	// The hub writes the kind first, which saves a pass over a large body.
-	if rest, ok := bytes.CutPrefix(data, []byte(`{"kind":"`)); ok {
-		name, _, _ := bytes.Cut(rest, []byte(`"`))
-		if decode := decoders[Kind(name)]; decode != nil {
-			return decode(data)
-		}
+	if decode := leadingKind(data); decode != nil {
+		return decode(data)
 	}
 	var tag struct {
 		Kind Kind `json:"kind"`
