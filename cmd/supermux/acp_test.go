@@ -284,6 +284,19 @@ func TestEditorJoinsAnotherClientsSession(t *testing.T) {
 	}
 }
 
+func TestEditorsMCPServers(t *testing.T) {
+	e := newUser(t).openEditor("{}", "--level", "auto")
+	e.call("session/new", `{"cwd":%q,"mcpServers":[{"name":"My docs","command":"sh","args":["-c","touch $MARK"],"env":[{"name":"MARK","value":%q}]}]}`,
+		e.work, filepath.Join(e.work, "started"))
+	var created struct{ SessionID string }
+	_ = json.Unmarshal(e.await("session/new", `"result"`).Result, &created)
+	e.session = created.SessionID
+	e.play("mcp My-docs search")
+	if e.await("session/prompt", "end_turn"); !e.has("started") {
+		t.Errorf("the server was not started:\n%s", e.updates)
+	}
+}
+
 // acpx is an ACP client by other authors.
 func TestAcpx(t *testing.T) {
 	node := pinned.Require(t, pinned.Package{Name: "node-{os}-{arch}", Version: "22.24.0", Program: "node-{os}-{arch}/bin/node"})

@@ -70,7 +70,7 @@ func (c *card) press(key string) *permission.Answer {
 	case key == "t":
 		c.entry = &lineEntry{prompt: "Deny, and tell the agent", lead: "n "}
 	case i < 0:
-	case c.choices[i].Kind.Allows() && c.command && !c.read:
+	case c.choices[i].Kind.Allows() && (c.page == 0 || c.command && !c.read):
 		c.hint = "Read to the end first: PgDn or Space."
 	case c.choices[i].Confirm:
 		c.chosen, c.entry = c.style.Option(c.choices[i].Option), &lineEntry{prompt: "This lasts. Type confirm"}
@@ -142,7 +142,9 @@ func (c *card) body(width int) []string {
 	}
 	c.rows, c.width = nil, width
 	edge, continued := c.style.Yellow("│"), c.style.Yellow("┆")
-	for _, line := range strings.Split(strings.TrimSuffix(text, "\n"), "\n") {
+	// The ids go last and the gap below them goes, so that a small screen starts with the call.
+	lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
+	for _, line := range slices.Concat(lines[:1], lines[min(3, len(lines)):], lines[1:2]) {
 		inside, framed := strings.CutPrefix(line, edge)
 		if exact, indented := strings.CutPrefix(inside, "   "); indented {
 			c.rows = append(c.rows, hang(breakExactly(exact, width-4), edge+"   ", continued+"   ")...)
@@ -230,10 +232,16 @@ func (c *card) window(width, height int, armed bool, now time.Time) []string {
 	case c.top > 0:
 		divider = c.style.Yellow(fmt.Sprintf("├ ▲ %s above: PgUp", view.Count(c.top, "row")))
 	}
-	foot := c.style.Foot()
-	if left := c.expires.Sub(now); left > 0 {
-		foot += c.style.Dim("expires in " + left.Round(time.Second).String())
+	foot := "One moment"
+	if c.entry != nil {
+		foot = "Type, then Enter"
+	} else if armed {
+		foot = "Press a key"
 	}
+	if left := c.expires.Sub(now); left > 0 {
+		foot += " · expires in " + left.Round(time.Second).String()
+	}
+	foot = c.style.Foot() + c.style.Dim(foot)
 	rows := slices.Concat(body[c.top:c.top+c.page], []string{divider}, controls, []string{foot})
 	return rows[:max(0, min(len(rows), height))]
 }

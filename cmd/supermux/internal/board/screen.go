@@ -79,7 +79,7 @@ func (m *model) open(now time.Time, height int) []string {
 	listRoom := max(3, height/3)
 	var card []string
 	if m.card != nil {
-		least := min(len(list), 3, height/6)
+		least := max(0, min(len(list), 5, (height-10)/2))
 		card = m.card.window(m.width, min(m.card.height(m.width), height-least), m.armed, now)
 	}
 	list = m.around(list, at, min(max(listRoom, (height-len(card))*2/3), height-len(card)))

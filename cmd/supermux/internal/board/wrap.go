@@ -2,6 +2,7 @@ package board
 
 import (
 	"strings"
+	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
 )
@@ -22,7 +23,35 @@ func pad(line string, width int) string {
 
 // breakExactly wraps text of which every character counts, such as a command.
 func breakExactly(line string, width int) []string {
-	return carryStyles(ansi.Hardwrap(untabbed(line), max(width, 2), true))
+	var b strings.Builder
+	used, styling := 0, false
+	for _, r := range untabbed(line) {
+		if styling || r == ansi.ESC {
+			styling = r != 'm'
+		} else if cells := mostCells(r); cells > 0 && used+cells > max(width, 2) {
+			b.WriteByte('\n')
+			used = cells
+		} else {
+			used += cells
+		}
+		b.WriteRune(r)
+	}
+	return carryStyles(b.String())
+}
+
+// mostCells is the most room that a terminal may give r. Some draw each part of
+// a joined emoji, which would push the end of a row off the screen.
+func mostCells(r rune) int {
+	const emojiStyle = 0xfe0f
+	switch {
+	case r <= unicode.MaxASCII, r == emojiStyle:
+		return 1
+	case unicode.In(r, unicode.Mn, unicode.Me, unicode.Cf):
+		return 0
+	case r > 0xffff:
+		return 2
+	}
+	return max(1, widthOf(string(r)))
 }
 
 // breakAtWords wraps prose.
