@@ -76,6 +76,7 @@ func TestMain(m *testing.M) {
 	if slices.ContainsFunc(agents, func(a agent) bool { return a.variable != "" && os.Getenv(a.variable) != "" }) {
 		code = m.Run() // a real model needs the network
 	} else {
+		fetchCommandModules()
 		code = pinned.Main(m, pinned.Claude, pinned.Codex, pinned.OpenCode, pinned.Gemini, pinned.Grok)
 	}
 	removeCommand()

@@ -122,6 +122,11 @@ var buildCommand = sync.OnceValues(func() (path string, err error) {
 	return path, nil
 })
 
+// fetchCommandModules downloads what buildCommand needs, while there still is a network.
+func fetchCommandModules() {
+	_ = exec.Command("go", "list", "-buildvcs=false", "-deps", "../cmd/supermux").Run() // the build reports a failure
+}
+
 func removeCommand() {
 	if commandDir != "" {
 		os.RemoveAll(commandDir)
