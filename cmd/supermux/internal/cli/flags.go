@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding"
 	"fmt"
 	"slices"
@@ -75,6 +76,13 @@ func (f *specFlags) form() permission.Form {
 	return nil
 }
 
+// noteIdleRules tells of --allow under a level that will not look at it.
+func (a *app) noteIdleRules(f specFlags, rules permission.Rules) {
+	if level := cmp.Or(f.level, f.spec.Level); len(rules.Allow) > 0 && (level == permission.ReadOnly || level == permission.Ask) {
+		a.notef("Level %s ignores allow rules; for --allow, use --level allowlist.", level)
+	}
+}
+
 func ruleFlags(cmd *cobra.Command, rules *permission.Rules) {
 	cmd.Flags().StringArrayVar(&rules.Allow, "allow", nil, "allow what matches a `RULE`, such as \"npm test\" or edit:docs/**; repeatable")
 	cmd.Flags().StringArrayVar(&rules.Ask, "ask-rule", nil, "ask about what matches a `RULE`; repeatable")
@@ -117,11 +125,7 @@ func takes(names ...string) cobra.PositionalArgs {
 		case len(args) == wanted || open:
 			return nil
 		case cmd.HasSubCommands():
-			var subs []string
-			for _, sub := range cmd.Commands() {
-				subs = append(subs, sub.Name())
-			}
-			return fmt.Errorf("unknown command %.80q; %s", args[wanted], spell.Hint(args[wanted], subs))
+			return unknownCommand(cmd, args[wanted])
 		case slices.Contains(names, "PROMPT"):
 			return fmt.Errorf("there is one PROMPT, and %.80q follows it; put the whole prompt in quotes", args[wanted])
 		}

@@ -85,7 +85,7 @@ func (a *app) hubRunCommand() *cobra.Command {
 				err = daemon.Foreground(cmd.Context(), c)
 			}
 			if errors.Is(err, api.ErrStateLocked) {
-				a.notef("supermux hub stop --detach makes way, and leaves the agents running.")
+				return api.Errorf(api.ErrStateLocked, "another hub has %s; supermux hub stop --detach makes way, and leaves the agents running", supermux.DefaultStateDir())
 			}
 			return err
 		},

@@ -80,7 +80,9 @@ func (a *app) message(ctx context.Context, prompt string, images []string) (m ap
 		}
 		m.Text = strings.TrimRight(strings.TrimPrefix(string(data), "\ufeff"), "\r\n")
 	}
-	if !utf8.ValidString(m.Text) {
+	if int64(len(m.Text)) > room {
+		return m, tooLong("the prompt", room)
+	} else if !utf8.ValidString(m.Text) {
 		return m, usagef("the prompt is not UTF-8 text; convert it, or give a picture with --image")
 	} else if strings.TrimSpace(m.Text) == "" && len(images) == 0 {
 		return m, usagef("the prompt is empty; say what the agent should do")
@@ -125,8 +127,13 @@ func readUpTo(ctx context.Context, r io.Reader, room int64, what string) ([]byte
 		if err != nil {
 			return nil, usagef("cannot read %s: %v", what, err)
 		} else if int64(len(data)) > room {
-			return nil, api.Errorf(api.ErrLimitExceeded, "%s is over %d bytes; shorten it, or raise limits.max_prompt", what, room)
+			return nil, tooLong(what, room)
 		}
 		return data, nil
 	}
+}
+
+// tooLong is bad input, unlike a full queue or hub, which has the same code.
+func tooLong(what string, room int64) error {
+	return &exitError{exitUsage, api.Errorf(api.ErrLimitExceeded, "%s is over %d bytes; shorten it, or raise limits.max_prompt", what, room)}
 }

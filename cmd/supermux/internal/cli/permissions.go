@@ -150,6 +150,7 @@ and DIR need not exist.`,
 				"tool":    {Tool: tool, Category: permission.MCP},
 			}
 			o.Permissions = f.form()
+			a.noteIdleRules(f, o.Rules)
 			for name, call := range calls {
 				if flag := cmd.Flags().Lookup(name); flag.Changed && strings.TrimSpace(flag.Value.String()) != "" {
 					return a.explain(o, call)

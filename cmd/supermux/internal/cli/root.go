@@ -45,7 +45,7 @@ func Main(args []string) int {
 	cmd, err := root.ExecuteContextC(a.signals.ctx)
 	if err != nil && !a.running {
 		a.json = a.json || slices.Contains(args, "--json")
-		err = usagef("%v; see %s --help", err, cmd.CommandPath())
+		err = usageError(cmd, args, err)
 	}
 	return a.finish(err)
 }
@@ -64,7 +64,7 @@ refused other than by a person, 4 over budget, 130 interrupted.`,
 		Example: `  supermux run -a demo "try it, with no account"
   supermux run -a claude --level accept-edits "fix the failing test"
   supermux run -a codex -d "update the docs" && supermux requests`,
-		Version: supermux.Version(), SilenceErrors: true, SilenceUsage: true,
+		Version: supermux.Version(), SilenceErrors: true, SilenceUsage: true, DisableSuggestions: true,
 	}
 	cobra.EnableCommandSorting = false
 	root.SetVersionTemplate("supermux {{.Version}}\n")
@@ -108,8 +108,21 @@ refused other than by a person, 4 over budget, 130 interrupted.`,
 		a.demoCommand(),
 		a.doctorCommand(),
 		a.completionCommand(),
+		a.versionCommand(),
 	)
 	return root
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print this program's version",
+		Example: "  supermux version", Args: takes(), Annotations: map[string]string{noConfig: "yes"},
+		RunE: func(*cobra.Command, []string) error {
+			return a.print(struct {
+				Version string `json:"version"`
+			}{supermux.Version()}, "supermux %s", supermux.Version())
+		},
+	}
 }
 
 // noConfig is an annotation for a command that does not have the config checked for it.

@@ -113,6 +113,7 @@ func (a *app) run(cmd *cobra.Command, f *runFlags, prompt string) error {
 		return err
 	}
 	defer hub.Close(a.life)
+	a.noteIdleRules(f.specFlags, f.session.Rules)
 	f.session.Permissions, f.session.Unattended = f.form(), f.ask == askNobody
 	s, err := a.create(ctx, hub, f.session)
 	if err != nil {

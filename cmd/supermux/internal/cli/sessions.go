@@ -48,7 +48,7 @@ func (a *app) eventsCommand() *cobra.Command {
 		RunE: a.onSession(func(ctx context.Context, s target, _ []string) error {
 			read := s.History
 			if follow {
-				read = s.Events
+				read, ctx = s.Events, untilUnread(ctx)
 			}
 			events := startFeed(ctx, func(ctx context.Context) eventSeq { return read(ctx, after) })
 			defer events.stop()

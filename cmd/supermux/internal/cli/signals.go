@@ -2,11 +2,14 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/signal"
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -49,4 +52,24 @@ func watchSignals(life context.Context) *signals {
 func (s *signals) claimed(arrived os.Signal) bool {
 	claim := s.onCtrlC.Load()
 	return arrived == os.Interrupt && claim != nil && (*claim)()
+}
+
+// untilUnread also ends once stdout is a pipe with no reader, so that
+// `events --follow | grep -m1` returns although no further event comes.
+func untilUnread(parent context.Context) context.Context {
+	if info, err := os.Stdout.Stat(); err != nil || info.Mode()&os.ModeNamedPipe == 0 {
+		return parent
+	}
+	ctx, cancel := context.WithCancelCause(parent)
+	go func() {
+		stdout := []unix.PollFd{{Fd: int32(unix.Stdout)}} // an error or hang-up is reported unasked
+		_, err := unix.Poll(stdout, -1)
+		for errors.Is(err, unix.EINTR) {
+			_, err = unix.Poll(stdout, -1)
+		}
+		if stdout[0].Revents&(unix.POLLERR|unix.POLLHUP) != 0 {
+			cancel(&exitError{code: exitFailed})
+		}
+	}()
+	return ctx
 }

@@ -16,6 +16,12 @@ func Same(a, b string) bool { return fold(a) == fold(b) }
 
 func fold(word string) string { return separators.Replace(strings.ToLower(word)) }
 
+// swapped is the least score for the right letters in the wrong order, which in
+// a short word would otherwise count as mostly wrong.
+const swapped = 0.9
+
+func letters(word string) []byte { return slices.Sorted(slices.Values([]byte(word))) }
+
 // Nearest returns the valid word most like the given one, and whether it is
 // close enough to be a slip.
 func Nearest(word string, valid []string) (nearest string, likely bool) {
@@ -23,7 +29,11 @@ func Nearest(word string, valid []string) (nearest string, likely bool) {
 	word = word[:min(len(word), 100)]
 	best := -1.0
 	for _, candidate := range valid {
-		if score := levenshtein.Match(word, fold(candidate), nil); score > best {
+		score := levenshtein.Match(word, fold(candidate), nil)
+		if slices.Equal(letters(word), letters(fold(candidate))) {
+			score = max(score, swapped)
+		}
+		if score > best {
 			nearest, best = candidate, score
 		}
 	}
