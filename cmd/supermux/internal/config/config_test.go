@@ -164,8 +164,6 @@ func TestMistakes(t *testing.T) {
 		{"[server]\ndirs = ['$SRC/app']", 2, "not expanded"},
 		{"[projects.app]\nallow = ['make']", 1, "whole path"},
 		{"secrets = [\n'env:A',\n'hunter2']", 3, "item 2 is neither"},
-		{"\nsecrets = ['file:vault/token']", 2, "/etc/mux/vault/token"},
-		{"[bus]\ntoken = 'file:token'", 2, "/etc/mux/token"},
 		{"[rules]\nallow = 'ls, pwd'", 2, "is a list"},
 		{"[rules]\nallow = [\n  'ls',\n  'edit:',\n]", 4, "rules.allow: "},
 		{"[projects.'/src/a.b']\ndeny = ['ls',\n'protected:nonsense']", 3, "nonsense"},
@@ -285,4 +283,18 @@ func FuzzParse(f *testing.F) {
 			t.Errorf("%v does not name the file", err)
 		}
 	})
+}
+
+func TestAMissingSecretFileFailsOnlyWhatNeedsIt(t *testing.T) {
+	c, err := Parse(testPath, []byte("secrets = ['file:vault/token']\n[bus]\nlisten = '127.0.0.1:4222'\ntoken = 'file:token'"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := c.SDK.Secrets[0]; got != "file:/etc/mux/vault/token" {
+		t.Errorf("the first secret is %q", got)
+	}
+	_, err = c.Options()
+	if !errors.Is(err, api.ErrInvalidInput) || !strings.Contains(err.Error(), testPath+":4: bus.token: open /etc/mux/token") {
+		t.Errorf("a hub with no token file got %v", err)
+	}
 }
