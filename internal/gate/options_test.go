@@ -160,3 +160,13 @@ func TestRefusingAFileRefusesNoOther(t *testing.T) {
 		}
 	}
 }
+
+func TestAlwaysIsNotOfferedForTargetsFromInput(t *testing.T) {
+	for command, want := range map[string]bool{"ls | xargs rm": false, "ls | xargs python3": false, "ls | xargs wc -l": true} {
+		v := Decide(Input{Facts: Inspect(line(command), nowhere), Spec: at(permission.Allowlist)})
+		got := slices.ContainsFunc(v.Options, func(o permission.Option) bool { return o.Scope == permission.ScopeProject })
+		if got != want {
+			t.Errorf("%q: Always offered = %v, want %v", command, got, want)
+		}
+	}
+}

@@ -24,6 +24,9 @@ const (
 		~/.gemini/oauth_creds.json ~/.gemini/mcp-oauth-tokens.json ~/.gemini/.env ~/.grok/auth.json ~/.cursor/auth.json
 		~/.config/cursor/auth.json ~/.local/share/opencode/auth.json ~/.local/share/opencode/mcp-auth.json`
 
+	// privatePaths are supermux's default folders, which a hub with another home leaves to the user's usual one.
+	privatePaths = `~/.config/supermux ~/.local/state/supermux`
+
 	startupPaths = `~/.profile ~/.bashrc ~/.bash_profile ~/.bash_login ~/.bash_logout ~/.bash_aliases ~/.bashrc.d ~/.zshrc ~/.zshenv
 		~/.zprofile ~/.zlogin ~/.zlogout ~/.kshrc ~/.cshrc ~/.tcshrc ~/.login ~/.xprofile ~/.pam_environment ~/.config/fish
 		/etc/profile /etc/profile.d /etc/environment /etc/bashrc /etc/bash.bashrc /etc/zshrc /etc/zshenv /etc/zprofile /etc/zsh /etc/fish`
@@ -135,7 +138,7 @@ func newSite(place Place, moved [len(movers)]string) *site {
 		return entries
 	}
 	s.secrets = locate(append(builtIn(secretPaths), place.Protected.Paths...)...)
-	s.private, s.startups = locate(place.Private...), locate(builtIn(startupPaths)...)
+	s.private, s.startups = locate(append(builtIn(privatePaths), place.Private...)...), locate(builtIn(startupPaths)...)
 	s.settings, s.plans = locate(builtIn(settingsPaths)...), locate(builtIn(planPaths)...)
 	for i, m := range movers {
 		if m.agent && moved[i] != "" {

@@ -20,6 +20,7 @@ var (
 	// exactOnly are the starts, beside interpreters, after which any word may do anything.
 	exactOnly = set(`rm grm rmdir unlink shred dd rimraf cd pushd popd kill pkill killall deno
 		npm+exec npm+x pnpm+exec pnpm+dlx yarn+exec yarn+dlx bun+x bundle+exec direnv+exec poetry+run pipenv+run uv+run conda+run
+		mise+exec mise+x doppler+run op+run aws-vault+exec asdf+exec
 		go+run docker+run docker+exec podman+run podman+exec kubectl+exec docker+compose+run docker+compose+exec git+config gh+api`)
 	// grouped are the starts that need one more word to say what they do.
 	grouped = set(`git npm pnpm yarn bun go cargo docker podman kubectl helm terraform gh aws gcloud az brew apt apt-get pip pip3 uv
@@ -43,13 +44,21 @@ func (c *check) commandRule(i int, exact bool) string {
 	kind := ""
 	if n := shortStart(words); n > 0 && !exact {
 		words = words[:n]
-	} else if kind = "exact:"; command.Fed {
+	} else if kind = "exact:"; command.Fed || c.runsUnseen(i) {
 		return ""
 	}
 	if slices.ContainsFunc(words, func(w shell.Word) bool { return !w.Known() || c.secret(w.Text) }) {
 		return ""
 	}
 	return kind + shell.Quote(words)
+}
+
+// runsUnseen reports whether a command, such as xargs rm, gives unknown words to one that
+// is only ever remembered whole. Its own words would then cover any target.
+func (c *check) runsUnseen(i int) bool {
+	return slices.ContainsFunc(c.f.script.Commands, func(inner shell.Command) bool {
+		return inner.Owner == i && slices.ContainsFunc(inner.Args, func(w shell.Word) bool { return !w.Known() }) && shortStart(inner.Args) == 0
+	})
 }
 
 // shortStart returns how many words say what a command does, or 0 if only all of them do.

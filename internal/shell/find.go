@@ -125,6 +125,29 @@ func (f *finder) found(w *walker) (paths []Word) {
 	return paths
 }
 
+// findNamed returns a path for each name that find is asked to print, for the command that reads its output.
+func findNamed(args []Word) (paths []string) {
+	var f finder
+	args = f.readRoots(args)
+	negated := 0 // The depth of parentheses inside a negation.
+	for i := 0; i < len(args) && len(paths) < maxGuesses; i++ {
+		excluded := negated > 0 || i > 0 && in("! -not", args[i-1].Text)
+		switch word := args[i].Text; {
+		case word == "(" && excluded:
+			negated++
+		case word == ")" && negated > 0:
+			negated--
+		case word == "-prune" && i+1 < len(args) && in("-o -or", args[i+1].Text):
+			paths = nil
+		case in("-name -iname", word) && i+1 < len(args) && !excluded:
+			for _, root := range f.roots[:min(len(f.roots), maxGuesses)] {
+				paths = append(paths, root.Text+"/"+args[i+1].Text)
+			}
+		}
+	}
+	return paths
+}
+
 // below returns a glob under dir that matches hidden names too.
 func below(dir Word, pattern string) Word {
 	if dir.Pattern == "" {

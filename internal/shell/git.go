@@ -9,8 +9,8 @@ const (
 	gitGlobalValued = "-C -c --git-dir --work-tree --namespace --config-env --attr-source"
 	gitReading      = "status diff log show blame shortlog rev-parse rev-list ls-files ls-tree merge-base describe cat-file " +
 		"show-ref for-each-ref diff-tree check-ignore name-rev count-objects whatchanged grep version"
-	gitReadingValued = "-n -S -G -L -e --grep --author --committer --since --until --after --before --max-count --skip"
-	gitReadingFlags  = "+abcdfhilmnopqrstuvwzABCEFHIMPRUW --stat --shortstat --numstat --dirstat --summary --compact-summary " +
+	gitReadingValued = "--grep --author --committer --since --until --after --before --max-count --skip"
+	gitReadingFlags  = "+abcdefhilmnopqrstuvwzABCEFGHILMPRUW --stat --shortstat --numstat --dirstat --summary --compact-summary " +
 		"--name-only --name-status --cached --staged --patch --no-patch --raw --check --quiet --exit-code --color --no-color " +
 		"--word-diff --color-words --unified --diff-filter --find-renames --no-renames --no-ext-diff --no-textconv --no-index " +
 		"--ignore-all-space --ignore-space-change --ignore-blank-lines --minimal --patience --histogram --merge-base --relative " +
@@ -20,7 +20,10 @@ const (
 		"--show-toplevel --show-prefix --git-dir --git-common-dir --is-inside-work-tree --is-ancestor --verify --symbolic-full-name " +
 		"--others --modified --deleted --stage --exclude-standard --full-name --full-tree --error-unmatch --always --dirty --heads " +
 		"--sort --contains --merged --no-merged --points-at --line-number --ignore-case --files-with-matches --no-commit-id " +
-		"--numbered --email --list --show-current --get --get-all --get-regexp --local --show-origin"
+		"--numbered --email --list --show-current --get --get-all --get-regexp --local --show-origin --no-walk --submodule --untracked " +
+		"--fixed-strings --extended-regexp --perl-regexp --regexp-ignore-case --word-regexp --invert-match --invert-grep --all-match " +
+		"--files-without-match --only-matching --heading --break --full-history --ancestry-path --parents --pickaxe-regex " +
+		"--line-porcelain --find-copies --no-prefix --ignore-submodules --show-stash"
 )
 
 func (w *walker) git(c *invocation) (inspects bool) {
@@ -41,7 +44,9 @@ func (w *walker) git(c *invocation) (inspects bool) {
 		w.hazard(Opaque, "what "+Show(c.args...)+" does cannot be known from its text")
 		return false
 	}
-	return w.gitSubcommand(c, sub.Text, global.operands[1:]) && plain
+	// These count even where they look like another option's value, since git may read them otherwise.
+	acts := func(a Word) bool { return strings.HasPrefix(a.Text, "--output") || a.Text == "--ext-diff" }
+	return w.gitSubcommand(c, sub.Text, global.operands[1:]) && plain && !slices.ContainsFunc(c.args, acts)
 }
 
 // gitGlobals follows the options before the subcommand, and reports whether all are looked through.
@@ -113,9 +118,12 @@ func (w *walker) gitSubcommand(c *invocation, sub string, args []Word) (inspects
 	case "config":
 		return w.gitConfig(c, getopt(args, "-f --file --type --default", false))
 	case "commit", "tag", "merge", "stash", "notes", "branch", "remote", "reflog":
-		p := getopt(args, "-m -F --message --file", false)
-		w.useAll(c, p.values("-F --file"), Read, false)
-		return gitLists(sub, p)
+		w.useAll(c, getopt(args, "-m -F --message --file", false).values("-F --file"), Read, false)
+		// In a listing -m and -F take no value, so they must not hide the next word.
+		return gitLists(sub, getopt(args, "", false))
+	case "symbolic-ref":
+		p := getopt(args, "", false)
+		return len(p.operands) == 1 && p.operands[0].Literal() && p.only("-q --quiet --short")
 	case "clone", "init", "worktree":
 		return w.gitCreate(c, sub, getopt(args, "-b -B -o -c -j --branch --depth --origin --config --filter --reference --jobs --initial-branch", false))
 	case "apply":
@@ -125,6 +133,7 @@ func (w *walker) gitSubcommand(c *invocation, sub string, args []Word) (inspects
 		w.mentions(c, args)
 	case "rebase", "submodule", "bisect":
 		w.gitRuns(c, sub, args)
+		return sub == "submodule" && slices.Contains([]string{"", "status", "status --recursive"}, joinWords(args))
 	default:
 		return w.gitReads(c, sub, args)
 	}
@@ -144,10 +153,7 @@ func (w *walker) gitReads(c *invocation, sub string, args []Word) bool {
 		w.useAll(c, getopt(args, "-o --output", false).values("-o --output"), Write, false)
 		return false
 	}
-	valued := gitReadingValued
-	if sub == "grep" || sub == "shortlog" || sub == "blame" {
-		valued = strings.TrimPrefix(valued, "-n -S -G ")
-	}
+	valued := gitValued(sub)
 	p := getopt(args, valued+" --output", false)
 	w.useAll(c, p.values("--output"), Write, false)
 	operands := p.operands
@@ -163,7 +169,21 @@ func (w *walker) gitReads(c *invocation, sub string, args []Word) bool {
 		}
 		w.use(c, operand, Read, p.has("--no-index") || strings.HasPrefix(operand.Text, "/") && sub == "diff")
 	}
-	return p.only(gitReadingFlags, valued) && (sub != "grep" || !p.has("-f"))
+	return p.only(gitReadingFlags, valued, "--max-count") && (sub != "grep" || !p.has("-f"))
+}
+
+// gitValued returns the options that take a value. A letter that takes one in git log may
+// take none elsewhere, and would then hide the next word, as in git blame -e --output=FILE.
+func gitValued(sub string) string {
+	switch {
+	case sub == "grep":
+		return "-e"
+	case sub == "blame":
+		return "-L " + gitReadingValued
+	case in("log show diff diff-tree rev-list whatchanged", sub):
+		return "-n -S -G -L " + gitReadingValued
+	}
+	return gitReadingValued
 }
 
 // gitLists reports whether a subcommand that can also change things only lists them.
@@ -205,12 +225,12 @@ func (w *walker) gitConfig(c *invocation, p parsed) (inspects bool) {
 	operands := p.operands
 	if len(operands) > 0 && in("set unset get list", operands[0].Text) {
 		if operands = operands[1:]; in("get list", p.operands[0].Text) {
-			return p.only(gitReadingFlags) && !p.has("-f")
+			return p.only(gitReadingFlags) && !p.has("-e -f")
 		}
 	}
 	if p.has("-l --list --get --get-all --get-regexp") || len(operands) == 1 && p.only("--local --global") && len(p.operands) == 1 {
 		w.useAll(c, p.values("-f --file"), Read, false)
-		return p.only(gitReadingFlags) && (len(operands) == 0 || operands[0].Text != "edit")
+		return p.only(gitReadingFlags) && !p.has("-e") && (len(operands) == 0 || operands[0].Text != "edit")
 	}
 	switch {
 	case p.has("-f --file"):

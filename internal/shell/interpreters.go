@@ -64,7 +64,7 @@ func (w *walker) interpreter(c *invocation) bool {
 	for _, text := range code {
 		w.hints(c, text.Text)
 	}
-	if inPlace {
+	if inPlace || slices.Contains(p.values("-m"), Word{Text: "venv"}) {
 		w.useAll(c, operands, Write, false)
 	} else {
 		w.mentions(c, args[len(args)-len(operands):])

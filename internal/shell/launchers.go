@@ -42,6 +42,8 @@ type launch struct {
 	skip int
 	// joins marks a launcher that hands its operands to a shell as one string.
 	joins bool
+	// dashes marks a launcher whose command follows "--", if there is one.
+	dashes bool
 }
 
 var launches = map[string]launch{
@@ -76,6 +78,12 @@ var launches = map[string]launch{
 	"script":     {valued: "-c --command", script: "-c --command", skip: 1},
 	"watch":      {valued: "-n --interval", joins: true},
 	"cross-env":  {},
+	"dotenv":     {valued: "-e -f -v", dashes: true},
+	"mise":       {after: "exec x", dashes: true},
+	"doppler":    {after: "run", dashes: true},
+	"op":         {after: "run", dashes: true},
+	"aws-vault":  {after: "exec", skip: 1, dashes: true},
+	"asdf":       {after: "exec"},
 	"npx":        {valued: "-p -c --package --call", script: "-c --call"},
 	"bunx":       {valued: "-p --package"},
 	"uvx":        {valued: "--from --with --python"},
@@ -106,6 +114,11 @@ func (w *walker) launcher(c *invocation) bool {
 	}
 	p := getopt(args, l.valued, true)
 	inner := p.operands[min(l.skip, len(p.operands)):]
+	if l.dashes {
+		if i := slices.Index(args, Word{Text: "--"}); i >= 0 && (i < len(args)-len(inner) || l.after != "") {
+			inner = args[i+1:]
+		}
+	}
 	w.mentions(c, args[:len(args)-len(inner)])
 	at := c.at
 	for _, dir := range p.values(l.chdir) {

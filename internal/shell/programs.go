@@ -35,7 +35,9 @@ const (
 	rgFlags = "+.abcFhHiIlnNopPqsSuUvVwx --files --hidden --no-ignore --no-ignore-vcs --line-number --no-line-number --column --heading " +
 		"--no-heading --ignore-case --smart-case --case-sensitive --fixed-strings --word-regexp --line-regexp --invert-match --count " +
 		"--count-matches --files-with-matches --files-without-match --only-matching --multiline --multiline-dotall --pcre2 --json " +
-		"--vimgrep --with-filename --no-filename --no-messages --quiet --stats --trim --text --null --pretty --no-config --type-list --version"
+		"--vimgrep --with-filename --no-filename --no-messages --quiet --stats --trim --text --null --pretty --no-config --type-list --version " +
+		"--no-ignore-parent --no-ignore-dot --no-require-git --one-file-system --passthru --max-columns-preview --glob-case-insensitive " +
+		"--byte-offset --binary --crlf --unrestricted"
 )
 
 var usages = func() map[string]usage {
@@ -43,8 +45,8 @@ var usages = func() map[string]usage {
 	for names, u := range map[string]usage{
 		"echo true false : pwd whoami id uname nproc basename dirname which type sleep seq tr": {harmless: always},
 
-		"cat tac nl rev fold expand od strings paste comm cmp column": {op: Read, harmless: anyLetter + " --number"},
-		"md5sum sha1sum sha256sum sha512sum shasum cksum":             {op: Read, valued: "-a", harmless: "+bt --tag"},
+		"cat tac nl rev fold expand od strings paste comm cmp column hexdump": {op: Read, harmless: anyLetter + " --number"},
+		"md5sum sha1sum sha256sum sha512sum shasum cksum":                     {op: Read, valued: "-a", harmless: "+bt --tag"},
 
 		"head tail": {op: Read, valued: "-n -c --lines --bytes", harmless: "+qvzfFr --quiet --follow"},
 		"wc":        {op: Read, harmless: "+clmwL --lines --words --bytes --chars"},
@@ -64,7 +66,7 @@ var usages = func() map[string]usage {
 
 		"ls": {op: List, here: true, valued: "-I --ignore",
 			harmless: anyLetter + " --all --almost-all --color --human-readable --recursive --classify --sort --time-style --group-directories-first"},
-		"tree":                   {op: List, here: true, valued: "-L -I -P", writes: "-o", harmless: "+adfFhiCnps --dirsfirst --gitignore --noreport --prune"},
+		"tree":                   {op: List, here: true, valued: "--charset", writes: "-o", harmless: "+adfFhiCILnPps --dirsfirst --gitignore --noreport --prune"},
 		"du":                     {op: List, here: true, valued: "-d --max-depth --exclude", harmless: "+abchkmsx --summarize --human-readable --apparent-size"},
 		"stat":                   {op: List, valued: "-c --format --printf", harmless: "+fLtx"},
 		"readlink realpath df":   {op: List, harmless: anyLetter},
@@ -79,7 +81,6 @@ var usages = func() map[string]usage {
 		"unlink rmdir":           {op: Remove},
 		"trash trash-put":        {op: Remove, tree: always},
 		"rimraf del-cli":         {op: Erase, tree: always},
-		"unzip":                  {op: Read, writes: "-d"},
 
 		"cc c++ gcc g++ clang clang++ rustc pandoc": {op: Mention, writes: "-o --output"},
 		"curl": {op: Mention, valued: "-H -X -u -A -w --header --request", reads: "-T -K --upload-file --config",
@@ -120,6 +121,21 @@ func (w *walker) program(c *invocation) (inspects bool) {
 
 var jqEscapes = regexp.MustCompile(`(^|[^.\w"])(env|import|include)\b|\$ENV`)
 
+// cutJQVariables removes each --arg NAME VALUE that leads, whose two values getopt cannot tell from operands.
+func cutJQVariables(args []Word) (rest []Word) {
+	for len(args) > 0 {
+		switch text := args[0].Text; {
+		case in("--arg --argjson", text) && len(args) > 2 && args[1].Literal() && args[2].Literal():
+			args = args[3:]
+		case in("-r -c -e -n -s", text):
+			rest, args = append(rest, args[0]), args[1:]
+		default:
+			return append(rest, args...)
+		}
+	}
+	return rest
+}
+
 func (w *walker) regular(c *invocation, u usage) (inspects bool) {
 	if u.harmless == always {
 		for _, arg := range c.args[1:] {
@@ -133,7 +149,11 @@ func (w *walker) regular(c *invocation, u usage) (inspects bool) {
 	if u.reads != "" || u.writes != "" {
 		valued += " " + u.reads + " " + u.writes
 	}
-	p := getopt(c.args[1:], valued, false)
+	args := c.args[1:]
+	if c.name == "jq" {
+		args = cutJQVariables(args)
+	}
+	p := getopt(args, valued, false)
 	w.useAll(c, p.values(u.reads), Read, false)
 	w.useAll(c, p.values(u.writes), Write, false)
 	operands := p.operands
@@ -218,12 +238,32 @@ func (w *walker) small(c *invocation) (inspects bool) {
 // proseOptions take text for people to read, whatever it looks like.
 const proseOptions = "-m --message --title --body --description --comment --grep"
 
+// outputOptions name where a program puts its result, whichever program it is.
+const outputOptions = "--output --output-file --output-dir --out --outfile --out-file --outdir --outDir --out-dir --target-dir " +
+	"--junitxml -out -keyout -coverprofile"
+
+// outputFile returns the file that args[i] names for output, if it is such an option.
+func outputFile(args []Word, i int) (file Word, ok bool) {
+	name, value, joined := strings.Cut(args[i].Text, "=")
+	if !strings.HasPrefix(name, "-") || name != "-o" && !in(outputOptions, name) {
+		return Word{}, false
+	}
+	if file.Text = value; !joined && i+1 < len(args) {
+		file = args[i+1]
+	}
+	// The same options also choose a format: --output json, -o jsonpath={.a}, -o Key=/value.
+	return file, strings.ContainsAny(file.Text, "/.") && !strings.ContainsAny(file.Text, "={:,") && !strings.HasPrefix(file.Text, "-")
+}
+
 // mentions notes whatever may be a path among the arguments of an unknown program.
 func (w *walker) mentions(c *invocation, args []Word) {
 	for i, arg := range args {
 		text := arg.Text
 		if len(text) > 4096 || strings.Contains(text, "\n") || i > 0 && in(proseOptions, args[i-1].Text) {
 			continue
+		}
+		if file, ok := outputFile(args, i); ok {
+			w.use(c, file, Write, false)
 		}
 		if !strings.HasPrefix(text, "-") && !strings.Contains(text, "://") {
 			w.use(c, arg, Mention, false)

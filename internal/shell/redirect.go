@@ -100,7 +100,7 @@ func (w *walker) heredoc(r *syntax.Redirect, at spots) string {
 	return string(b.text)
 }
 
-// output guesses what a statement prints, where it is a literal echo or printf.
+// output guesses what a statement prints, where it is a literal echo or printf, or a find by name.
 func (w *walker) output(s *syntax.Stmt, at spots) input {
 	call, ok := s.Cmd.(*syntax.CallExpr)
 	if !ok || len(call.Args) == 0 {
@@ -110,6 +110,10 @@ func (w *walker) output(s *syntax.Stmt, at spots) input {
 	switch name := call.Args[0].Lit(); {
 	case name == "cat" && len(s.Redirs) == 1 && s.Redirs[0].Hdoc != nil:
 		texts = append(texts, w.heredoc(s.Redirs[0], at))
+	case name == "find":
+		if texts = findNamed(w.expand(call.Args[1:], at)); len(texts) > 0 {
+			texts = append(texts, Unknown)
+		}
 	case name == "echo" || name == "printf" || name == "which":
 		for _, arg := range call.Args[1:] {
 			if text := w.single(arg, at).Text; len(texts) > 0 || !in(`-n -e %s %s\n`, text) {

@@ -32,6 +32,7 @@ func (w *walker) call(c *syntax.CallExpr, at spots) flow {
 		w.assign(a, at)
 	}
 	out, first, owner := either(at), true, -1
+	w.echoing = len(c.Args) > 0 && c.Args[0].Lit() == "echo" && w.funcs == nil
 	w.withGuesses(c.Args, at, func(args []Word) {
 		inv := &invocation{args: args, at: at, owner: owner}
 		next := w.runOrInvoke(inv)
@@ -41,6 +42,7 @@ func (w *walker) call(c *syntax.CallExpr, at spots) flow {
 			out = flow{out.ok.union(next.ok), out.failed.union(next.failed)}
 		}
 	})
+	w.echoing = false
 	return out
 }
 

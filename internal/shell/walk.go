@@ -26,6 +26,8 @@ type walker struct {
 	reboundHome, reboundPWD, reboundCDPath bool
 	// removed marks a line that has taken something away, after which any cd may fail.
 	removed bool
+	// echoing marks the arguments of echo, where $? is only a number to print.
+	echoing bool
 	visited []string
 	traps   []string
 	aliases map[string]bool

@@ -222,6 +222,8 @@ func (w *walker) parameter(p *syntax.ParamExp, at spots, quoted bool) Word {
 		return w.guessed(name, w.single(p.Exp.Word, at))
 	case p.Exp != nil && p.Exp.Op != syntax.ErrorUnset && p.Exp.Op != syntax.ErrorUnsetOrNull:
 		return Word{Text: Unknown}
+	case name == "?" && w.echoing:
+		return Word{Text: "$?"}
 	case name == "HOME" && p.Index == nil:
 		return whole(w.home(), quoted)
 	case name == "PWD" && p.Index == nil:

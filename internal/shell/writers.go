@@ -53,6 +53,14 @@ func (w *walker) writer(c *invocation) bool {
 		}
 	case "tar", "gtar", "bsdtar":
 		w.tar(c)
+	case "unzip":
+		w.unzip(c)
+	case "security":
+		// The macOS keychain's own tool names no path.
+		if len(args) > 0 && in("find-generic-password find-internet-password dump-keychain export", args[0].Text) {
+			w.use(c, Word{Text: w.home() + "/Library/Keychains"}, Read, false)
+		}
+		w.mentions(c, args)
 	case "zip":
 		p := getopt(args, "-x -i", false)
 		w.useAll(c, p.operands[:min(1, len(p.operands))], Write, false)
@@ -192,6 +200,19 @@ func (w *walker) chmod(c *invocation) {
 		}
 	}
 	w.removed = true // A folder without its x bit cannot be entered.
+}
+
+func (w *walker) unzip(c *invocation) {
+	p := getopt(c.args[1:], "-d -P -x", false)
+	w.useAll(c, p.operands[:min(1, len(p.operands))], Read, false)
+	if len(p.operands) == 0 || p.has("-l -t -p -c -v -z -Z") {
+		return
+	}
+	dir := append(p.values("-d"), Word{Text: "."})[0]
+	w.use(c, dir, Write, false)
+	for _, member := range p.operands[1:] {
+		w.use(c, Word{Text: dir.Text + "/" + member.Text}, Write, false)
+	}
 }
 
 func (w *walker) tar(c *invocation) {
