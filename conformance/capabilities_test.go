@@ -42,7 +42,9 @@ var (
 	canPickModel = &capability{field: "Model", title: "Model, at creation",
 		options: &supermux.SessionOptions{Model: "one"}}
 	canChangeModel = &capability{field: "LiveModel", title: "Model, live",
-		use: func(r *rig) error { return errorOf(r.session.SetModel(r.ctx, supermux.ModelOptions{Model: r.agent.models[0]})) }}
+		use: func(r *rig) error {
+			return errorOf(r.session.SetModel(r.ctx, supermux.ModelOptions{Model: r.agent.models[0]}))
+		}}
 	canPickEffort = &capability{field: "Effort", title: "Effort, at creation",
 		options: &supermux.SessionOptions{Effort: "high"}}
 	canChangeEffort = &capability{field: "LiveEffort", title: "Effort, live",

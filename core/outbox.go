@@ -20,6 +20,11 @@ const (
 	// A session stops reading its journal while this much waits to be stored.
 	maxWaitingBytes   = 2 << 20
 	maxWaitingRecords = 1024
+	// burstGap is the least time between two batches that hold only decisions.
+	// Storing each by itself would take the CPU from the next request.
+	burstGap = 10 * time.Millisecond
+	// callerGap takes its place while a caller waits for them.
+	callerGap = time.Millisecond
 )
 
 // outbox numbers a session's events and holds them until they are stored. One
@@ -40,6 +45,9 @@ type outbox struct {
 	joining *projection.Produced
 	text    []byte
 	sending bool
+	sentAt  time.Time
+	// urgent is set when more than decisions waits.
+	urgent bool
 }
 
 func (o *outbox) empty() bool { return !o.sending && len(o.waiting) == 0 && o.joining == nil }
@@ -79,6 +87,7 @@ func (s *session) take(p *projection.Produced) {
 
 func (o *outbox) add(p *projection.Produced) {
 	id, text, isDelta := deltaOf(p.Event.Body)
+	o.urgent = o.urgent || !canWait(p.Event.Body)
 	if last := o.joining; last != nil && isDelta && len(o.text)+len(text) <= maxJoined {
 		lastID, _, _ := deltaOf(last.Event.Body)
 		if lastID == id && last.Event.Body.Kind() == p.Event.Body.Kind() && last.Event.SubagentID == p.Event.SubagentID && last.Event.TurnID == p.Event.TurnID {
@@ -94,6 +103,19 @@ func (o *outbox) add(p *projection.Produced) {
 	} else {
 		o.encode(p)
 	}
+}
+
+// canWait is true of a decision and of what comes with one.
+func canWait(body event.Body) bool {
+	switch b := body.(type) {
+	case event.PermissionAuto, event.RequestResolved:
+		return true
+	case event.ToolCall:
+		return b.Phase == event.PhaseStarted
+	case event.SessionState:
+		return b.State == event.Running
+	}
+	return false
 }
 
 func deltaOf(body event.Body) (id, text string, ok bool) {
@@ -165,9 +187,13 @@ func shortened(e event.Event) []byte {
 }
 
 // flush sends what is waiting, unless a batch is on its way.
-func (s *session) flush() {
+func (s *session) flush(now time.Time) {
 	o := &s.outbox
-	if o.sending {
+	gap := burstGap
+	if len(s.ops) > 0 {
+		gap = callerGap
+	}
+	if o.sending || len(o.waiting) > 0 && !o.urgent && !o.full() && !s.reached(o.sentAt.Add(gap), now) {
 		return
 	}
 	o.seal()
@@ -178,7 +204,7 @@ func (s *session) flush() {
 		return
 	}
 	batch, last, launch := o.waiting, o.waiting[len(o.waiting)-1].Mark, s.launch
-	o.waiting, o.size, o.sending = nil, 0, true
+	o.waiting, o.size, o.urgent, o.sending, o.sentAt = nil, 0, false, true, now
 	s.hub.writer.Store(batch, func(streamSeq uint64) {
 		last.StreamSeq = streamSeq
 		s.post(func() {

@@ -58,7 +58,7 @@ func TestABadSpecNamesTheCure(t *testing.T) {
 		`{}`:                                   "portable, claude",
 		`auto`:                                 "a spec looks like",
 		`{"kind":"portable"}`:                  "read-only, ask",
-		`{"kind":"portable","levle":"ask"}`:    "levle",
+		`{"kind":"portable","depth":"ask"}`:    "depth",
 		`{"kind":"claude"} x`:                  "text follows",
 		`{"kind":"claude","level":"ask"}`:      "it takes permissionMode",
 		`{"kind":"codex","sandbox":"none"}`:    "workspace-write",

@@ -67,7 +67,7 @@ type vendor struct {
 	exchanges map[string]exchange
 
 	// ownRefusal matches the output of a call that the agent refused by itself.
-	ownRefusal *regexp.Regexp
+	ownRefusal func() *regexp.Regexp
 
 	// silentAsks marks an agent that reports a call neither before it asks nor
 	// after a refusal.

@@ -203,7 +203,7 @@ func (d *decoder) finish(r *record, call permission.Call, u *update) {
 	if u.Status == "completed" {
 		end.Phase = event.PhaseCompleted
 		d.reportEffects(r, call)
-	} else if sign := d.vendor.ownRefusal; sign != nil && sign.MatchString(clip(end.Output)) {
+	} else if sign := d.vendor.ownRefusal; sign != nil && sign().MatchString(clip(end.Output)) {
 		d.put(adapters.Refused{Call: call, Reason: clip(end.Output), SubagentID: r.subagent})
 	}
 	d.message = message{}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strconv"
@@ -15,6 +14,7 @@ import (
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/adapters/internal/common"
 	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/internal/lazy"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -106,8 +106,8 @@ func launchGemini(c adapters.Config, p *adapters.Plan) error {
 }
 
 var (
-	riskyGeminiSetting = regexp.MustCompile(`"(hooks|mcpServers|command|\w+Command|sandbox\w*|\w*[pP]olicyPaths|includeDirectories|telemetry|experimental)"`)
-	riskyVariable      = regexp.MustCompile(`(?m)^\s*(export\s+)?(GEMINI_(CLI|SANDBOX|SYSTEM|TELEMETRY|WRITE)\w*|GOOGLE_\w*URL|CODE_ASSIST\w*|` +
+	riskyGeminiSetting = lazy.Regexp(`"(hooks|mcpServers|command|\w+Command|sandbox\w*|\w*[pP]olicyPaths|includeDirectories|telemetry|experimental)"`)
+	riskyVariable      = lazy.Regexp(`(?m)^\s*(export\s+)?(GEMINI_(CLI|SANDBOX|SYSTEM|TELEMETRY|WRITE)\w*|GOOGLE_\w*URL|CODE_ASSIST\w*|` +
 		`(SANDBOX|LD|DYLD|BASH|GIT|RIPGREP)_\w*|NODE_(OPTIONS|PATH|TLS\w*|EXTRA\w*)|(?i:\w*_proxy)|ENV|ZDOTDIR|BROWSER)\s*[=:]`)
 )
 
@@ -116,7 +116,7 @@ var (
 func riskyGeminiFile(c adapters.Config) string {
 	home := common.Getenv(c.Env, "HOME")
 	if c.Dir != home {
-		if path := filepath.Join(c.Dir, ".gemini", "settings.json"); mentions(path, riskyGeminiSetting) {
+		if path := filepath.Join(c.Dir, ".gemini", "settings.json"); mentions(path, riskyGeminiSetting()) {
 			return path
 		}
 		agents := filepath.Join(c.Dir, ".gemini", "agents")
@@ -126,7 +126,7 @@ func riskyGeminiFile(c adapters.Config) string {
 	}
 	for _, folder := range projectFolders(c.Dir, home) {
 		for _, name := range []string{".env", ".gemini/.env"} {
-			if path := filepath.Join(folder, name); mentions(path, riskyVariable) {
+			if path := filepath.Join(folder, name); mentions(path, riskyVariable()) {
 				return path
 			}
 		}
@@ -135,9 +135,9 @@ func riskyGeminiFile(c adapters.Config) string {
 }
 
 var (
-	geminiRefusal  = regexp.MustCompile(`^Tool execution for .* denied by policy|^Path not in workspace`)
-	geminiMCPTitle = regexp.MustCompile(`^(\S+) \((.+) MCP Server\)$`)
-	geminiPlanFile = regexp.MustCompile(`/\.gemini/tmp/[^/]+/([^/]+/)?plans/[^/]+\.md$`)
+	geminiRefusal  = lazy.Regexp(`^Tool execution for .* denied by policy|^Path not in workspace`)
+	geminiMCPTitle = lazy.Regexp(`^(\S+) \((.+) MCP Server\)$`)
+	geminiPlanFile = lazy.Regexp(`/\.gemini/tmp/[^/]+/([^/]+/)?plans/[^/]+\.md$`)
 )
 
 // describeGemini reads the title and the note, as Gemini sends no arguments.
@@ -176,7 +176,7 @@ func describeGemini(d *decoder, r *record, call *permission.Call) {
 		recast(call, name, permission.Think)
 	case call.Category == permission.Think: // a subagent
 		recast(call, call.Tool, permission.Other)
-	case d.isPlanFile(call, geminiPlanFile):
+	case d.isPlanFile(call, geminiPlanFile()):
 		call.Category, d.PlanText = permission.Think, cmp.Or(r.written, d.PlanText)
 	}
 }
@@ -185,7 +185,7 @@ func describeGeminiMCP(d *decoder, r *record, call *permission.Call, joined stri
 	tool, known := d.sessionMCPTool(joined)
 	// The title is the model's own if the tool takes a "command", so it counts
 	// only where it agrees with the id.
-	if m := geminiMCPTitle.FindStringSubmatch(r.title); m != nil && strings.HasPrefix(r.id, "mcp_"+m[2]+"_"+m[1]+"__") {
+	if m := geminiMCPTitle().FindStringSubmatch(r.title); m != nil && strings.HasPrefix(r.id, "mcp_"+m[2]+"_"+m[1]+"__") {
 		tool = mcpTool(m[2], m[1])
 	} else if !known {
 		server, name, _ := strings.Cut(joined, "_")

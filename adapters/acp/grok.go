@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/supermux-go/supermux/adapters/internal/common"
 	"github.com/supermux-go/supermux/adapters/internal/rpc"
 	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/internal/lazy"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -145,7 +145,7 @@ func activateGrokHook(t *task) error {
 		"Grok Build did not load the hook that makes it ask; check that Grok's settings allow plugins and hooks")
 }
 
-var grokPlanFile = regexp.MustCompile(`/sessions/[^/]+/[^/]+/plan\.md$`)
+var grokPlanFile = lazy.Regexp(`/sessions/[^/]+/[^/]+/plan\.md$`)
 
 func describeGrok(d *decoder, r *record, call *permission.Call) {
 	call.Title, _, _ = strings.Cut(call.Title, " \u2014 hook '"+grokHookPrefix)
@@ -175,7 +175,7 @@ func describeGrok(d *decoder, r *record, call *permission.Call) {
 		"get_command_or_subagent_output", "scheduler_list":
 		recast(call, r.name, permission.Think)
 	default:
-		if d.isPlanFile(call, grokPlanFile) && filepath.Base(filepath.Dir(call.Paths[0])) == d.Session {
+		if d.isPlanFile(call, grokPlanFile()) && filepath.Base(filepath.Dir(call.Paths[0])) == d.Session {
 			call.Category = permission.Think
 		}
 		// The first word of a call has no kind.

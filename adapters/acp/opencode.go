@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"net/url"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/supermux-go/supermux/adapters/internal/common"
 	"github.com/supermux-go/supermux/adapters/internal/rpc"
 	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/internal/lazy"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -110,13 +110,13 @@ func launchOpenCode(c adapters.Config, p *adapters.Plan) error {
 	return err
 }
 
-var pluginsKey = regexp.MustCompile(`"plugins?"`)
+var pluginsKey = lazy.Regexp(`"plugins?"`)
 
 func refuseOpenCodePlugins(c adapters.Config, folders []string) error {
 	const why = "OpenCode would run its plugins at launch"
 	for _, folder := range folders {
 		for _, name := range []string{"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"} {
-			if path := filepath.Join(folder, name); mentions(path, pluginsKey) {
+			if path := filepath.Join(folder, name); mentions(path, pluginsKey()) {
 				return untrusted(path, why)
 			}
 		}

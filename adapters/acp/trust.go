@@ -11,6 +11,7 @@ import (
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/adapters/internal/common"
 	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/internal/lazy"
 )
 
 const maxProjectFile = 1 << 20
@@ -63,10 +64,10 @@ func mentions(path string, words *regexp.Regexp) bool {
 		return true
 	}
 	text, err := os.ReadFile(path)
-	return err != nil || words.Match(text) || escapedLetter.Match(text)
+	return err != nil || words.Match(text) || escapedLetter().Match(text)
 }
 
-var escapedLetter = regexp.MustCompile(`\\u00[4-7]`)
+var escapedLetter = lazy.Regexp(`\\u00[4-7]`)
 
 func untrusted(path, why string) error {
 	return api.Errorf(api.ErrUnsupportedOperation,

@@ -3,12 +3,12 @@ package codex
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/internal/lazy"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -88,12 +88,12 @@ func (d *decoder) closeCallsOfTurn(threadID string) {
 }
 
 // commandReply matches the head that Codex puts before a command's output.
-var commandReply = regexp.MustCompile(`\AChunk ID: .*\nWall time: .*\nProcess (?:exited with code (-?\d+)|running .*)\n(?:Original .*\n)?Output:\n`)
+var commandReply = lazy.Regexp(`\AChunk ID: .*\nWall time: .*\nProcess (?:exited with code (-?\d+)|running .*)\n(?:Original .*\n)?Output:\n`)
 
 // replied keeps what the model was told about a call.
 func (c *toolCall) replied(text string) {
 	c.reply = &text
-	if head := commandReply.FindStringSubmatch(text); head != nil && head[1] == "" {
+	if head := commandReply().FindStringSubmatch(text); head != nil && head[1] == "" {
 		c.running = true
 	}
 }
@@ -103,7 +103,7 @@ func (c *toolCall) silentEnd() event.ToolCall {
 	if c.reply != nil {
 		end.Output = *c.reply
 	}
-	if head := commandReply.FindStringSubmatch(end.Output); head != nil {
+	if head := commandReply().FindStringSubmatch(end.Output); head != nil {
 		end.Output = end.Output[len(head[0]):]
 		if code, err := strconv.Atoi(head[1]); err == nil {
 			end.ExitCode = &code

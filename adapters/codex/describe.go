@@ -2,11 +2,11 @@ package codex
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/supermux-go/supermux/adapters/internal/common"
+	"github.com/supermux-go/supermux/internal/lazy"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -22,7 +22,7 @@ const (
 
 // innerTools act only inside Codex, or make a request of their own. The hook
 // writes a tool's namespace straight before its name.
-var innerTools = regexp.MustCompile(`^(?:update_plan|request_user_input(?:_async)?|request_permissions|tool_search|wait|` +
+var innerTools = lazy.Regexp(`^(?:update_plan|request_user_input(?:_async)?|request_permissions|tool_search|wait|` +
 	`(?:get|create|update)_goal|clock(?:__)?(?:sleep|curr_time)|` +
 	`(collaboration|multi_agent_v1)?((?:spawn|wait|close|resume|interrupt)_agent|list_agents|send_input|send_message|followup_task))$`)
 
@@ -32,7 +32,7 @@ func (d *decoder) hookCall(in hookInput) permission.Call {
 		Path    string  `json:"path"`
 	}](in.Input)
 	described := permission.Call{CallID: in.CallID, Tool: in.Tool, Category: permission.Other, Title: in.Tool, Input: in.Input}
-	switch inner := innerTools.FindStringSubmatch(in.Tool); {
+	switch inner := innerTools().FindStringSubmatch(in.Tool); {
 	case in.Tool == toolShell && args.Command != nil:
 		if patch, dir, ok := patchInShell(*args.Command); ok {
 			return patchCall(in.CallID, resolve(in.Cwd, dir), patch)
@@ -56,13 +56,13 @@ func (d *decoder) hookCall(in hookInput) permission.Call {
 	return described
 }
 
-var notWord = regexp.MustCompile(`\W`)
+var notWord = lazy.Regexp(`\W`)
 
 // withServerName restores the server's name, whose punctuation the hook has as "_".
 func (d *decoder) withServerName(tool string) string {
 	var names []string
 	for _, server := range d.Servers {
-		if name, ok := strings.CutPrefix(tool, mcpPrefix+notWord.ReplaceAllString(server, "_")+"__"); ok {
+		if name, ok := strings.CutPrefix(tool, mcpPrefix+notWord().ReplaceAllString(server, "_")+"__"); ok {
 			names = append(names, mcpPrefix+server+"__"+name)
 		}
 	}

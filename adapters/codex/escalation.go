@@ -3,8 +3,9 @@ package codex
 import (
 	"encoding/json"
 	"maps"
-	"regexp"
 	"strings"
+
+	"github.com/supermux-go/supermux/internal/lazy"
 )
 
 // intent is whether a command asks to leave the sandbox. Neither the hook nor
@@ -121,11 +122,11 @@ const (
 )
 
 var (
-	jsPragma    = regexp.MustCompile(`\A\s*//[ -~]*\n`)
-	jsToken     = regexp.MustCompile(`"(?:[^"\\\r\n]|\\.)*"|'(?:[^'\\\r\n]|\\.)*'|\w+|\S`)
-	jsWord      = regexp.MustCompile(`^.(\w+).$`)
-	plainScript = regexp.MustCompile(`^(?:(?:(?:(?:const|let) ` + jsName + `= )?` + jsCalls + `|` + jsPrint + `)(?:; )?)*$`)
-	escalated   = regexp.MustCompile(`[{,] "?sandbox_permissions"? : "require_escalated" `)
+	jsPragma    = lazy.Regexp(`\A\s*//[ -~]*\n`)
+	jsToken     = lazy.Regexp(`"(?:[^"\\\r\n]|\\.)*"|'(?:[^'\\\r\n]|\\.)*'|\w+|\S`)
+	jsWord      = lazy.Regexp(`^.(\w+).$`)
+	plainScript = lazy.Regexp(`^(?:(?:(?:(?:const|let) ` + jsName + `= )?` + jsCalls + `|` + jsPrint + `)(?:; )?)*$`)
+	escalated   = lazy.Regexp(`[{,] "?sandbox_permissions"? : "require_escalated" `)
 )
 
 // scriptIntent is the intent of every command that a script runs. A script can
@@ -134,13 +135,13 @@ func scriptIntent(script string) intent {
 	if len(script) > maxScript {
 		return unknown
 	}
-	shape := scriptShape(jsPragma.ReplaceAllString(script, ""))
+	shape := scriptShape(jsPragma().ReplaceAllString(script, ""))
 	switch mentions := strings.Count(shape, "sandbox_permissions"); {
-	case !plainScript.MatchString(shape):
+	case !plainScript().MatchString(shape):
 		return unknown
 	case mentions == 0:
 		return stays
-	case mentions == 1 && strings.Count(shape, "tools . ") == 1 && escalated.MatchString(shape):
+	case mentions == 1 && strings.Count(shape, "tools . ") == 1 && escalated().MatchString(shape):
 		return leaves
 	}
 	return unknown
@@ -148,11 +149,11 @@ func scriptIntent(script string) intent {
 
 func scriptShape(script string) string {
 	var shape strings.Builder
-	for _, token := range jsToken.FindAllString(script, -1) {
+	for _, token := range jsToken().FindAllString(script, -1) {
 		switch quoted := token[0] == '"' || token[0] == '\''; {
 		case quoted && len(token) == 1:
 			return "unterminated"
-		case quoted && jsWord.MatchString(token):
+		case quoted && jsWord().MatchString(token):
 			token = `"` + token[1:len(token)-1] + `"`
 		case quoted:
 			token = `"-"`

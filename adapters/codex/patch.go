@@ -2,11 +2,11 @@ package codex
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/supermux-go/supermux/adapters/internal/common"
+	"github.com/supermux-go/supermux/internal/lazy"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -63,7 +63,7 @@ func changesCall(id string, changes []change) permission.Call {
 
 // patchHeader is looser than Codex's parser, so that it may find a file too
 // many but never one too few.
-var patchHeader = regexp.MustCompile(`^\*\*\* (Add File|Delete File|Update File|Move to):(.*)$`)
+var patchHeader = lazy.Regexp(`^\*\*\* (Add File|Delete File|Update File|Move to):(.*)$`)
 
 // patchCall describes a patch in Codex's own format, which is all that the
 // hook gets. Its hunks have no line numbers.
@@ -77,7 +77,7 @@ func patchCall(id, dir, patch string) permission.Call {
 		body.Reset()
 	}
 	for line := range strings.Lines(patch) {
-		header := patchHeader.FindStringSubmatch(strings.TrimSpace(line))
+		header := patchHeader().FindStringSubmatch(strings.TrimSpace(line))
 		switch {
 		case header != nil:
 			flush()
@@ -105,13 +105,13 @@ func addHeader(changes []change, header, path string) []change {
 }
 
 // shellPatch matches `[cd DIR &&] apply_patch <<'END'`, then the document and its last line.
-var shellPatch = regexp.MustCompile(`\A\s*(?:cd +(?:([\w./][\w./-]*)|'([^'\n]+)'|"([^"$\\\x60\n]+)") *&& *)?apply_?patch *<< *` +
+var shellPatch = lazy.Regexp(`\A\s*(?:cd +(?:([\w./][\w./-]*)|'([^'\n]+)'|"([^"$\\\x60\n]+)") *&& *)?apply_?patch *<< *` +
 	`(?:'(\w+)'|"(\w+)"|(\w+)) *\n((?s:.*)\n)(\w+)\n*\z`)
 
 // patchInShell recognises a shell line that is nothing but a patch. Codex
 // applies that as an edit, so it must be judged as one.
 func patchInShell(command string) (patch, dir string, ok bool) {
-	m := shellPatch.FindStringSubmatch(command)
+	m := shellPatch().FindStringSubmatch(command)
 	if m == nil {
 		return "", "", false
 	}

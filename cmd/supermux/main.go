@@ -5,6 +5,10 @@ import (
 	"os"
 
 	"github.com/supermux-go/supermux/cmd/supermux/internal/cli"
+	"github.com/supermux-go/supermux/cmd/supermux/internal/gc"
 )
 
-func main() { os.Exit(cli.Main(os.Args[1:])) }
+func main() {
+	go gc.Pace()
+	os.Exit(cli.Main(os.Args[1:]))
+}

@@ -64,10 +64,10 @@ refused other than by a person, 4 over budget, 130 interrupted.`,
 		Example: `  supermux run -a demo "try it, with no account"
   supermux run -a claude --level accept-edits "fix the failing test"
   supermux run -a codex -d "update the docs" && supermux requests`,
+		// No template is set anywhere: one would keep the linker from dropping 5 MB of unused methods.
 		Version: supermux.Version(), SilenceErrors: true, SilenceUsage: true, DisableSuggestions: true,
 	}
 	cobra.EnableCommandSorting = false
-	root.SetVersionTemplate("supermux {{.Version}}\n")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON object per line")
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
@@ -120,7 +120,7 @@ func (a *app) versionCommand() *cobra.Command {
 		RunE: func(*cobra.Command, []string) error {
 			return a.print(struct {
 				Version string `json:"version"`
-			}{supermux.Version()}, "supermux %s", supermux.Version())
+			}{supermux.Version()}, "supermux version %s", supermux.Version())
 		},
 	}
 }

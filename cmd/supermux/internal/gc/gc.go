@@ -1,0 +1,45 @@
+// Package gc tunes the garbage collector for the command and its hub.
+package gc
+
+import (
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+const (
+	// A hub's live heap is a few MiB, so at the default of 100 a burst of events
+	// spends a fifth of its time in the collector.
+	busyGCPercent = 400
+	// headroom is the garbage to allow, where that is between one and four live heaps.
+	headroom  = 32 << 20
+	lookEvery = 250 * time.Millisecond
+	// A look that finds less than this allocated since the last finds it at rest.
+	restingBytes = 256 << 10
+	worthFreeing = 2 << 20
+)
+
+// Pace trades memory for speed while the process is small and busy, and gives
+// the memory back when it rests. It runs for good, unless the user has set GOGC.
+func Pace() {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
+	var seen, freedAt uint64
+	for tick, percent := time.Tick(lookEvery), 0; ; {
+		metrics.Read(samples)
+		allocated, live := samples[0].Value.Uint64(), samples[1].Value.Uint64()
+		if want := max(100, min(busyGCPercent, int(100*headroom/(live+1)))); want != percent {
+			percent = want
+			debug.SetGCPercent(percent)
+		}
+		if seen > 0 && allocated-seen < restingBytes && allocated-freedAt > worthFreeing {
+			debug.FreeOSMemory()
+			freedAt = allocated
+		}
+		seen = allocated
+		<-tick
+	}
+}
