@@ -266,7 +266,7 @@ func TestReasonNamesThePartThatAsked(t *testing.T) {
 }
 
 func TestReasonNamesNoListWhereNoneApplies(t *testing.T) {
-	for want, spec := range map[string]permission.Spec{"level ask asks about make": at(permission.Ask), "approval is needed for make": native} {
+	for want, spec := range map[string]permission.Spec{"at level ask, approval is needed for make": at(permission.Ask), "approval is needed for make": native} {
 		if v := Decide(Input{Facts: Inspect(line("make"), nowhere), Spec: spec}); v.Reason != want {
 			t.Errorf("reason %q, want %q", v.Reason, want)
 		}

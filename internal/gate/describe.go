@@ -6,11 +6,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/supermux-go/supermux/internal/lazy"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -18,8 +18,8 @@ var (
 	// destinationWords are the words in an argument's name that say where data goes.
 	destinationWords = set(`to cc bcc recipient recipients email emails address phone channel channels room chat url urls uri endpoint
 		webhook host hostname domain destination dest target repo repository owner org bucket queue topic`)
-	address   = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]*://\S+|[^\s@]+@[^\s@]+\.\w+)$`)
-	camelStep = regexp.MustCompile(`(\p{Ll}|\d)(\p{Lu})`)
+	address   = lazy.Regexp(`^([a-zA-Z][a-zA-Z0-9+.-]*://\S+|[^\s@]+@[^\s@]+\.\w+)$`)
+	camelStep = lazy.Regexp(`(\p{Ll}|\d)(\p{Lu})`)
 )
 
 // Describe returns the plain sentence that leads an MCP card, and the dotted
@@ -29,7 +29,7 @@ func Describe(call permission.Call) (sentence string, destinations []string) {
 	walkArguments(call.Input, func(name, text string) {
 		key := name[strings.LastIndexByte(name, '.')+1:]
 		if name != "" && !slices.Contains(destinations, name) && len(destinations) < 32 &&
-			(slices.ContainsFunc(nameWords(key), func(word string) bool { return destinationWords[word] }) || address.MatchString(text)) {
+			(slices.ContainsFunc(nameWords(key), func(word string) bool { return destinationWords[word] }) || address().MatchString(text)) {
 			destinations = append(destinations, name)
 		}
 	})
@@ -42,7 +42,7 @@ func Describe(call permission.Call) (sentence string, destinations []string) {
 
 // nameWords splits create_issue, create-issue and createIssue alike.
 func nameWords(name string) []string {
-	name = strings.ToLower(camelStep.ReplaceAllString(name, "$1 $2"))
+	name = strings.ToLower(camelStep().ReplaceAllString(name, "$1 $2"))
 	return strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 

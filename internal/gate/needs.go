@@ -253,7 +253,7 @@ func (c *check) whyOpen(open []need) string {
 	}
 	switch {
 	case c.level() == permission.Ask || c.level() == permission.ReadOnly:
-		return c.setting() + " asks about " + names
+		return "at " + c.setting() + ", approval is needed for " + names
 	case c.level() == "" && c.allowRules() == nil:
 		return "approval is needed for " + names
 	case n.kind == needUnlisted && len(seen) == 1:

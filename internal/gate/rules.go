@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
+	"github.com/supermux-go/supermux/internal/lazy"
 	"github.com/supermux-go/supermux/internal/shell"
 	"github.com/supermux-go/supermux/permission"
 )
@@ -132,7 +132,7 @@ func (x *index) addRule(rule, list string) error {
 	return x.add(rule)
 }
 
-var hostName = regexp.MustCompile(`^(\*|(\*\.)?[\pL\pN_-]+(\.[\pL\pN_-]+)*|[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*)$`)
+var hostName = lazy.Regexp(`^(\*|(\*\.)?[\pL\pN_-]+(\.[\pL\pN_-]+)*|[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*)$`)
 
 func (x *index) add(rule string) error {
 	rule = strings.TrimSpace(rule)
@@ -159,7 +159,7 @@ func (x *index) add(rule string) error {
 		return addGlob(&x.edits, rest, rule, x.restricts)
 	case "fetch":
 		host := strings.Trim(strings.TrimSuffix(strings.ToLower(rest), "."), "[]")
-		if !hostName.MatchString(host) {
+		if !hostName().MatchString(host) {
 			return errors.New("give only a host, with no scheme, port or path, such as fetch:example.com or fetch:*.example.com")
 		}
 		put(&x.hosts, host, rule)

@@ -1,10 +1,10 @@
 package gate
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/supermux-go/supermux/internal/lazy"
 	"github.com/supermux-go/supermux/internal/shell"
 )
 
@@ -31,7 +31,7 @@ var (
 	plainTools = set(`ls cat head tail wc echo printf grep egrep rg find sort uniq cut tr tee touch mkdir cp mv ln chmod diff jq tree du
 		stat file which test sleep pytest jest vitest tsc eslint prettier gofmt mypy black curl wget true false set exit`)
 
-	subcommand = regexp.MustCompile(`^[A-Za-z][\w:-]*$`)
+	subcommand = lazy.Regexp(`^[A-Za-z][\w:-]*$`)
 )
 
 // commandRule returns what Always keeps of a command: a short start, or else all of it.
@@ -68,7 +68,7 @@ func shortStart(words []shell.Word) int {
 		return 0
 	}
 	for n := 1; ; n++ {
-		more := n < len(words) && words[n].Literal() && subcommand.MatchString(words[n].Text)
+		more := n < len(words) && words[n].Literal() && subcommand().MatchString(words[n].Text)
 		// The cloud tools name a service, then what to do with it.
 		wants := grouped[start] || n == 2 && slices.Contains([]string{"gh", "aws", "gcloud", "az"}, words[0].Program())
 		optional := n == 1 && !plainTools[start] || start == "git stash" || start == "git remote"

@@ -1,9 +1,10 @@
 package shell
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/supermux-go/supermux/internal/lazy"
 )
 
 // IsInterpreter reports whether a program, as [Word.Program] names it, runs
@@ -31,7 +32,7 @@ func language(name string) string {
 	return ""
 }
 
-var quotedPath = regexp.MustCompile(`["'](~?/[^"'\n]+)["']`)
+var quotedPath = lazy.Regexp(`["'](~?/[^"'\n]+)["']`)
 
 // interpreter follows python, perl, awk and their like, and reports whether c is one.
 func (w *walker) interpreter(c *invocation) bool {
@@ -77,7 +78,7 @@ func (w *walker) hints(c *invocation, code string) {
 	if !strings.Contains(code, "/") {
 		return
 	}
-	for _, match := range quotedPath.FindAllStringSubmatch(code[:min(len(code), 1<<16)], 256) {
+	for _, match := range quotedPath().FindAllStringSubmatch(code[:min(len(code), 1<<16)], 256) {
 		if rest, ok := strings.CutPrefix(match[1], "~"); ok {
 			match[1] = w.home() + rest
 		}
@@ -101,7 +102,7 @@ func cutInPlace(args []Word, valued string) (rest []Word, inPlace bool) {
 	return rest, inPlace
 }
 
-var awkRedirect = regexp.MustCompile(`>\s*"([^"\n]+)"`)
+var awkRedirect = lazy.Regexp(`>\s*"([^"\n]+)"`)
 
 func (w *walker) awk(c *invocation) {
 	p := getopt(c.args[1:], "-F -v -f -i -e --file --include --assign --source", true)
@@ -109,7 +110,7 @@ func (w *walker) awk(c *invocation) {
 	operands := p.operands
 	if !p.has("-f -e --file --source") && len(operands) > 0 {
 		if code := operands[0].Text; strings.Contains(code, "print") {
-			for _, match := range awkRedirect.FindAllStringSubmatch(code[:min(len(code), 1<<16)], 256) {
+			for _, match := range awkRedirect().FindAllStringSubmatch(code[:min(len(code), 1<<16)], 256) {
 				w.use(c, Word{Text: match[1]}, Write, false)
 			}
 		}
@@ -122,9 +123,9 @@ const sedAddress = `(\d+(~\d+)?|\$|[+~]\d+|/([^/\\\[\n]|\\.|\[[^\]/\\\n\[]+\])*/
 
 var (
 	// sedPrints matches the scripts that only choose and rewrite lines on their way to the output.
-	sedPrints = regexp.MustCompile(`^(\s*(` + sedAddress + `(\s*,\s*` + sedAddress + `)?)?\s*!?\s*` +
+	sedPrints = lazy.Regexp(`^(\s*(` + sedAddress + `(\s*,\s*` + sedAddress + `)?)?\s*!?\s*` +
 		`([pdq=l]|\{\s*([pdq=]\s*;?\s*)+\}|s/([^/\\\[\n]|\\.|\[[^\]/\\\n\[]+\])*/([^/\\\n]|\\.)*/[gpI\d]*)\s*(;|$))+$`)
-	sedWrites = regexp.MustCompile(`(?m)(?:^|[;{\d$]|/[gpI\d]*)\s*[wW] +([^\s;}/][^\s;]*|/[^\s;]*[^\s;/])$`)
+	sedWrites = lazy.Regexp(`(?m)(?:^|[;{\d$]|/[gpI\d]*)\s*[wW] +([^\s;}/][^\s;]*|/[^\s;]*[^\s;/])$`)
 )
 
 func (w *walker) sed(c *invocation) (inspects bool) {
@@ -141,9 +142,9 @@ func (w *walker) sed(c *invocation) (inspects bool) {
 	for _, script := range scripts {
 		if len(script.Text) > 4096 {
 			inspects = false
-		} else if !script.Literal() || !isLineRange(script.Text) && !sedPrints.MatchString(script.Text) {
+		} else if !script.Literal() || !isLineRange(script.Text) && !sedPrints().MatchString(script.Text) {
 			inspects = false
-			for _, match := range sedWrites.FindAllStringSubmatch(script.Text, -1) {
+			for _, match := range sedWrites().FindAllStringSubmatch(script.Text, -1) {
 				w.use(c, Word{Text: match[1]}, Write, false)
 			}
 		}

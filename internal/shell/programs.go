@@ -2,9 +2,10 @@ package shell
 
 import (
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/supermux-go/supermux/internal/lazy"
 )
 
 // usage describes a program whose arguments have a regular shape.
@@ -119,7 +120,7 @@ func (w *walker) program(c *invocation) (inspects bool) {
 	return false
 }
 
-var jqEscapes = regexp.MustCompile(`(^|[^.\w"])(env|import|include)\b|\$ENV`)
+var jqEscapes = lazy.Regexp(`(^|[^.\w"])(env|import|include)\b|\$ENV`)
 
 // cutJQVariables removes each --arg NAME VALUE that leads, whose two values getopt cannot tell from operands.
 func cutJQVariables(args []Word) (rest []Word) {
@@ -160,7 +161,7 @@ func (w *walker) regular(c *invocation, u usage) (inspects bool) {
 	inspects = u.harmless != "" && p.only(u.harmless, u.valued, u.reads)
 	if u.pattern != "" && !p.has(u.pattern) && len(operands) > 0 {
 		// A glob in the place of the pattern expands to files too.
-		inspects = inspects && (c.name != "jq" || !jqEscapes.MatchString(operands[0].Text))
+		inspects = inspects && (c.name != "jq" || !jqEscapes().MatchString(operands[0].Text))
 		if operands[0].Pattern == "" {
 			operands = operands[1:]
 		}
