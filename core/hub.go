@@ -2,10 +2,10 @@
 // pending requests, and serves the operations on the bus. It knows no agent by
 // name. It is machinery for the SDK, not an API for programs.
 //
-// One goroutine owns each session. It changes the session only by committing a
-// note to the journal and applying that note when the keeper echoes it, and it
-// takes no further decision in between. So the first answer wins without a lock,
-// and a replay arrives at the very state that the dead hub was in.
+// One goroutine at a time owns each session. It changes the session only by
+// committing a note to the journal and applying that note when the keeper echoes
+// it, and it takes no further decision in between. So the first answer wins, and
+// a replay arrives at the very state that the dead hub was in.
 package core
 
 import (
@@ -85,8 +85,10 @@ var errLeaving = api.Errorf(api.ErrHubUnavailable, "the hub is stopping; try aga
 
 // Open starts a hub, and takes over what the last one left.
 func Open(ctx context.Context, o Options) (*Hub, error) {
-	if _, err := hosttools.NewServer(o.Tools); len(o.Tools) > 0 && err != nil {
-		return nil, invalid("%v", err)
+	if len(o.Tools) > 0 {
+		if _, err := hosttools.NewServer(o.Tools); err != nil {
+			return nil, invalid("%v", err)
+		}
 	}
 	h := &Hub{options: o, done: make(chan struct{}), sessions: map[string]*session{}, launches: map[uint64]int{}}
 	h.life, h.end = context.WithCancel(context.Background())

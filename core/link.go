@@ -29,8 +29,9 @@ type launch struct {
 	driver adapters.Driver
 	filter *blackout.Filter
 	// link is nil if the keeper was dead before this hub came.
-	link    *keeper.Link
-	entries chan []keeper.Entry
+	link *keeper.Link
+	// room is set while its reader waits for the outbox, and closed to end that.
+	room chan struct{}
 	// head is the last entry that an earlier hub can have written.
 	head     uint64
 	unechoed int
@@ -64,7 +65,7 @@ func (l *launch) detach() {
 func (s *session) follow(link *keeper.Link, adapter adapters.Adapter, config adapters.Config, filter *blackout.Filter) {
 	h, at := s.hub, *s.record.Launch
 	l := &launch{
-		config: config, filter: filter, link: link, head: math.MaxUint64, entries: make(chan []keeper.Entry, 1),
+		config: config, filter: filter, link: link, head: math.MaxUint64,
 		reviews: map[uint64]*review{}, running: map[uint64]context.CancelFunc{},
 	}
 	l.life, l.end = context.WithCancel(h.life)
@@ -82,16 +83,14 @@ func (s *session) follow(link *keeper.Link, adapter adapters.Adapter, config ada
 	decoder, l.driver = adapter.Open(config, state)
 	s.view.Begin(at.Number, at.Entry, decoder, filter)
 	s.launch, s.applied = l, nil
-	h.spawn(func() { l.read(h.folder.LaunchDir(at.Number), at.Entry) })
+	h.spawn(func() { s.read(l, h.folder.LaunchDir(at.Number), at.Entry) })
 }
 
 // read delivers the journal up to its exit: from the keeper while that lives,
 // then from the disk, and then with an exit that has no seq.
-func (l *launch) read(dir string, after uint64) {
+func (s *session) read(l *launch, dir string, after uint64) {
 	deliver := func(batch []keeper.Entry) (more bool) {
-		select {
-		case l.entries <- batch:
-		case <-l.life.Done():
+		if !s.feed(l, batch) {
 			return false
 		}
 		for _, e := range batch {

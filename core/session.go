@@ -19,8 +19,9 @@ import (
 // stored. They are safe in the journal, so a bus that is down fails nothing.
 const storePatience = 2 * time.Second
 
-// session is one conversation. Its goroutine runs only while it has an agent or
-// work to do, and owns every field above mu.
+// session is one conversation. Whoever holds stepping owns every field above
+// it: its own goroutine, which runs only while it has an agent or work to do, or
+// its journal's reader.
 type session struct {
 	hub    *Hub
 	id     string
@@ -44,11 +45,13 @@ type session struct {
 	removed bool
 	// changing is set while the agent is being told of new settings.
 	changing bool
-	// due is when the goroutine must next look, if nothing wakes it first.
-	due time.Time
+	// due is when it must next look, if nothing wakes it first, and armed when
+	// the timer will have it do so.
+	due, armed time.Time
+	timer      *time.Timer
 
-	signal   chan struct{}
 	stepping sync.Mutex
+	signal   chan struct{}
 
 	mu      sync.Mutex
 	running bool
@@ -80,7 +83,7 @@ func (h *Hub) newSession(number uint64, r record) *session {
 	return s
 }
 
-// post has the session's goroutine run f. It never blocks.
+// post has f run in the session's next step. It never blocks.
 func (s *session) post(f func()) {
 	s.mu.Lock()
 	if f != nil {
@@ -114,44 +117,55 @@ func (s *session) do(step func() (done bool, err error)) error {
 	}
 }
 
+// run serves the mail and the timer, for as long as there is anything to do.
 func (s *session) run() {
-	timer := time.NewTimer(time.Hour)
-	defer timer.Stop()
-	for {
-		var entries <-chan []keeper.Entry
-		// An echo lies behind all that is waiting, and the keeper bounds how much that is.
-		if l := s.launch; l != nil && (!s.outbox.full() || !s.steady()) {
-			entries = l.entries
-		}
-		var batch []keeper.Entry
+	for resting := false; !resting; {
 		select {
-		case batch = <-entries:
 		case <-s.signal:
-		case <-timer.C:
 		case <-s.hub.life.Done():
 		}
-		if !s.work(batch) {
-			if s.launch != nil {
-				s.launch.detach()
-			}
-			return
+		s.stepping.Lock()
+		if s.work(nil) {
+			resting = s.rest()
+		} else if resting = true; s.launch != nil {
+			s.launch.detach()
 		}
-		if s.rest() {
-			return
-		}
-		if s.due.IsZero() {
-			timer.Stop()
-		} else {
-			timer.Reset(time.Until(s.due))
-		}
+		s.stepping.Unlock()
 	}
 }
+
+// feed is how a launch's reader delivers. It does the work itself, as handing a
+// request to another goroutine would cost more than deciding it. It returns once
+// the session has room for more.
+func (s *session) feed(l *launch, batch []keeper.Entry) (more bool) {
+	s.stepping.Lock()
+	more = s.work(batch)
+	if s.launch != l {
+		s.wake() // to rest
+	}
+	var room chan struct{}
+	if more && s.launch == l && !s.hasRoom() {
+		room = make(chan struct{})
+		l.room = room
+	}
+	s.stepping.Unlock()
+	if room != nil {
+		select {
+		case <-room:
+		case <-l.life.Done():
+			return false
+		}
+	}
+	return more
+}
+
+// hasRoom reports whether to read on. An echo lies behind all that is waiting,
+// and the keeper bounds how much that is.
+func (s *session) hasRoom() bool { return !s.outbox.full() || !s.steady() }
 
 // work does nothing once the hub is ending: the hooks and tasks that this cuts
 // short have not failed, and are the next hub's to run.
 func (s *session) work(batch []keeper.Entry) (more bool) {
-	s.stepping.Lock()
-	defer s.stepping.Unlock()
 	s.mu.Lock()
 	mail := s.mail
 	s.mail = nil
@@ -164,6 +178,18 @@ func (s *session) work(batch []keeper.Entry) (more bool) {
 		f()
 	}
 	s.step()
+	if l := s.launch; l != nil && l.room != nil && s.hasRoom() {
+		close(l.room)
+		l.room = nil
+	}
+	// A timer that is set for sooner stays: looking early costs less than moving it.
+	if !s.due.IsZero() && (s.armed.IsZero() || s.due.Before(s.armed)) {
+		s.armed = s.due
+		if s.timer == nil {
+			s.timer = time.AfterFunc(time.Hour, func() { s.post(func() { s.armed = time.Time{} }) })
+		}
+		s.timer.Reset(time.Until(s.due))
+	}
 	return true
 }
 
@@ -240,6 +266,10 @@ func (s *session) reached(t, now time.Time) bool {
 func (s *session) rest() bool {
 	if s.launch != nil || len(s.ops) > 0 || !s.outbox.empty() {
 		return false
+	}
+	if s.timer != nil {
+		s.timer.Stop()
+		s.armed = time.Time{}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -69,7 +69,7 @@ func (t *task) Receive(ctx context.Context) ([]byte, error) {
 	}
 }
 
-// runTask runs a task on its own goroutine, then done on the session's.
+// runTask runs a task on its own goroutine, then done in the session's step.
 func (s *session) runTask(run adapters.Task, limit time.Duration, done func(error)) {
 	l := s.launch
 	t := &task{link: l.link, arrived: make(chan struct{}, 1)}
