@@ -16,6 +16,8 @@ import (
 const (
 	// readAhead bounds what a reader holds that its caller has not yet taken.
 	readAhead = 4 << 20
+	// readAheadMessages also sizes a buffer, which by bytes alone would be 8 MB for each reader.
+	readAheadMessages = 1024
 	// heartbeat is how soon a reader notices that its cluster node has gone.
 	heartbeat = 2 * time.Second
 )
@@ -148,7 +150,7 @@ func (r *reader) open(ctx context.Context) (jetstream.MessagesContext, func(), e
 	if err != nil {
 		return nil, nil, err
 	}
-	messages, err := consumer.Messages(jetstream.PullMaxBytes(readAhead), jetstream.PullHeartbeat(heartbeat))
+	messages, err := consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(readAheadMessages, readAhead), jetstream.PullHeartbeat(heartbeat))
 	if err != nil {
 		return nil, nil, err
 	}
