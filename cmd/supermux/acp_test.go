@@ -151,7 +151,7 @@ const askedInEditor = "session/request_permission"
 func TestEditorIsAsked(t *testing.T) {
 	e := newUser(t).openEditor("{}", "--level", "ask").newSession()
 	e.play(`think hm ;; plan [>] Build | Test ;; run touch yes && echo made ;; write no.txt new text\n ;; run git reset --hard ;; say Bye`)
-	e.pick(e.await(askedInEditor, "touch yes", "level ask asks", `"allow_always"`, "remembers"), "allow_once")
+	e.pick(e.await(askedInEditor, "touch yes", "at level ask", `"allow_always"`, "remembers"), "allow_once")
 	e.pick(e.await(askedInEditor, `"newText":"new text\n"`, filepath.Join(e.work, "no.txt")), "reject_once")
 	e.pick(e.await(askedInEditor, "[protected] git reset"), "reject_once")
 	e.await("session/prompt", "end_turn")
