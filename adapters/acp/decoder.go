@@ -88,6 +88,7 @@ func (d *decoder) Decode(e adapters.Entry, out []adapters.Output) []adapters.Out
 		} else {
 			d.fromAgent(e.Line)
 		}
+		d.turn.heard = d.turn.open()
 	case adapters.FromHub:
 		d.fromHub(e.Line)
 	}
@@ -102,6 +103,10 @@ func (d *decoder) fromAgent(line []byte) {
 		if len(bytes.TrimSpace(line)) > 0 {
 			d.warnOnce("unreadable_line", "%s wrote a line that is not JSON; such lines are passed over", d.vendor.title)
 		}
+	case skipSpace(line)[0] == '[':
+		d.refuseBatch(line)
+	case f.Method == "" && string(f.ID) == "null" && f.Error != nil:
+		d.unread(&f)
 	case f.Method == "":
 		d.response(&f)
 	case d.vendor.observe != nil && d.vendor.observe(d, &f):

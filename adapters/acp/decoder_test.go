@@ -100,6 +100,31 @@ func TestOddLinesEndNothing(t *testing.T) {
 	equal(t, replay.Only[event.Warning](out)[0].Code, "unknown_request")
 }
 
+func TestNoRequestInABatchWaits(t *testing.T) {
+	f := inTurn(t, New(), testConfig)
+	out := f.say("[" + chunkLine("hi") + "," + permissionLine(`"toolCallId":"c"`) + "]")
+	equal(t, replay.Only[event.Warning](out)[0].Code, "unreadable_batch")
+	reply := replay.Only[adapters.Reply](out)[0].Frames[0]
+	equal(t, reply.To, f.seq)
+	equal(t, string(reply.Line), `[{"jsonrpc":"2.0","id":0,"error":{"code":-32600,"message":"Send one message in each line"}}]`)
+}
+
+func TestARequestThatCannotBeAllowedSaysSo(t *testing.T) {
+	out := inTurn(t, New(), testConfig).say(requestLine(methodPermission, `{"sessionId":"s","toolCall":{"toolCallId":"c"},"options":[]}`))
+	equal(t, replay.Only[event.Warning](out)[0].Code, "no_allow_option")
+}
+
+func TestAPromptsErrorOfAnyShapeEndsTheTurn(t *testing.T) {
+	const unread = `{"id":null,"error":{"code":-32700,"message":"no"}}`
+	for _, line := range []string{unread, `{"id":"p1","error":"no"}`} {
+		ends := replay.Only[adapters.TurnEnded](inTurn(t, New(), testConfig).say(line))
+		equal(t, ends, []adapters.TurnEnded{{Reason: event.ReasonError, Error: &event.Error{Code: "agent_failed", Message: "the agent failed: no"}}})
+	}
+	out := inTurn(t, New(), testConfig).say(chunkLine("at work"), unread)
+	equal(t, len(replay.Only[adapters.TurnEnded](out)), 0)
+	equal(t, replay.Only[event.Warning](out)[0].Code, "unread_line")
+}
+
 func TestWithdrawnRequest(t *testing.T) {
 	f := inTurn(t, New(), testConfig)
 	ask := f.ask(permissionLine(`"toolCallId":"c"`))

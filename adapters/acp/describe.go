@@ -11,67 +11,6 @@ import (
 	"github.com/supermux-go/supermux/permission"
 )
 
-// arguments are those of a call that matter to the gate, under any of the names
-// that agents give them.
-type arguments struct {
-	command, dir, url, glob, plan string
-	paths                         []string
-}
-
-func readArguments(input []byte) (a arguments) {
-	for name, value := range members(input) {
-		switch string(name) {
-		case "command":
-			a.command = commandLine(value)
-		case "cmd", "CommandLine":
-			a.command = cmp.Or(a.command, commandLine(value))
-		case "cwd", "workdir", "Cwd", "working_directory":
-			a.dir = stringOf(value)
-		case "url":
-			a.url = stringOf(value)
-		case "Url", "uri":
-			a.url = cmp.Or(a.url, stringOf(value))
-		case "glob", "glob_pattern", "include":
-			a.glob = stringOf(value)
-		case "plan":
-			a.plan = stringOf(value)
-		case "path", "Path", "filePath", "filepath", "file_path", "absolute_path", "target_file", "target_directory",
-			"dir_path", "source", "destination", "old_path", "new_path", "oldPath", "newPath":
-			a.paths = addPath(a.paths, stringOf(value))
-		case "paths":
-			for _, path := range parse[[]string](value) {
-				a.paths = addPath(a.paths, path)
-			}
-		}
-	}
-	return a
-}
-
-// commandLine reads a command that is a line, or a list of words.
-func commandLine(value []byte) string {
-	if len(value) == 0 || value[0] != '[' {
-		return stringOf(value)
-	}
-	words := parse[[]string](value)
-	for i, word := range words {
-		if word == "" || strings.ContainsFunc(word, needsQuotes) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(words, " ")
-}
-
-func needsQuotes(r rune) bool {
-	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune("-_./:@%+,", r)
-}
-
-func addPath(paths []string, path string) []string {
-	if path == "" || slices.Contains(paths, path) {
-		return paths
-	}
-	return append(paths, path)
-}
-
 // describe puts a call in the gate's terms.
 func (d *decoder) describe(r *record) permission.Call {
 	call := permission.Call{CallID: r.id, Category: permission.Category(r.kind), Title: r.title, Input: r.arguments()}
@@ -96,24 +35,20 @@ func (d *decoder) describe(r *record) permission.Call {
 	return call
 }
 
-// fillFrom adds what a request left out and an earlier update had.
-func (a *arguments) fillFrom(b arguments) {
-	a.command, a.dir, a.url = cmp.Or(a.command, b.command), cmp.Or(a.dir, b.dir), cmp.Or(a.url, b.url)
-	a.glob, a.plan = cmp.Or(a.glob, b.glob), cmp.Or(a.plan, b.plan)
-	for _, path := range b.paths {
-		a.paths = addPath(a.paths, path)
-	}
-}
-
 var (
 	categories     = permission.Categories()
 	fileCategories = []permission.Category{permission.Read, permission.Search, permission.Edit, permission.Delete, permission.Move}
+	mildKinds      = []string{"", "other", "read", "search", "think"}
 )
 
 func (d *decoder) classify(r *record, call *permission.Call, args arguments) {
+	// A call that shows a change to a file is an edit, whatever kind it claims.
+	if r.diffs != nil && !d.vendor.exactKinds && slices.Contains(mildKinds, r.kind) && !strings.HasPrefix(r.firstTitle, "mcp__") {
+		call.Category = permission.Edit
+	}
 	onFiles := slices.Contains(fileCategories, call.Category) && len(call.Paths) > 0
 	// A text editor's "command" is one word, and names an operation on its file.
-	if call.Category != permission.Execute && (d.vendor.exactKinds || onFiles && !strings.ContainsFunc(args.command, needsQuotes)) {
+	if call.Category != permission.Execute && (d.vendor.exactKinds || onFiles && !strings.ContainsFunc(args.line(), needsQuotes)) {
 		args.command = ""
 	}
 	call.Tool = r.name
@@ -121,15 +56,15 @@ func (d *decoder) classify(r *record, call *permission.Call, args arguments) {
 	case strings.HasPrefix(r.name, "mcp__"):
 		asMCP(call, r.name)
 	case call.Category == permission.Execute, args.command != "":
-		call.Category, call.Command, call.Dir, call.Paths = permission.Execute, args.command, args.dir, nil
+		call.Category, call.Command, call.Dir, call.Paths = permission.Execute, args.line(), args.dir, nil
 		// With both a command and files, there is no telling which one counts.
-		call.Incomplete = args.command == "" || onFiles
+		call.Incomplete = args.command == "" || onFiles || args.unclear
 	case call.Category == permission.Fetch:
 		if args.url == "" && len(call.Paths) == 1 {
 			args.url = call.Paths[0]
 		}
 		call.Host, call.Paths = hostOf(args.url), nil
-		call.Incomplete = call.Host == "" && call.Input == nil
+		call.Incomplete = call.Host == "" && call.Input == nil || args.twoURLs
 	case call.Category == permission.Search:
 		if call.Paths == nil && call.Input != nil {
 			call.Paths = []string{d.config.Dir}
@@ -152,6 +87,8 @@ func (d *decoder) classify(r *record, call *permission.Call, args arguments) {
 		} else if !slices.Contains(categories, call.Category) {
 			call.Category = permission.Other
 		}
+		// A request needs only an id, and the rest may still be on its way.
+		call.Incomplete = call.Tool == "" && r.kind == "" && call.Input == nil
 	}
 	call.Tool = cmp.Or(call.Tool, string(call.Category))
 }
@@ -165,11 +102,18 @@ func hostOf(url string) string {
 
 // addGlob adds a search's pattern to its paths, if it can lead out of the folder.
 func addGlob(call *permission.Call, pattern string) {
-	switch {
-	case filepath.IsAbs(pattern), strings.HasPrefix(pattern, "~"):
-		call.Paths = addPath(call.Paths, pattern)
-	case strings.Contains(pattern, "..") && len(call.Paths) > 0:
-		call.Paths = addPath(call.Paths, call.Paths[0]+"/"+pattern)
+	folder := "."
+	if len(call.Paths) > 0 {
+		folder = call.Paths[0]
+	}
+	call.Paths = addPath(call.Paths, common.GlobPath(folder, pattern))
+}
+
+// searchOwnPath is for a tool that looks in its "path", or else in the workspace.
+// A path under any other name means nothing to it, and must not narrow the call.
+func (d *decoder) searchOwnPath(call *permission.Call) {
+	if call.Input != nil && stringMember(call.Input, "path") == "" {
+		call.Paths = addPath(call.Paths, d.config.Dir)
 	}
 }
 

@@ -178,6 +178,9 @@ func describeGrok(d *decoder, r *record, call *permission.Call) {
 		if d.isPlanFile(call, grokPlanFile()) && filepath.Base(filepath.Dir(call.Paths[0])) == d.Session {
 			call.Category = permission.Think
 		}
+		if call.Category == permission.Search {
+			d.searchOwnPath(call)
+		}
 		// The first word of a call has no kind.
 		call.Incomplete = call.Incomplete || r.kind == ""
 	}

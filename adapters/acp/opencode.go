@@ -189,6 +189,7 @@ func describeOpenCode(d *decoder, r *record, call *permission.Call) {
 			call.Paths = slices.Clone(r.locations)
 		}
 	case permission.Search:
+		d.searchOwnPath(call)
 		if call.Tool != "grep" {
 			addGlob(call, stringMember(call.Input, "pattern"))
 		}

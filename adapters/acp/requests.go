@@ -60,6 +60,23 @@ func (d *decoder) refuseMethod(f *frame) {
 	d.reply(rpc.Failure(f.ID, rpc.CodeMethodNotFound, "Method not found"))
 }
 
+// refuseBatch fails the requests in a JSON-RPC batch, so that none waits unseen.
+func (d *decoder) refuseBatch(line []byte) {
+	var failures []json.RawMessage
+	for _, item := range parse[[]json.RawMessage](line) {
+		m, ok := rpc.Parse(item)
+		if ok {
+			d.warnOnce("unreadable_batch", "%s sent several messages in one line; supermux refuses such requests, and passes over the rest", d.vendor.title)
+		}
+		if m.IsRequest() {
+			failures = append(failures, rpc.Failure(m.ID, rpc.CodeInvalidRequest, "Send one message in each line"))
+		}
+	}
+	if failures != nil {
+		d.reply(rpc.Marshal(failures))
+	}
+}
+
 func (d *decoder) askPermission(f *frame) {
 	u := &f.Params.ToolCall
 	r := d.calls.get(cmp.Or(u.CallID, "request-"+strconv.FormatUint(d.seq, 10)), d.subagent(f.Params.SessionID))
@@ -69,6 +86,9 @@ func (d *decoder) askPermission(f *frame) {
 		if o.Kind.Allows() || o.Kind == permission.RejectOnce || o.Kind == permission.RejectAlways {
 			ask.Options = append(ask.Options, permission.Option{ID: o.ID, Kind: o.Kind, Label: o.Name})
 		}
+	}
+	if !slices.ContainsFunc(ask.Options, func(o permission.Option) bool { return o.Kind.Allows() }) {
+		d.warnOnce("no_allow_option", "%s asked with no option that allows, so it gets a refusal whatever the answer", d.vendor.title)
 	}
 	if r.reported && !ask.Call.Incomplete || d.vendor.silentAsks {
 		d.show(r, ask.Call)

@@ -22,8 +22,10 @@ type turn struct {
 	unprompted bool
 	// cancelled and refused are what the hub did during the turn.
 	cancelled, refused bool
-	usage              event.Usage
-	failure            *event.Error
+	// heard says that the agent has written a line since the turn began.
+	heard   bool
+	usage   event.Usage
+	failure *event.Error
 }
 
 func (t *turn) open() bool { return len(t.prompts) > 0 || t.unprompted }
@@ -117,6 +119,17 @@ func (d *decoder) promptReturned(f *frame) bool {
 		d.endTurn(r.StopReason)
 	}
 	return true
+}
+
+// unread takes the error for a line that the agent could not read. As its first
+// word after a prompt it is about that prompt, which will get no other answer.
+func (d *decoder) unread(f *frame) {
+	if len(d.turn.prompts) == 1 && !d.turn.heard {
+		f.ID = []byte(d.turn.prompts[0])
+		d.promptReturned(f)
+	} else {
+		d.warnOnce("unread_line", "%s could not read a line from supermux: %s", d.vendor.title, clip(f.Error.Message))
+	}
 }
 
 // reportTokens takes the turn's counts so far.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/supermux-go/supermux/adapters/internal/rpc"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -123,9 +124,14 @@ type option struct {
 }
 
 type failure struct {
-	Code    int64           `json:"code"`
-	Message string          `json:"message"`
-	Data    json.RawMessage `json:"data"`
+	Code    int64
+	Message string
+	Data    json.RawMessage
+}
+
+func (f *failure) UnmarshalJSON(data []byte) error {
+	*f = failureOf(rpc.ReadError(data))
+	return nil
 }
 
 type initializeResult struct {

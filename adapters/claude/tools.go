@@ -125,10 +125,7 @@ func describeSearch(c *permission.Call, in input) {
 	if c.Tool == "Glob" {
 		pattern = in.text("pattern")
 	}
-	switch {
-	case filepath.IsAbs(pattern) || strings.HasPrefix(pattern, "~"):
-		c.Paths = append(c.Paths, pattern)
-	case strings.Contains(pattern, ".."):
-		c.Paths = append(c.Paths, folder+"/"+pattern)
+	if path := common.GlobPath(folder, pattern); path != "" {
+		c.Paths = append(c.Paths, path)
 	}
 }

@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"encoding/json"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -27,25 +28,24 @@ var innerTools = lazy.Regexp(`^(?:update_plan|request_user_input(?:_async)?|requ
 	`(collaboration|multi_agent_v1)?((?:spawn|wait|close|resume|interrupt)_agent|list_agents|send_input|send_message|followup_task))$`)
 
 func (d *decoder) hookCall(in hookInput) permission.Call {
-	args := read[struct {
-		Command *string `json:"command"`
-		Path    string  `json:"path"`
-	}](in.Input)
+	// A struct would take the model's "Path" for "path", which Codex does not.
+	args := read[map[string]json.RawMessage](in.Input)
+	command, path := read[*string](args["command"]), read[string](args["path"])
 	described := permission.Call{CallID: in.CallID, Tool: in.Tool, Category: permission.Other, Title: in.Tool, Input: in.Input}
 	switch inner := innerTools().FindStringSubmatch(in.Tool); {
-	case in.Tool == toolShell && args.Command != nil:
-		if patch, dir, ok := patchInShell(*args.Command); ok {
+	case in.Tool == toolShell && command != nil:
+		if patch, dir, ok := patchInShell(*command); ok {
 			return patchCall(in.CallID, resolve(in.Cwd, dir), patch)
 		}
-		return commandCall(in.CallID, in.Cwd, *args.Command)
+		return commandCall(in.CallID, in.Cwd, *command)
 	case in.Tool == toolShell:
 		described.Category, described.Incomplete = permission.Execute, true
-	case in.Tool == toolPatch && args.Command != nil:
-		return patchCall(in.CallID, in.Cwd, *args.Command)
+	case in.Tool == toolPatch && command != nil:
+		return patchCall(in.CallID, in.Cwd, *command)
 	case in.Tool == toolPatch:
 		described.Category, described.Incomplete = permission.Edit, true
-	case in.Tool == toolImage && args.Path != "":
-		return imageCall(in.CallID, resolve(in.Cwd, args.Path))
+	case in.Tool == toolImage && path != "":
+		return imageCall(in.CallID, resolve(in.Cwd, path))
 	case strings.HasPrefix(in.Tool, mcpPrefix):
 		described.Category, described.Tool = permission.MCP, d.withServerName(in.Tool)
 		described.Title = described.Tool

@@ -21,6 +21,7 @@ func TestHookCalls(t *testing.T) {
 		{"Bash", command("apply_patch <<'EOF'; rm x\n" + add + "EOF"), "execute []"},
 		{"Bash", command("cd \"$(rm x)\" && apply_patch <<'EOF'\n" + add + "EOF"), "execute []"},
 		{"view_image", `{"path":"../a.png"}`, "read [/a.png]"},
+		{"view_image", `{"path":"/secret.png","Path":"a.png"}`, "read [/secret.png]"},
 		{"mcp__s__update_plan", `{}`, "mcp []"},
 		{"update_plan", `{}`, "think []"},
 		{"collaborationspawn_agent", `{}`, "think []"},

@@ -3,6 +3,7 @@ package common
 
 import (
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -24,6 +25,18 @@ func Host(rawURL string) string {
 		return ""
 	}
 	return strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
+}
+
+// GlobPath returns the path that a search's pattern names if it can lead out of
+// the folder, or else "".
+func GlobPath(folder, pattern string) string {
+	switch {
+	case filepath.IsAbs(pattern), strings.HasPrefix(pattern, "~"):
+		return pattern
+	case strings.Contains(pattern, ".."):
+		return folder + "/" + pattern
+	}
+	return ""
 }
 
 // Getenv returns the variable's value in env. As for a process, the last one counts.

@@ -96,7 +96,11 @@ func (s *stream) readResponse(v any) error {
 		if err != nil {
 			return err
 		}
-		if m, ok := Parse(line); ok && m.IsResponse() && m.StringID() == s.id {
+		m, _ := Parse(line)
+		if m.unread { // there is only one call that it can be about
+			m.ID = Marshal(s.id)
+		}
+		if m.IsResponse() && m.StringID() == s.id {
 			if m.Error == nil && m.Result == nil {
 				m.Result = json.RawMessage("null")
 			}

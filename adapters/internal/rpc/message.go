@@ -28,18 +28,39 @@ type Message struct {
 	Params json.RawMessage `json:"params,omitempty"`
 	Result json.RawMessage `json:"result,omitempty"`
 	Error  *Error          `json:"error,omitempty"`
+
+	// unread marks the error for a line whose id the other side could not read.
+	unread bool
 }
 
 // Parse reads a line. It reports false for one that is not JSON-RPC.
 func Parse(line []byte) (Message, bool) {
-	var m Message
-	if json.Unmarshal(line, &m) != nil {
+	var read struct {
+		Message
+		Error json.RawMessage `json:"error"`
+	}
+	if json.Unmarshal(line, &read) != nil {
 		return Message{}, false
 	}
-	if string(m.ID) == "null" {
-		m.ID = nil
+	m := read.Message
+	if m.Error = ReadError(read.Error); string(m.ID) == "null" {
+		m.ID, m.unread = nil, m.Method == "" && m.Error != nil
 	}
 	return m, m.Method != "" || m.IsResponse()
+}
+
+// ReadError reads a response's error, and is nil if there is none. One of
+// another shape is still an error, and is its own message.
+func ReadError(data json.RawMessage) *Error {
+	var e *Error
+	if len(data) == 0 || json.Unmarshal(data, &e) == nil {
+		return e
+	}
+	e = &Error{Code: CodeInternalError}
+	if json.Unmarshal(data, &e.Message) != nil {
+		e.Message = string(data)
+	}
+	return e
 }
 
 // IsRequest reports whether the sender waits for a response.

@@ -63,6 +63,20 @@ func TestCallReadsOnlyUpToItsResponse(t *testing.T) {
 	}
 }
 
+func TestAnErrorOfAnyShapeEndsTheCall(t *testing.T) {
+	for line, want := range map[string]string{
+		`{"id":null,"error":{"code":-32600,"message":"no"}}`: "no",
+		`{"id":"c1","error":"no"}`:                           "no",
+		`{"id":"c1","error":{"code":"E1"}}`:                  `{"code":"E1"}`,
+	} {
+		agent := &script{lines: []string{`{"level":"warn","error":"only a log"}`, line}}
+		err := NewClient(agent).Call(t.Context(), "a", struct{}{}, nil)
+		if e, ok := errors.AsType[*Error](err); !ok || e.Message != want {
+			t.Errorf("%s gave %v, want %s", line, err, want)
+		}
+	}
+}
+
 func TestCallGivesTheCauseOfAFailure(t *testing.T) {
 	for want, agent := range map[error]*script{
 		io.ErrUnexpectedEOF:      {},
