@@ -76,3 +76,5 @@ func onDisk(t testing.TB) Place {
 		"app/lib -> src", "app/loop -> loop", "app/dangling -> ROOT/other/new.txt", "app/links/secret -> ../keys/id", "alias -> app", "tmp/", "state/")
 	return Place{Workspace: root + "/alias", Home: root + "/home", TempDirs: []string{root + "/tmp"}, Private: []string{root + "/state"}}
 }
+
+func TestCommandsAcrossEcosystems(t *testing.T) { checkRows(t, "everyday.txt", nowhere) }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -138,7 +139,24 @@ func (d *disk) kind(file string) (exists, folder bool) {
 	return true, st.Mode&syscall.S_IFMT == syscall.S_IFDIR
 }
 
-func (d *disk) canEnter(dir string) bool {
-	const search = 1
-	return syscall.Access(dir+"/.", search) == nil
+// The modes of access(2).
+const (
+	maySearch = 1
+	mayWrite  = 2
+)
+
+// CanEnter implements [shell.Disk].
+func (d *disk) CanEnter(dir string, removed []string) bool {
+	return syscall.Access(dir+"/.", maySearch) == nil && !slices.ContainsFunc(removed, func(gone string) bool {
+		return within(dir, path.Clean(gone)) || within(d.resolve(dir, true), d.resolve(gone, true))
+	})
+}
+
+// CanMake implements [shell.Disk].
+func (d *disk) CanMake(dir string) bool {
+	e := d.lookup(dir, false)
+	if e.missing {
+		return syscall.Access(path.Dir(dir), mayWrite) == nil
+	}
+	return e.target == "" && d.CanEnter(dir, nil)
 }

@@ -147,7 +147,7 @@ func (in *inspector) command(dir string) {
 	if strings.Contains(dir, "/..") || dir != in.dir && strings.Contains(in.call.Command, "..") {
 		dir = in.dir
 	}
-	in.script = shell.Parse(in.call.Command, shell.Env{Dir: path.Clean(dir), Home: in.place.Home, Vars: in.place.Env, IsDir: in.disk.canEnter})
+	in.script = shell.Parse(in.call.Command, shell.Env{Dir: path.Clean(dir), Home: in.place.Home, Vars: in.place.Env, Disk: &in.disk})
 	for _, h := range in.script.Hazards {
 		in.flag(h.Kind, h.Reason, "")
 	}

@@ -19,17 +19,17 @@ func set(names string) map[string]bool {
 var (
 	// exactOnly are the starts, beside interpreters, after which any word may do anything.
 	exactOnly = set(`rm grm rmdir unlink shred dd rimraf cd pushd popd kill pkill killall deno
-		npm+exec npm+x pnpm+exec pnpm+dlx yarn+exec yarn+dlx bun+x bundle+exec direnv+exec poetry+run pipenv+run uv+run conda+run
+		npm+exec npm+x pnpm+exec pnpm+dlx yarn+exec yarn+dlx bun+x bundle+exec direnv+exec poetry+run pipenv+run pipx+run uv+run conda+run
 		mise+exec mise+x doppler+run op+run aws-vault+exec asdf+exec
 		go+run docker+run docker+exec podman+run podman+exec kubectl+exec docker+compose+run docker+compose+exec git+config gh+api`)
 	// grouped are the starts that need one more word to say what they do.
 	grouped = set(`git npm pnpm yarn bun go cargo docker podman kubectl helm terraform gh aws gcloud az brew apt apt-get pip pip3 uv
-		poetry bundle dotnet systemctl conda pipenv direnv
+		poetry bundle dotnet systemctl conda pipenv pipx direnv
 		npm+run pnpm+run yarn+run bun+run go+mod go+tool uv+pip docker+compose docker+image docker+container docker+volume docker+system
 		git+submodule git+worktree git+bisect`)
 	// plainTools take no subcommand, so their second word is only an argument.
 	plainTools = set(`ls cat head tail wc echo printf grep egrep rg find sort uniq cut tr tee touch mkdir cp mv ln chmod diff jq tree du
-		stat file which test sleep pytest jest vitest tsc eslint prettier gofmt mypy black curl wget true false set exit`)
+		stat file which test sleep fd xxd pytest jest vitest tsc eslint prettier gofmt mypy black curl wget true false set exit`)
 
 	subcommand = lazy.Regexp(`^[A-Za-z][\w:-]*$`)
 )

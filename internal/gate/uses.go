@@ -51,7 +51,7 @@ func (in *inspector) use(u *shell.Use) {
 		}
 		files, whole := in.expand(u.Path, dir)
 		for _, file := range files {
-			a.optionLike = u.Path.Pattern != "" && strings.HasPrefix(file, "-")
+			a.optionLike = u.Path.Pattern != "" && strings.HasPrefix(file, "-") && !strings.HasPrefix(u.Path.Text, "-")
 			if u.Source == nil {
 				in.add(a, from(dir, file))
 			} else {

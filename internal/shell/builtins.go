@@ -2,8 +2,13 @@ package shell
 
 import "strings"
 
+// variableSetters are the builtins of bash and zsh that set variables, or run code that may.
+const variableSetters = "read readarray mapfile getopts unset eval source . trap let declare typeset local export readonly " +
+	"print vared getln zparseopts"
+
 // builtin follows the commands that act on the shell itself.
 func (w *walker) builtin(c *invocation) (flow, bool) {
+	w.setsAnyVariable = w.setsAnyVariable || in(variableSetters, c.name)
 	switch c.name {
 	case "cd", "pushd", "popd":
 		w.record(c, Free)
@@ -12,6 +17,10 @@ func (w *walker) builtin(c *invocation) (flow, bool) {
 		w.record(c, Listed)
 		w.Commands[c.index].Inspects = true
 		return flow{}, true
+	case "break", "continue", "wait":
+		w.record(c, Listed)
+		w.Commands[c.index].Inspects = len(c.args) == 1 || len(c.args) == 2 && strings.Trim(c.args[1].Text, "0123456789") == ""
+		w.setsAnyVariable = w.setsAnyVariable || getopt(c.args[1:], "", true).has("-p")
 	case "set":
 		w.record(c, Listed)
 		w.Commands[c.index].Inspects = w.set(c.args[1:])
@@ -88,6 +97,7 @@ func (w *walker) set(args []Word) (strict bool) {
 			if strings.Contains(text, "e") {
 				w.errexit = text[0] == '-' && w.depth <= w.top+2
 			}
+			w.setsAnyVariable = w.setsAnyVariable || strings.Contains(text, "A") // zsh sets an array.
 			if strings.Contains(text, "k") {
 				w.unlistable("set -k, which turns arguments into assignments,")
 			}

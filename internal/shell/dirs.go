@@ -99,13 +99,59 @@ func (w *walker) changeDir(c *invocation) flow {
 			w.tooDeep()
 		}
 		out.ok = out.ok.union(spots{next})
-		if w.removed || w.env.IsDir == nil || strings.Contains(next.dir, Unknown) || !w.env.IsDir(next.dir) {
+		if !w.canEnter(next.dir) {
 			out.failed = out.failed.union(spots{at})
 		}
 		w.visited = append(w.visited, next.dir)
 		w.use(c, Word{Text: next.dir}, Enter, false)
 	}
 	return out
+}
+
+func (w *walker) canEnter(dir string) bool {
+	disk := w.env.Disk
+	switch {
+	case disk == nil || strings.Contains(dir, Unknown) || slices.Contains(w.removed, Unknown):
+		return false
+	case slices.Contains(w.made, dir) && disk.CanEnter(path.Dir(dir), w.removed):
+		return disk.CanMake(dir)
+	}
+	return disk.CanEnter(dir, w.removed)
+}
+
+// takeAway notes a path that is removed. For a glob, that is the folder before its first wildcard.
+func (w *walker) takeAway(file Word, dirs []string) {
+	const most = 16
+	text := file.Text
+	if file.Pattern != "" {
+		text = text[:strings.LastIndexByte(text[:max(0, strings.IndexAny(text, "*?["))], '/')+1]
+	}
+	for _, dir := range dirs {
+		gone := join(dir, Word{Text: text})
+		if len(w.removed) >= most || strings.Contains(gone, Unknown) || file.Pattern != "" && strings.Contains(file.Text, "..") {
+			gone = Unknown
+		}
+		if !slices.Contains(w.removed, gone) {
+			w.removed = append(w.removed, gone)
+		}
+	}
+}
+
+// madeBy returns the folders that a plain mkdir makes.
+func madeBy(args []Word, at spots) (dirs []string) {
+	if args[0].Text != "mkdir" || len(at) != 1 {
+		return nil
+	}
+	for _, arg := range args[1:] {
+		switch {
+		case arg.Text == "-p":
+		case !arg.Literal() || strings.HasPrefix(arg.Text, "-") || strings.Contains(arg.Text, ".."):
+			return nil
+		default:
+			dirs = append(dirs, path.Clean(join(at[0].dir, arg)))
+		}
+	}
+	return dirs
 }
 
 func (w *walker) destination(name string, p parsed, at spot) string {

@@ -174,3 +174,29 @@ func (w *walker) findExec(c *invocation, f *finder, args []Word, inFolder bool) 
 	w.run(next)
 	return min(end+1, len(args))
 }
+
+// fd follows the program of that name, a find with another syntax.
+func (w *walker) fd(c *invocation) (inspects bool) {
+	const valued = "-e -t -E -d -S -c --extension --type --exclude --max-depth --min-depth --size --color --max-results --changed-within"
+	args, command := c.args[1:], []Word(nil)
+	if i := slices.IndexFunc(args, func(a Word) bool { return in("-x -X --exec --exec-batch", a.Text) }); i >= 0 {
+		args, command = args[:i], args[i+1:]
+	}
+	p := getopt(args, valued, false)
+	roots := p.operands
+	if len(roots) > 0 && roots[0].Pattern == "" {
+		roots = roots[1:]
+	}
+	if len(roots) == 0 {
+		roots = []Word{{Text: "."}}
+	}
+	w.useAll(c, roots, List, false)
+	if len(command) > 0 {
+		if !strings.Contains(joinWords(command), "{}") {
+			command = append(slices.Clip(command), Word{Text: "{}"})
+		}
+		found := finder{roots: roots, narrowed: true, belowRoot: true}
+		w.run(c.behind(w.replace(command, "{}", found.found(w))))
+	}
+	return command == nil && p.only("+aFgHiIpsu --hidden --no-ignore --glob --fixed-strings --full-path --absolute-path --ignore-case", valued)
+}

@@ -8,7 +8,7 @@ import (
 const (
 	gitGlobalValued = "-C -c --git-dir --work-tree --namespace --config-env --attr-source"
 	gitReading      = "status diff log show blame shortlog rev-parse rev-list ls-files ls-tree merge-base describe cat-file " +
-		"show-ref for-each-ref diff-tree check-ignore name-rev count-objects whatchanged grep version"
+		"show-ref for-each-ref diff-tree check-ignore name-rev count-objects whatchanged grep version cherry range-diff show-branch check-attr"
 	gitReadingValued = "--grep --author --committer --since --until --after --before --max-count --skip"
 	gitReadingFlags  = "+abcdefhilmnopqrstuvwzABCEFGHILMPRUW --stat --shortstat --numstat --dirstat --summary --compact-summary " +
 		"--name-only --name-status --cached --staged --patch --no-patch --raw --check --quiet --exit-code --color --no-color " +
@@ -23,7 +23,10 @@ const (
 		"--numbered --email --list --show-current --get --get-all --get-regexp --local --show-origin --no-walk --submodule --untracked " +
 		"--fixed-strings --extended-regexp --perl-regexp --regexp-ignore-case --word-regexp --invert-match --invert-grep --all-match " +
 		"--files-without-match --only-matching --heading --break --full-history --ancestry-path --parents --pickaxe-regex " +
-		"--line-porcelain --find-copies --no-prefix --ignore-submodules --show-stash"
+		"--line-porcelain --find-copies --no-prefix --ignore-submodules --show-stash --color-moved --ignore-space-at-eol " +
+		"--ignore-cr-at-eol --stat-width --left-only --right-only --boundary --simplify-by-decoration --source --cherry-mark " +
+		"--exact-match --match --absolute-git-dir --show-cdup --is-shallow-repository --is-bare-repository --eol --directory " +
+		"--and --or --not --fork-point --no-abbrev --no-notes --full-diff --word-diff-regex --max-depth --context"
 )
 
 func (w *walker) git(c *invocation) (inspects bool) {
@@ -120,7 +123,7 @@ func (w *walker) gitSubcommand(c *invocation, sub string, args []Word) (inspects
 	case "commit", "tag", "merge", "stash", "notes", "branch", "remote", "reflog":
 		w.useAll(c, getopt(args, "-m -F --message --file", false).values("-F --file"), Read, false)
 		// In a listing -m and -F take no value, so they must not hide the next word.
-		return gitLists(sub, getopt(args, "", false))
+		return gitLists(sub, getopt(args, "--sort", false))
 	case "symbolic-ref":
 		p := getopt(args, "", false)
 		return len(p.operands) == 1 && p.operands[0].Literal() && p.only("-q --quiet --short")
@@ -149,7 +152,7 @@ func (w *walker) unknownOption(c *invocation, p parsed) {
 
 func (w *walker) gitReads(c *invocation, sub string, args []Word) bool {
 	if !in(gitReading, sub) {
-		w.mentions(c, args)
+		w.tool(c, "git", append([]Word{{Text: sub}}, args...))
 		w.useAll(c, getopt(args, "-o --output", false).values("-o --output"), Write, false)
 		return false
 	}
@@ -253,6 +256,8 @@ func (w *walker) gitCreate(c *invocation, sub string, p parsed) (inspects bool) 
 		return p.operands[0].Text == "list" && p.only("-v --porcelain")
 	case sub == "init" && n > 0:
 		w.use(c, p.operands[0], Write, false)
+	case sub == "worktree" && n > 2 && p.operands[0].Text == "move":
+		w.useAll(c, p.operands[1:], Write, false)
 	case n > 1:
 		w.use(c, p.operands[1], Write, false)
 	case sub != "worktree":

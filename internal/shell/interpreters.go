@@ -65,9 +65,13 @@ func (w *walker) interpreter(c *invocation) bool {
 	for _, text := range code {
 		w.hints(c, text.Text)
 	}
-	if inPlace || slices.Contains(p.values("-m"), Word{Text: "venv"}) {
+	module := slices.Index(args, Word{Text: "-m"}) + 1
+	switch {
+	case inPlace:
 		w.useAll(c, operands, Write, false)
-	} else {
+	case module > 0 && module < len(args) && module < len(args)-len(operands):
+		w.tool(c, args[module].Text, args[module+1:])
+	default:
 		w.mentions(c, args[len(args)-len(operands):])
 	}
 	return true
@@ -102,7 +106,7 @@ func cutInPlace(args []Word, valued string) (rest []Word, inPlace bool) {
 	return rest, inPlace
 }
 
-var awkRedirect = lazy.Regexp(`>\s*"([^"\n]+)"`)
+var awkRedirect = lazy.Regexp(`print(?:[^;{}"\n]|"(?:[^"\\]|\\.)*")*?>\s*"([^"\n]+)"`)
 
 func (w *walker) awk(c *invocation) {
 	p := getopt(c.args[1:], "-F -v -f -i -e --file --include --assign --source", true)
@@ -119,12 +123,16 @@ func (w *walker) awk(c *invocation) {
 	w.useAll(c, operands, pick(slices.Contains(p.values("-i --include"), Word{Text: "inplace"}), Write, Read), false)
 }
 
-const sedAddress = `(\d+(~\d+)?|\$|[+~]\d+|/([^/\\\[\n]|\\.|\[[^\]/\\\n\[]+\])*/I?)`
+const (
+	sedAddress = `(\d+(~\d+)?|\$|[+~]\d+|/([^/\\\[\n]|\\.|\[[^\]/\\\n\[]+\])*/I?)`
+	sedReplace = `s/([^/\\\[\n]|\\.|\[[^\]/\\\n\[]+\])*/([^/\\\n]|\\.)*/[gpI\d]*`
+)
 
 var (
 	// sedPrints matches the scripts that only choose and rewrite lines on their way to the output.
 	sedPrints = lazy.Regexp(`^(\s*(` + sedAddress + `(\s*,\s*` + sedAddress + `)?)?\s*!?\s*` +
-		`([pdq=l]|\{\s*([pdq=]\s*;?\s*)+\}|s/([^/\\\[\n]|\\.|\[[^\]/\\\n\[]+\])*/([^/\\\n]|\\.)*/[gpI\d]*)\s*(;|$))+$`)
+		`([pdqn=l]|\{\s*([pdqn=]\s*;?\s*)+\}|` + sedReplace + `|` +
+		strings.ReplaceAll(sedReplace, "/", "#") + `|` + strings.ReplaceAll(sedReplace, "/", `\|`) + `)\s*(;|$))+$`)
 	sedWrites = lazy.Regexp(`(?m)(?:^|[;{\d$]|/[gpI\d]*)\s*[wW] +([^\s;}/][^\s;]*|/[^\s;]*[^\s;/])$`)
 )
 

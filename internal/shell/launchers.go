@@ -38,6 +38,10 @@ type launch struct {
 	valued, chdir, script string
 	// after lists the subcommands that make it a launcher, if it is not always one.
 	after string
+	// bins marks a package manager that runs a package's program without such a subcommand.
+	bins bool
+	// each marks a launcher whose every operand is shell text.
+	each bool
 	// skip is the number of operands before the command.
 	skip int
 	// joins marks a launcher that hands its operands to a shell as one string.
@@ -49,53 +53,59 @@ type launch struct {
 var launches = map[string]launch{
 	"sudo": {chdir: "-D --chdir", valued: "-u -g -h -p -C -D -R -T -U -r -t --user --group --host --prompt --chdir " +
 		"--chroot --close-from --command-timeout --other-user --role --type"},
-	"doas":       {valued: "-u -C"},
-	"pkexec":     {valued: "--user"},
-	"su":         {valued: "-c -s -g -G --command --shell --group", script: "-c --command"},
-	"runuser":    {valued: "-c -s -u -g -G --command --shell --user --group", script: "-c --command"},
-	"env":        {valued: "-u -C -S -P -a --unset --chdir --split-string --argv0", chdir: "-C --chdir"},
-	"command":    {},
-	"exec":       {valued: "-a"},
-	"busybox":    {},
-	"timeout":    {valued: "-k -s --kill-after --signal", skip: 1},
-	"gtimeout":   {valued: "-k -s --kill-after --signal", skip: 1},
-	"nice":       {valued: "-n --adjustment"},
-	"time":       {valued: "-f -o --format --output"},
-	"nohup":      {},
-	"setsid":     {},
-	"unbuffer":   {},
-	"chronic":    {},
-	"fakeroot":   {},
-	"caffeinate": {valued: "-t -w"},
-	"stdbuf":     {valued: "-i -o -e --input --output --error"},
-	"ionice":     {valued: "-c -n --class --classdata"},
-	"chrt":       {skip: 1},
-	"taskset":    {skip: 1},
-	"chroot":     {skip: 1},
-	"strace":     {valued: "-e -o -p -s -u -E -P"},
-	"xvfb-run":   {valued: "-s -n -e -f -w --server-args"},
-	"flock":      {valued: "-c -w -E --command --timeout", script: "-c --command", skip: 1},
-	"script":     {valued: "-c --command", script: "-c --command", skip: 1},
-	"watch":      {valued: "-n --interval", joins: true},
-	"cross-env":  {},
-	"dotenv":     {valued: "-e -f -v", dashes: true},
-	"mise":       {after: "exec x", dashes: true},
-	"doppler":    {after: "run", dashes: true},
-	"op":         {after: "run", dashes: true},
-	"aws-vault":  {after: "exec", skip: 1, dashes: true},
-	"asdf":       {after: "exec"},
-	"npx":        {valued: "-p -c --package --call", script: "-c --call"},
-	"bunx":       {valued: "-p --package"},
-	"uvx":        {valued: "--from --with --python"},
-	"npm":        {after: "exec x", valued: "-c -w --package --call --workspace", script: "-c --call"},
-	"pnpm":       {after: "exec dlx"},
-	"yarn":       {after: "exec dlx"},
-	"bundle":     {after: "exec"},
-	"direnv":     {after: "exec", skip: 1},
-	"poetry":     {after: "run"},
-	"pipenv":     {after: "run"},
-	"uv":         {after: "run", valued: "-p --with --python --project --directory --extra --group", chdir: "--directory"},
-	"conda":      {after: "run", valued: "-n -p --name --prefix"},
+	"doas":         {valued: "-u -C"},
+	"pkexec":       {valued: "--user"},
+	"su":           {valued: "-c -s -g -G --command --shell --group", script: "-c --command"},
+	"runuser":      {valued: "-c -s -u -g -G --command --shell --user --group", script: "-c --command"},
+	"env":          {valued: "-u -C -S -P -a --unset --chdir --split-string --argv0", chdir: "-C --chdir"},
+	"command":      {},
+	"exec":         {valued: "-a"},
+	"busybox":      {},
+	"timeout":      {valued: "-k -s --kill-after --signal", skip: 1},
+	"gtimeout":     {valued: "-k -s --kill-after --signal", skip: 1},
+	"nice":         {valued: "-n --adjustment"},
+	"time":         {valued: "-f -o --format --output"},
+	"nohup":        {},
+	"setsid":       {},
+	"unbuffer":     {},
+	"chronic":      {},
+	"fakeroot":     {},
+	"caffeinate":   {valued: "-t -w"},
+	"stdbuf":       {valued: "-i -o -e --input --output --error"},
+	"ionice":       {valued: "-c -n --class --classdata"},
+	"chrt":         {skip: 1},
+	"taskset":      {skip: 1},
+	"chroot":       {skip: 1},
+	"strace":       {valued: "-e -o -p -s -u -E -P"},
+	"xvfb-run":     {valued: "-s -n -e -f -w --server-args"},
+	"flock":        {valued: "-c -w -E --command --timeout", script: "-c --command", skip: 1},
+	"script":       {valued: "-c --command", script: "-c --command", skip: 1},
+	"watch":        {valued: "-n --interval", joins: true},
+	"cross-env":    {},
+	"dotenv":       {valued: "-e -f -v", dashes: true},
+	"mise":         {after: "exec x", dashes: true},
+	"doppler":      {after: "run", dashes: true},
+	"op":           {after: "run", dashes: true},
+	"aws-vault":    {after: "exec", skip: 1, dashes: true},
+	"asdf":         {after: "exec"},
+	"npx":          {valued: "-p -c --package --call", script: "-c --call"},
+	"bunx":         {valued: "-p --package"},
+	"uvx":          {valued: "--from --with --python"},
+	"shx":          {},
+	"pipx":         {after: "run", valued: "--spec --python"},
+	"npm":          {after: "exec x", valued: "-c -w --package --call --workspace --prefix", script: "-c --call"},
+	"pnpm":         {after: "exec dlx", bins: true, valued: "-C -F --dir --filter --package", chdir: "-C --dir"},
+	"yarn":         {after: "exec dlx", bins: true, valued: "-p --cwd --package", chdir: "--cwd"},
+	"bun":          {after: "x", bins: true, valued: "-p --cwd --package", chdir: "--cwd"},
+	"concurrently": {each: true, valued: "-c -n -p -s --names --prefix --prefix-colors --success"},
+	"hyperfine": {each: true, script: "-p -s -c --prepare --setup --cleanup",
+		valued: "-p -s -c -w -r -m -M -n -S --prepare --setup --cleanup --warmup --runs --min-runs --max-runs --command-name --shell"},
+	"bundle": {after: "exec"},
+	"direnv": {after: "exec", skip: 1},
+	"poetry": {after: "run"},
+	"pipenv": {after: "run"},
+	"uv":     {after: "run", valued: "-p --with --python --project --directory --extra --group", chdir: "--directory"},
+	"conda":  {after: "run", valued: "-n -p --name --prefix"},
 }
 
 // launcher follows sudo, env, xargs and their like, and reports whether c is one.
@@ -106,20 +116,24 @@ func (w *walker) launcher(c *invocation) bool {
 	}
 	l, ok := launches[c.name]
 	args := c.args[1:]
-	if !ok || l.after != "" && (len(args) == 0 || !in(l.after, args[0].Text)) {
+	if ok && l.after != "" {
+		args, ok = l.withoutSubcommand(args)
+	}
+	if !ok {
 		return false
 	}
-	if l.after != "" {
-		args = args[1:]
-	}
-	p := getopt(args, l.valued, true)
+	p := getopt(args, l.valued, !l.each)
 	inner := p.operands[min(l.skip, len(p.operands)):]
 	if l.dashes {
 		if i := slices.Index(args, Word{Text: "--"}); i >= 0 && (i < len(args)-len(inner) || l.after != "") {
 			inner = args[i+1:]
 		}
 	}
-	w.mentions(c, args[:len(args)-len(inner)])
+	if l.each {
+		w.mentions(c, args)
+	} else {
+		w.mentions(c, args[:len(args)-len(inner)])
+	}
 	at := c.at
 	for _, dir := range p.values(l.chdir) {
 		w.use(c, dir, Enter, false)
@@ -130,6 +144,10 @@ func (w *walker) launcher(c *invocation) bool {
 		scripts, inner = append(scripts, getopt(inner, l.valued, false).values(l.script)...), nil
 	}
 	switch {
+	case l.each:
+		scripts, inner = append(scripts, inner...), nil
+	case len(inner) > 0 && in("npx bunx uvx npm pnpm yarn bun", c.name):
+		inner = slices.Concat([]Word{withoutVersion(inner[0])}, inner[1:])
 	case l.joins:
 		scripts, inner = []Word{{Text: joinWords(inner)}}, nil
 	case c.name == "env":
@@ -149,6 +167,37 @@ func (w *walker) launcher(c *invocation) bool {
 	next.at = at
 	w.run(next)
 	return true
+}
+
+// packageBins are the programs from packages that we follow. Any other word
+// after yarn or pnpm is more likely a subcommand, or a script of the project.
+const packageBins = "rimraf del-cli shx cross-env dotenv concurrently prettier eslint stylelint biome markdownlint markdownlint-cli2"
+
+// withoutSubcommand removes the subcommand that makes a program a launcher, and reports whether there is one.
+func (l launch) withoutSubcommand(args []Word) ([]Word, bool) {
+	rest := getopt(args, l.valued, true).operands
+	options := args[:len(args)-len(rest)]
+	if l.bins && len(rest) > 2 && rest[0].Text == "workspace" {
+		rest = rest[2:]
+	}
+	if len(rest) > 0 && in(l.after, rest[0].Text) {
+		return slices.Concat(options, rest[1:]), true
+	}
+	if len(rest) > 0 && rest[0].Text == "run" {
+		rest = rest[1:]
+	}
+	if l.bins && len(rest) > 0 && in(packageBins, rest[0].Text) {
+		return slices.Concat(options, rest), true
+	}
+	return nil, false
+}
+
+// withoutVersion turns a package such as rimraf@5 into its program.
+func withoutVersion(name Word) Word {
+	if at := strings.LastIndexByte(name.Text, '@'); at > 0 && name.Literal() && !strings.Contains(name.Text[at:], "/") {
+		name.Text = name.Text[:at]
+	}
+	return name
 }
 
 func joinWords(words []Word) string {

@@ -38,62 +38,57 @@ const (
 		"--count-matches --files-with-matches --files-without-match --only-matching --multiline --multiline-dotall --pcre2 --json " +
 		"--vimgrep --with-filename --no-filename --no-messages --quiet --stats --trim --text --null --pretty --no-config --type-list --version " +
 		"--no-ignore-parent --no-ignore-dot --no-require-git --one-file-system --passthru --max-columns-preview --glob-case-insensitive " +
-		"--byte-offset --binary --crlf --unrestricted"
+		"--byte-offset --binary --crlf --unrestricted --no-ignore-global --no-ignore-exclude --include-zero"
 )
 
-var usages = func() map[string]usage {
-	table := map[string]usage{}
-	for names, u := range map[string]usage{
-		"echo true false : pwd whoami id uname nproc basename dirname which type sleep seq tr": {harmless: always},
+var usages = byName(map[string]usage{
+	"echo true false : pwd whoami id uname nproc basename dirname which type sleep seq tr": {harmless: always},
 
-		"cat tac nl rev fold expand od strings paste comm cmp column hexdump": {op: Read, harmless: anyLetter + " --number"},
-		"md5sum sha1sum sha256sum sha512sum shasum cksum":                     {op: Read, valued: "-a", harmless: "+bt --tag"},
+	"cat tac nl rev fold expand od strings paste comm cmp hexdump": {op: Read, harmless: anyLetter + " --number"},
+	"column": {op: Read, valued: "-c -o -s", harmless: "+entx"},
+	"md5sum sha1sum sha256sum sha512sum shasum cksum": {op: Read, valued: "-a", harmless: "+bt --tag"},
 
-		"head tail": {op: Read, valued: "-n -c --lines --bytes", harmless: "+qvzfFr --quiet --follow"},
-		"wc":        {op: Read, harmless: "+clmwL --lines --words --bytes --chars"},
-		"cut":       {op: Read, valued: "-b -c -d -f --delimiter --fields --characters", harmless: "+sz --complement"},
-		"base64":    {op: Read, valued: "-w", writes: "-o", harmless: "+dD --decode"},
-		"file":      {op: Read, harmless: "+biL --brief --mime --mime-type"},
-		"sort": {op: Read, valued: "-k -t --key --field-separator", writes: "-o --output",
-			harmless: "+bdfghMnrRsuVz --reverse --unique --numeric-sort --human-numeric-sort --version-sort"},
-		"diff": {op: Read, tree: always, valued: "-U -C -x -I --exclude", harmless: "+abBciNpqrsuwy --brief --recursive --unified --color --new-file"},
-		"jq": {op: Read, pattern: "-f --from-file", reads: "-f --from-file", valued: "--indent",
-			harmless: "+acCejMnrRsS --raw-output --compact-output --slurp --sort-keys --null-input --exit-status --tab"},
-		"grep egrep fgrep": {op: Read, valued: grepValued, pattern: "-e -f --regexp --file", reads: "-f --file",
-			tree: "-r -R -d --recursive --dereference-recursive --directories", harmless: grepFlags},
-		"rg":       {op: Read, valued: rgValued, pattern: "-e -f --regexp --files", reads: "-f --file", tree: always, harmless: rgFlags},
-		"ag ack":   {op: Read, valued: "-G -A -B -C -m --ignore", pattern: "-g", tree: always},
-		"less bat": {op: Read},
+	"head tail": {op: Read, valued: "-n -c --lines --bytes", harmless: "+qvzfFr --quiet --follow"},
+	"wc":        {op: Read, harmless: "+clmwL --lines --words --bytes --chars"},
+	"cut":       {op: Read, valued: "-b -c -d -f --delimiter --fields --characters", harmless: "+sz --complement"},
+	"base64":    {op: Read, valued: "-w", writes: "-o", harmless: "+dD --decode"},
+	"file":      {op: Read, harmless: "+biL --brief --mime --mime-type"},
+	"sort": {op: Read, valued: "-k -t --key --field-separator", writes: "-o --output",
+		harmless: "+bdfghMnrRsuVz --reverse --unique --numeric-sort --human-numeric-sort --version-sort --ignore-case --stable"},
+	"diff": {op: Read, tree: always, valued: "-U -C -x -I --exclude",
+		harmless: "+abBciNpqrsuwy --brief --recursive --unified --color --new-file --side-by-side --suppress-common-lines " +
+			"--ignore-all-space --ignore-space-change --ignore-blank-lines --strip-trailing-cr"},
+	"jq": {op: Read, pattern: "-f --from-file", reads: "-f --from-file", valued: "--indent",
+		harmless: "+acCejMnrRsS --raw-output --compact-output --slurp --sort-keys --null-input --exit-status --tab --raw-input --join-output"},
+	"grep egrep fgrep": {op: Read, valued: grepValued, pattern: "-e -f --regexp --file", reads: "-f --file",
+		tree: "-r -R -d --recursive --dereference-recursive --directories", harmless: grepFlags},
+	"rg":       {op: Read, valued: rgValued, pattern: "-e -f --regexp --files", reads: "-f --file", tree: always, harmless: rgFlags},
+	"ag ack":   {op: Read, valued: "-G -A -B -C -m --ignore", pattern: "-g", tree: always},
+	"less bat": {op: Read},
 
-		"ls": {op: List, here: true, valued: "-I --ignore",
-			harmless: anyLetter + " --all --almost-all --color --human-readable --recursive --classify --sort --time-style --group-directories-first"},
-		"tree":                   {op: List, here: true, valued: "--charset", writes: "-o", harmless: "+adfFhiCILnPps --dirsfirst --gitignore --noreport --prune"},
-		"du":                     {op: List, here: true, valued: "-d --max-depth --exclude", harmless: "+abchkmsx --summarize --human-readable --apparent-size"},
-		"stat":                   {op: List, valued: "-c --format --printf", harmless: "+fLtx"},
-		"readlink realpath df":   {op: List, harmless: anyLetter},
-		"tee sponge":             {op: Write},
-		"touch":                  {op: Write, valued: "-d -t --date", reads: "-r --reference"},
-		"mkdir mkfifo":           {op: Write, valued: "-m --mode"},
-		"truncate":               {op: Write, valued: "-s --size", reads: "-r --reference"},
-		"shred":                  {op: Write, valued: "-n -s --iterations --size"},
-		"ed ex vi vim nvim nano": {op: Write, valued: "-c -u --cmd"},
-		"dos2unix unix2dos":      {op: Write},
-		"chown chgrp":            {op: Write, pattern: "--reference", tree: "-R --recursive"},
-		"unlink rmdir":           {op: Remove},
-		"trash trash-put":        {op: Remove, tree: always},
-		"rimraf del-cli":         {op: Erase, tree: always},
+	"ls": {op: List, here: true, valued: "-I --ignore",
+		harmless: anyLetter + " --all --almost-all --color --human-readable --recursive --classify --sort --time-style --group-directories-first"},
+	"tree":                   {op: List, here: true, valued: "--charset --filelimit", writes: "-o", harmless: "+adfFhiCILnPps --dirsfirst --gitignore --noreport --prune"},
+	"du":                     {op: List, here: true, valued: "-d --max-depth --exclude", harmless: "+abchkmsx --summarize --human-readable --apparent-size"},
+	"stat":                   {op: List, valued: "-c --format --printf", harmless: "+fLtx"},
+	"readlink realpath df":   {op: List, harmless: anyLetter},
+	"tee sponge":             {op: Write},
+	"touch":                  {op: Write, valued: "-d -t --date", reads: "-r --reference"},
+	"mkdir mkfifo":           {op: Write, valued: "-m --mode"},
+	"truncate":               {op: Write, valued: "-s --size", reads: "-r --reference"},
+	"shred":                  {op: Write, valued: "-n -s --iterations --size"},
+	"ed ex vi vim nvim nano": {op: Write, valued: "-c -u --cmd"},
+	"dos2unix unix2dos":      {op: Write},
+	"chown chgrp":            {op: Write, pattern: "--reference", tree: "-R --recursive"},
+	"unlink rmdir":           {op: Remove},
+	"trash trash-put":        {op: Remove, tree: always},
+	"rimraf del-cli":         {op: Erase, tree: always},
 
-		"cc c++ gcc g++ clang clang++ rustc pandoc": {op: Mention, writes: "-o --output"},
-		"curl": {op: Mention, valued: "-H -X -u -A -w --header --request", reads: "-T -K --upload-file --config",
-			writes: "-o -D -c --output --output-dir --dump-header --cookie-jar"},
-		"wget": {op: Mention, writes: "-O -o -P --output-document --output-file --directory-prefix"},
-	} {
-		for name := range strings.FieldsSeq(names) {
-			table[name] = u
-		}
-	}
-	return table
-}()
+	"cc c++ gcc g++ clang clang++ rustc pandoc": {op: Mention, writes: "-o --output"},
+	"curl": {op: Mention, valued: "-H -X -u -A -w --header --request", reads: "-T -K --upload-file --config",
+		writes: "-o -D -c --output --output-dir --dump-header --cookie-jar"},
+	"wget": {op: Mention, writes: "-O -o -P --output-document --output-file --directory-prefix"},
+})
 
 // program notes what c does to files, and reports whether it only reads.
 func (w *walker) program(c *invocation) (inspects bool) {
@@ -108,19 +103,22 @@ func (w *walker) program(c *invocation) (inspects bool) {
 		w.gitSubcommand(c, c.name[len("git-"):], args)
 	case "find":
 		return w.find(c)
+	case "fd", "fdfind":
+		return w.fd(c)
 	case "sed", "gsed":
 		return w.sed(c)
-	case "test", "[", "printf", "date", "uniq":
+	case "test", "[", "printf", "date", "hostname", "uniq", "xxd":
 		return w.small(c)
 	default:
 		if !w.writer(c) && !w.interpreter(c) {
-			w.mentions(c, args)
+			w.tool(c, c.name, args)
 		}
 	}
 	return false
 }
 
-var jqEscapes = lazy.Regexp(`(^|[^.\w"])(env|import|include)\b|\$ENV`)
+// jqEscapes matches a filter that reads the environment or further files. A field or a key of such a name does neither.
+var jqEscapes = lazy.Regexp(`(^|[^.\w"])((import|include)\b|env\b($|[^:]))|\$ENV`)
 
 // cutJQVariables removes each --arg NAME VALUE that leads, whose two values getopt cannot tell from operands.
 func cutJQVariables(args []Word) (rest []Word) {
@@ -158,7 +156,7 @@ func (w *walker) regular(c *invocation, u usage) (inspects bool) {
 	w.useAll(c, p.values(u.reads), Read, false)
 	w.useAll(c, p.values(u.writes), Write, false)
 	operands := p.operands
-	inspects = u.harmless != "" && p.only(u.harmless, u.valued, u.reads)
+	inspects = u.harmless != "" && p.only(u.harmless, u.valued, u.reads, "--version --help")
 	if u.pattern != "" && !p.has(u.pattern) && len(operands) > 0 {
 		// A glob in the place of the pattern expands to files too.
 		inspects = inspects && (c.name != "jq" || !jqEscapes().MatchString(operands[0].Text))
@@ -201,7 +199,7 @@ func (w *walker) download(c *invocation, p parsed) {
 		address, _, _ = strings.Cut(address, Unknown)
 		if u, err := url.Parse(address); err == nil && u.Host != "" {
 			w.Hosts = append(w.Hosts, u.Hostname())
-			if p.has("-O --remote-name") && c.name == "curl" || c.name == "wget" && !p.has("-O -P --output-document --directory-prefix") {
+			if p.has("-O --remote-name") && c.name == "curl" || c.name == "wget" && !p.has("-O -P --output-document --directory-prefix --spider") {
 				w.use(c, Word{Text: u.Path[strings.LastIndexByte(u.Path, '/')+1:]}, Write, false)
 			}
 		}
@@ -214,14 +212,21 @@ func (w *walker) small(c *invocation) (inspects bool) {
 	switch c.name {
 	case "printf":
 		if len(args) > 0 && (strings.HasPrefix(args[0].Text, "-v") || !args[0].Known() && len(args) > 1) {
+			w.setsAnyVariable = true
 			w.unlistable("the assignment by printf -v")
 			return false
 		}
 	case "date":
 		p := getopt(args, "-d --date", false)
 		return p.only("+uRI -d --date --utc --iso-8601") && !slices.ContainsFunc(p.operands, func(a Word) bool { return !strings.HasPrefix(a.Text, "+") })
-	case "uniq":
-		p := getopt(args, "-f -s -w", false)
+	case "hostname":
+		return len(args) == 0
+	case "uniq", "xxd":
+		valued := "-f -s -w"
+		if c.name == "xxd" {
+			valued = "-c -g -l -s"
+		}
+		p := getopt(args, valued, false)
 		w.useAll(c, p.operands[:min(1, len(p.operands))], Read, false)
 		w.useAll(c, p.operands[min(1, len(p.operands)):], Write, false)
 		return len(p.operands) == 0 || len(p.operands) == 1 && p.operands[0].Literal()
@@ -274,7 +279,7 @@ func (w *walker) mentions(c *invocation, args []Word) {
 		}
 		if _, file, ok := strings.Cut(text, "file://"); ok {
 			w.use(c, Word{Text: file}, Mention, false)
-		} else if len(text) > 3 && text[0] == '-' && text[2] == '/' {
+		} else if len(text) > 3 && text[0] == '-' && leadsOut(text[2:]) {
 			w.use(c, Word{Text: text[2:]}, Mention, false)
 		} else if strings.ContainsAny(text, "=@:,") && !strings.Contains(text, "://") {
 			w.mentionPieces(c, text)
@@ -289,7 +294,14 @@ func (w *walker) mentionPieces(c *invocation, text string) {
 			piece = w.home() + piece[1:]
 		}
 		if strings.ContainsAny(piece, "/.") && w.spend(1) {
-			w.use(c, Word{Text: piece}, Hint, false)
+			// As --dir=../x is another way to write --dir ../x, it names its path as surely.
+			_, value, _ := strings.Cut(text, "=")
+			w.use(c, Word{Text: piece}, pick(leadsOut(piece) && (value == piece || strings.HasPrefix(value, "~/")), Mention, Hint), false)
 		}
 	}
+}
+
+// leadsOut reports whether text starts as a path does that leaves the current folder.
+func leadsOut(text string) bool {
+	return strings.HasPrefix(text, "/") || strings.HasPrefix(text, "../")
 }

@@ -86,7 +86,7 @@ func (w *walker) heredoc(r *syntax.Redirect, at spots) string {
 	if r.Hdoc == nil {
 		return ""
 	}
-	var b builder
+	b := builder{flat: true}
 	for i, part := range r.Hdoc.Parts {
 		if lit, ok := part.(*syntax.Lit); !ok {
 			w.build(&b, r.Hdoc.Parts[i:i+1], at, true)

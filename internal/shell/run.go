@@ -32,7 +32,9 @@ func (w *walker) call(c *syntax.CallExpr, at spots) flow {
 		w.assign(a, at)
 	}
 	out, first, owner := either(at), true, -1
-	w.echoing = len(c.Args) > 0 && c.Args[0].Lit() == "echo" && w.funcs == nil
+	if len(c.Args) > 0 && w.funcs == nil && in("echo printf", c.Args[0].Lit()) {
+		w.printer = c.Args[0].Lit()
+	}
 	w.withGuesses(c.Args, at, func(args []Word) {
 		inv := &invocation{args: args, at: at, owner: owner}
 		next := w.runOrInvoke(inv)
@@ -42,7 +44,7 @@ func (w *walker) call(c *syntax.CallExpr, at spots) flow {
 			out = flow{out.ok.union(next.ok), out.failed.union(next.failed)}
 		}
 	})
-	w.echoing = false
+	w.printer = ""
 	return out
 }
 
@@ -92,7 +94,9 @@ func (w *walker) addUse(c *invocation, u Use) {
 		c.dirs = c.at.dirs()
 	}
 	u.Dirs, u.Owner = c.dirs, c.owner
-	w.removed = w.removed || u.Op >= Remove
+	if u.Op >= Remove {
+		w.takeAway(u.Path, c.dirs)
+	}
 	w.Uses = append(w.Uses, u)
 }
 
@@ -103,9 +107,12 @@ func (w *walker) run(c *invocation) flow {
 		return either(c.at)
 	}
 	first := c.args[0]
-	c.name = first.Program()
+	if c.name = first.Program(); c.name != "cd" && c.name != "pushd" {
+		w.made = nil
+	}
 	if !first.Literal() || w.aliases[first.Text] {
 		w.record(c, Listed)
+		w.setsAnyVariable = true
 		w.hazard(Opaque, "the program that "+Show(c.args...)+" runs cannot be known from its text")
 		w.mentions(c, c.args[1:])
 		return either(c.at)

@@ -27,8 +27,16 @@ type Env struct {
 	// Vars are KEY=VALUE pairs. They can add to what a line is thought to do,
 	// and never make a word known.
 	Vars []string
-	// IsDir reports whether a folder exists, so that cd to it cannot fail. It may be nil.
-	IsDir func(path string) bool
+	// Disk may be nil. Any cd may then fail.
+	Disk Disk
+}
+
+// Disk tells whether a cd can fail.
+type Disk interface {
+	// CanEnter reports whether dir is a folder, and stays one when the removed paths are gone.
+	CanEnter(dir string, removed []string) bool
+	// CanMake reports whether dir is sure to be a folder after mkdir, given that its parent is one.
+	CanMake(dir string) bool
 }
 
 // Script is everything that a line might do.

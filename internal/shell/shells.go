@@ -116,7 +116,9 @@ func (w *walker) scriptFile(c *invocation, args []Word) {
 	if len(args) == 0 {
 		return
 	}
-	if !args[0].Known() || isStream(args[0].Text) {
+	// A name such as nvm.sh says as much in a folder that is not known as in one that is.
+	named := !strings.Contains(path.Base(args[0].Text), Unknown) && path.Ext(args[0].Text) != ""
+	if !args[0].Known() && !named || isStream(args[0].Text) {
 		w.hazard(Opaque, "the script that "+Show(c.args...)+" runs cannot be known from its text")
 		if w.stdin.text != "" {
 			w.nestedFromStdin(c)

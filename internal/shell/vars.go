@@ -79,10 +79,12 @@ func (w *walker) unlistable(what string) { w.Unlistable = append(w.Unlistable, w
 func (w *walker) assign(a *syntax.Assign, at spots) {
 	w.scan(a, at)
 	if a.Name == nil {
+		w.setsAnyVariable = true
 		w.unlistable("an assignment")
 		return
 	}
 	name, value := a.Name.Value, w.single(a.Value, at)
+	w.unbind(name)
 	if !harmless(name) || !value.Known() || a.Index != nil || a.Array != nil || strings.Contains(value.Text, "$(") {
 		w.unlistable("the assignment to " + name)
 	}
@@ -114,6 +116,7 @@ func (w *walker) declare(c *syntax.DeclClause, at spots) {
 	for _, a := range slices.Concat(c.Assigns, c.Args) {
 		if a.Naked && a.Name == nil && a.Value != nil && strings.HasPrefix(a.Value.Lit(), "-") {
 			args, role = append(args, Word{Text: a.Value.Lit()}), Listed
+			w.setsAnyVariable = true // As through declare -n.
 			continue
 		}
 		w.assign(a, at)
@@ -121,26 +124,9 @@ func (w *walker) declare(c *syntax.DeclClause, at spots) {
 	w.record(&invocation{args: args, owner: -1}, role)
 }
 
-func (w *walker) loopHead(loop syntax.Loop, at spots) {
-	iter, ok := loop.(*syntax.WordIter)
-	if !ok {
-		w.scan(loop, at)
-		return
-	}
-	for _, item := range iter.Items {
-		w.scanWord(item, at)
-	}
-	w.setsVariable(iter.Name.Value)
-	w.withGuesses(iter.Items, at, func(items []Word) {
-		for _, item := range items {
-			w.subscript(item.Text)
-		}
-		w.remember(iter.Name.Value, items...)
-	})
-}
-
 // setsVariable notes a loop or arithmetic variable that a program might read.
 func (w *walker) setsVariable(name string) {
+	w.unbind(name)
 	exported := len(name) > 1 && name == strings.ToUpper(name) && strings.ContainsAny(name, "_")
 	if exported && !harmless(name) || in("PATH HOME ENV IFS CDPATH SHELL PAGER EDITOR VISUAL TMPDIR path cdpath fpath", name) ||
 		strings.HasSuffix(name, "PATH") || strings.HasSuffix(name, "_proxy") || w.inherited(name) {
@@ -244,6 +230,7 @@ func (w *walker) scanParameter(p *syntax.ParamExp) {
 	switch {
 	case p.Exp == nil || p.Param == nil:
 	case p.Exp.Op == syntax.AssignUnset || p.Exp.Op == syntax.AssignUnsetOrNull:
+		w.unbind(p.Param.Value)
 		w.unlistable("the assignment to " + p.Param.Value)
 	case p.Exp.Op == syntax.OtherParamOps && p.Exp.Word != nil && p.Exp.Word.Lit() == "P":
 		w.hazard(Opaque, "${"+p.Param.Value+"@P} runs the commands in a variable")

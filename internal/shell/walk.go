@@ -24,10 +24,14 @@ type walker struct {
 	vars           map[string][]Word
 	// These mark a line that may set HOME, PWD or CDPATH.
 	reboundHome, reboundPWD, reboundCDPath bool
-	// removed marks a line that has taken something away, after which any cd may fail.
-	removed bool
-	// echoing marks the arguments of echo, where $? is only a number to print.
-	echoing bool
+	// setsAnyVariable marks a line that may set variables whose names we did not see.
+	setsAnyVariable bool
+	// removed are the paths that the line has taken away, so that cd to them may fail.
+	removed []string
+	// made are the folders of a mkdir that has just run.
+	made []string
+	// printer is echo or printf while its arguments are read: what it only prints need not be known.
+	printer string
 	visited []string
 	traps   []string
 	aliases map[string]bool
@@ -37,6 +41,7 @@ type walker struct {
 type scope struct {
 	stdin   input
 	funcs   map[string]function
+	bound   *binding
 	errexit bool
 	// tested marks a condition, in which set -e does not act.
 	tested bool
@@ -172,13 +177,18 @@ func (w *walker) salvage(text string, err error, at spots) {
 
 func (w *walker) list(stmts []*syntax.Stmt, at spots) flow {
 	out := either(at)
-	for _, s := range stmts {
+	for i, s := range stmts {
 		if w.Unread != "" {
 			break
 		}
+		before := len(w.Commands)
 		out = w.stmt(s, at)
-		if _, simple := s.Cmd.(*syntax.CallExpr); simple && w.errexit && !w.tested && !s.Negated {
+		_, simple := s.Cmd.(*syntax.CallExpr)
+		if simple && w.errexit && !w.tested && !s.Negated {
 			out.failed = nil
+		}
+		if w.made = nil; simple && i+1 < len(stmts) && !s.Background && len(s.Redirs) == 0 && len(w.Commands) == before+1 {
+			w.made = madeBy(w.Commands[before].Args, at)
 		}
 		if next := out.all(); len(next) > 0 {
 			at = next
@@ -234,8 +244,7 @@ func (w *walker) compound(s *syntax.Stmt, at spots) flow {
 	case *syntax.WhileClause:
 		return w.loop(c.Cond, c.Do, at)
 	case *syntax.ForClause:
-		w.loopHead(c.Loop, at)
-		return w.loop(nil, c.Do, at)
+		return w.forLoop(c, at)
 	case *syntax.CaseClause:
 		return w.cases(c, at)
 	case *syntax.FuncDecl:
@@ -317,41 +326,6 @@ func (w *walker) cases(c *syntax.CaseClause, at spots) flow {
 		at = at.union(w.list(item.Stmts, at).all())
 	}
 	return either(at)
-}
-
-// loop walks a body once, and again from an unknown folder if it ends elsewhere than it began.
-func (w *walker) loop(cond, body []*syntax.Stmt, at spots) flow {
-	round := func(at spots) spots {
-		seen := len(w.visited)
-		at = at.union(w.condition(cond, at).all())
-		out := at.union(w.list(body, at).all())
-		if len(w.visited) > seen && w.Unread == "" && jumps(body) {
-			out = out.with(w.visited[seen:])
-		}
-		return out
-	}
-	out := round(at)
-	if !slices.Equal(out.dirs(), at.dirs()) {
-		out = round(out.union(spots{{dir: Unknown, old: Unknown}}))
-	}
-	return either(out)
-}
-
-// jumps reports whether the statements may be left before their end.
-func jumps(stmts []*syntax.Stmt) (found bool) {
-	for _, s := range stmts {
-		syntax.Walk(s, func(n syntax.Node) bool {
-			switch n := n.(type) {
-			case *syntax.CallExpr:
-				found = found || len(n.Args) > 0 && in("break continue return", n.Args[0].Lit())
-				return false
-			case syntax.ArithmExpr:
-				return false
-			}
-			return !found
-		})
-	}
-	return found
 }
 
 // define walks a function's body at once, since a shell calls some functions by itself.

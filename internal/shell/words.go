@@ -5,6 +5,7 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -13,6 +14,8 @@ import (
 type builder struct {
 	text, pattern []byte
 	glob, bracket bool
+	// flat marks text that cannot carry a glob, such as a here-document.
+	flat bool
 	// fields are the words that an unquoted variable has already split off.
 	fields []Word
 }
@@ -90,7 +93,7 @@ func (w *walker) expand(words []*syntax.Word, at spots) []Word {
 
 // single expands a word where the shell neither splits nor globs.
 func (w *walker) single(word *syntax.Word, at spots) Word {
-	var b builder
+	b := builder{flat: true}
 	if word != nil {
 		w.build(&b, word.Parts, at, false)
 	}
@@ -148,7 +151,11 @@ func (w *walker) build(b *builder, parts []syntax.WordPart, at spots, quoted boo
 		case *syntax.DblQuoted:
 			w.build(b, p.Parts, at, true)
 		case *syntax.ParamExp:
-			b.value(w.parameter(p, at, quoted), quoted && (p.Param == nil || p.Param.Value != "@"))
+			v := w.parameter(p, at, quoted)
+			if w.guess == 0 && (b.flat && v.Pattern != "" || p.Short && modifies(parts[i+1:])) {
+				v, w.choices = Word{Text: Unknown}, max(w.choices, 1)
+			}
+			b.value(v, quoted && (p.Param == nil || p.Param.Value != "@"))
 		case *syntax.CmdSubst:
 			b.value(w.substitution(p, at, quoted), quoted)
 		case *syntax.ProcSubst:
@@ -159,6 +166,15 @@ func (w *walker) build(b *builder, parts []syntax.WordPart, at spots, quoted boo
 			b.quoted(Unknown)
 		}
 	}
+}
+
+// modifies reports whether zsh would apply what follows a variable to its value, as in $PWD:h or $f[1].
+func modifies(rest []syntax.WordPart) bool {
+	if len(rest) == 0 {
+		return false
+	}
+	lit, ok := rest[0].(*syntax.Lit)
+	return ok && (strings.HasPrefix(lit.Value, "[") || len(lit.Value) > 1 && lit.Value[0] == ':' && unicode.IsLetter(rune(lit.Value[1])))
 }
 
 // tilde expands a leading ~, also after NAME=, and returns the rest of s.
@@ -222,12 +238,15 @@ func (w *walker) parameter(p *syntax.ParamExp, at spots, quoted bool) Word {
 		return w.guessed(name, w.single(p.Exp.Word, at))
 	case p.Exp != nil && p.Exp.Op != syntax.ErrorUnset && p.Exp.Op != syntax.ErrorUnsetOrNull:
 		return Word{Text: Unknown}
-	case name == "?" && w.echoing:
+	case w.printer != "" && in("? PIPESTATUS", name):
 		return Word{Text: "$?"}
 	case name == "HOME" && p.Index == nil:
 		return whole(w.home(), quoted)
 	case name == "PWD" && p.Index == nil:
 		return whole(w.pwd(at), quoted)
+	}
+	if b := w.bound.find(name); b != nil && p.Index == nil && whole(b.value.Text, quoted).Known() {
+		return b.value
 	}
 	return w.guessed(name, Word{})
 }
@@ -235,6 +254,9 @@ func (w *walker) parameter(p *syntax.ParamExp, at spots, quoted bool) Word {
 func (w *walker) substitution(c *syntax.CmdSubst, at spots, quoted bool) Word {
 	if text, ok := w.quotedText(c); ok {
 		return whole(strings.TrimRight(text, "\n"), quoted)
+	}
+	if w.printer == "echo" && quoted {
+		return Word{Text: "$(...)"} // Its commands are judged for themselves.
 	}
 	if len(c.Stmts) != 1 || len(c.Stmts[0].Redirs) > 0 {
 		return Word{Text: Unknown}

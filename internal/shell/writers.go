@@ -68,9 +68,6 @@ func (w *walker) writer(c *invocation) bool {
 	case "gzip", "gunzip", "bzip2", "xz", "zstd":
 		p := getopt(args, "", false)
 		w.useAll(c, p.operands, pick(p.has("-c -k -l -t --stdout --keep"), Read, Write), p.has("-r"))
-	case "prettier", "gofmt", "goimports", "shfmt", "eslint", "markdownlint", "clang-format", "yq":
-		p := getopt(args, "", false)
-		w.useAll(c, p.operands, pick(p.has("-w -i --write --fix --inplace"), Write, Mention), false)
 	case "patch":
 		p := getopt(args, "-p -i -o -d --input --output --directory", false)
 		w.useAll(c, slices.Concat(p.values("-i --input"), p.operands[min(1, len(p.operands)):]), Read, false)
@@ -176,6 +173,7 @@ func (w *walker) sync(c *invocation) {
 		if strings.HasSuffix(source.Text, "/") || source.Text == "." {
 			source = below(source, "*")
 		}
+		source = withoutHost(source)
 		w.addUse(c, Use{Path: dest, Op: Write, Source: &source, Into: len(sources) > 1 || source.Dots})
 	}
 }
@@ -183,6 +181,14 @@ func (w *walker) sync(c *invocation) {
 func isRemote(path Word) bool {
 	host, _, found := strings.Cut(path.Text, ":")
 	return found && !strings.Contains(host, "/")
+}
+
+// withoutHost keeps of a remote path the name that its copy gets. Nothing on this disk matches it.
+func withoutHost(file Word) Word {
+	if !isRemote(file) {
+		return file
+	}
+	return Word{Text: Unknown + "/" + file.Text[strings.LastIndexAny(file.Text, "/:")+1:]}
 }
 
 // chmod needs no getopt: a mode such as -x looks like an option.
@@ -194,12 +200,14 @@ func (w *walker) chmod(c *invocation) {
 			tree = tree || strings.Contains(text, "R") || strings.HasPrefix(text, "--rec")
 			mode = mode && !strings.HasPrefix(text, "--ref")
 		case mode:
-			mode = false
+			// A folder without its x bit cannot be entered.
+			if mode = false; strings.Trim(text, "ugoa+rwxX") != "" {
+				w.takeAway(Word{Text: Unknown}, []string{Unknown})
+			}
 		default:
 			w.use(c, arg, Write, tree)
 		}
 	}
-	w.removed = true // A folder without its x bit cannot be entered.
 }
 
 func (w *walker) unzip(c *invocation) {
