@@ -3,6 +3,7 @@ package supermux_test
 import (
 	"encoding/json"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -11,10 +12,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/bus"
 	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/internal/load"
+	"github.com/supermux-go/supermux/internal/wire"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -235,4 +240,54 @@ func TestASessionWhoseAgentLeftTheConfigIsKept(t *testing.T) {
 	events := r.history(s)
 	equal(r, "the resolutions", len(bodies[event.RequestResolved](events)), 1)
 	equal(r, "the turns that ended", len(bodies[event.TurnComplete](events)), 1)
+}
+
+func TestAJournalIsTrimmedThoughItsQueueIsNeverEmpty(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, supermux.Options{Config: withLoad(supermux.Config{})})
+	s, _ := r.loadSession(supermux.SessionOptions{})
+	first := must(filepath.Glob(filepath.Join(r.options.StateDir, "launches/*/journal-*")))[0]
+	const script = "stream 100 4096 ;; ask 1"
+	turn, sent := must(s.Send(r.ctx, script)), 1
+	for {
+		request := r.request(turn)
+		if _, err := os.Stat(first); os.IsNotExist(err) {
+			break
+		}
+		turn, sent = must(s.Send(r.ctx, script)), sent+1
+		r.ok(s.Respond(r.ctx, request.RequestID, allow))
+	}
+
+	// The record has the open turn as queued, and must keep it so when it is next written.
+	r.restart()
+	record := must(filepath.Glob(filepath.Join(r.options.StateDir, "sessions/*.json")))[0]
+	r.eventually("the silence is noted", func() bool { return strings.Contains(string(must(os.ReadFile(record))), `"latest"`) })
+	r.restart()
+	s = r.hub.Session(s.ID())
+	turn = s.Turn(turn.ID())
+	r.ok(s.Respond(r.ctx, must(s.Requests(r.ctx))[0].RequestID(), allow))
+	r.wait(turn, event.ReasonOK)
+	equal(r, "the turns that ended", len(bodies[event.TurnComplete](r.history(s))), sent)
+}
+
+func TestARetriedAnswerSucceedsAfterItsJournalIsGone(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, supermux.Options{})
+	s := r.create(supermux.SessionOptions{})
+	turn := r.script(s, "run touch once")
+	subject := wire.Answer.Subject(wire.ThisHub, r.request(turn).RequestID)
+	answer := func(key string) api.Code {
+		socket := bus.Dialer(func() (net.Conn, error) { return bus.DialSocket(r.options.StateDir) })
+		conn := must(nats.Connect("", nats.InProcessServer(socket), nats.Name("local")))
+		defer conn.Close()
+		msg := &nats.Msg{Subject: subject, Data: must(json.Marshal(allow)), Header: nats.Header{"Supermux-Caller": {`{"key":"` + key + `"}`}}}
+		return api.Code(must(conn.RequestMsgWithContext(r.ctx, msg)).Header.Get("Supermux-Error"))
+	}
+	equal(r, "the first try", answer("mine"), "")
+	r.wait(turn, event.ReasonOK)
+	r.ok(s.Close(r.ctx))
+	r.restart()
+	equal(r, "the retry", answer("mine"), "")
+	equal(r, "another's answer", answer("theirs"), api.ErrRequestResolved)
+	r.onDisk("once")
 }

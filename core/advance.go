@@ -60,7 +60,9 @@ func (s *session) advance(now time.Time) {
 			s.commit(relaunch) // a hub died in the handshake, which cannot be taken up again
 		}
 	case v.Turn == nil && len(v.Queue) > 0 && !s.changing:
-		s.startTurn(v.Queue[0], now)
+		if s.checkpointBetweenTurns(now) {
+			s.startTurn(v.Queue[0], now)
+		}
 	default:
 		s.checkpoint(now)
 		s.saveLatest(now)

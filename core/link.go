@@ -39,6 +39,9 @@ type launch struct {
 	heard    uint64
 	silences int
 	nextLook time.Time
+	// The turn that follows the entry heldAfter waits for a quiet point until heldUntil.
+	heldAfter uint64
+	heldUntil time.Time
 
 	// life ends with the agent, or with this hub's part in it.
 	life context.Context

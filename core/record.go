@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/supermux-go/supermux/adapters"
@@ -16,8 +15,12 @@ import (
 	"github.com/supermux-go/supermux/keeper"
 )
 
-// checkpointEvery bounds how often a session's record is rewritten.
-const checkpointEvery = time.Second
+const (
+	// checkpointEvery bounds how often a session's record is rewritten.
+	checkpointEvery = time.Second
+	// checkpointPatience is how long a queued turn waits for the last one's events to be stored.
+	checkpointPatience = time.Second
+)
 
 // record is a session on disk: what it was created with, and its last quiet
 // point. All that came later is in the journal. Its JSON is a stored format.
@@ -56,8 +59,7 @@ func (s *session) save() error {
 	if err := s.hub.grants.Save(); err != nil {
 		return err
 	}
-	s.record.Facts, s.record.Stored, s.record.SavedAt = s.view.Facts, s.outbox.stored, time.Now()
-	s.record.Facts.Queue, s.record.Latest = slices.Clone(s.view.Queue), bus.Mark{}
+	s.record.Facts, s.record.Stored, s.record.Latest, s.record.SavedAt = s.view.Facts.Clone(), s.outbox.stored, bus.Mark{}, time.Now()
 	return state.Write(s.hub.folder.SessionPath(s.number), s.record)
 }
 
@@ -73,7 +75,7 @@ func (s *session) saveLatest(now time.Time) {
 
 // checkpoint shortens the replay and the journal, when it is quiet.
 func (s *session) checkpoint(now time.Time) {
-	at := s.record.Launch
+	at := *s.record.Launch
 	if at.Entry == s.view.Entry || !s.view.Calm() || !s.outbox.empty() {
 		return
 	}
@@ -84,12 +86,32 @@ func (s *session) checkpoint(now time.Time) {
 	if !quiet {
 		return
 	}
-	at.Entry, s.record.Decoder = s.view.Entry, decoder
+	before := s.record
+	at.Entry = s.view.Entry
+	s.record.Launch, s.record.Decoder = &at, decoder
 	if err := s.save(); err != nil {
 		s.hub.options.Log.Warn("cannot save a session; its journal keeps everything", "session", s.id, "error", err)
+		s.record, s.record.SavedAt = before, now // saveLatest must not write half of a quiet point
 		return
 	}
 	s.launch.link.Trim(at.Entry)
+}
+
+// checkpointBetweenTurns gives a quiet point to a session whose queue is never
+// empty. It reports whether the next turn may start.
+func (s *session) checkpointBetweenTurns(now time.Time) bool {
+	v, r := s.view, &s.record
+	if v.LastTurnEnd <= r.Launch.Entry || now.Sub(r.SavedAt) < checkpointEvery || !v.Calm() {
+		return true
+	}
+	if l := s.launch; !s.outbox.empty() {
+		if l.heldAfter != v.LastTurnEnd {
+			l.heldAfter, l.heldUntil = v.LastTurnEnd, now.Add(checkpointPatience)
+		}
+		return s.reached(l.heldUntil, now)
+	}
+	s.checkpoint(now)
+	return true
 }
 
 // loadRecords reads every session, before anything in the folder is changed.

@@ -8,6 +8,7 @@ import (
 	"encoding/base32"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -54,6 +55,12 @@ type Facts struct {
 	WarnedUnattended bool         `json:"warnedUnattended,omitempty"`
 }
 
+// Clone returns a copy that later entries leave as it is.
+func (f Facts) Clone() Facts {
+	f.Queue, f.Sent = slices.Clone(f.Queue), slices.Clone(f.Sent)
+	return f
+}
+
 // Produced is an event, not yet numbered, with what goes along with it.
 type Produced struct {
 	Position bus.Position
@@ -77,6 +84,8 @@ type Projection struct {
 	ToolLines map[uint64]*ToolLine
 	// Sweep is when the last turn began, if it was cut short.
 	Sweep time.Time
+	// LastTurnEnd is the entry that ended the latest turn.
+	LastTurnEnd uint64
 	// Entry is the last one applied, and Exited says that it ended the launch.
 	Entry  uint64
 	Exited bool
@@ -99,7 +108,7 @@ type Projection struct {
 
 // New returns a session's projection, with no launch.
 func New(session, agent string, budget api.Budget, facts Facts) *Projection {
-	return &Projection{Facts: facts, session: session, agent: agent, budget: budget}
+	return &Projection{Facts: facts.Clone(), session: session, agent: agent, budget: budget}
 }
 
 // Begin readies it for a launch's entries after the given one. The decoder is
@@ -183,7 +192,7 @@ func (p *Projection) applyNote(data []byte) {
 		p.change(*n.Changed)
 	}
 	if n.Interrupt != nil {
-		p.interrupt(*n.Interrupt)
+		p.interrupt(*n.Interrupt, n.Ending)
 	}
 	if n.Ending != nil {
 		p.end(*n.Ending)

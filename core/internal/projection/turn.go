@@ -108,13 +108,15 @@ func (p *Projection) drop(end TurnEnd) {
 	}
 }
 
-func (p *Projection) interrupt(end TurnEnd) {
+func (p *Projection) interrupt(end TurnEnd, ending *Ending) {
 	if p.Turn != nil && p.Turn.Ending == nil {
 		p.Turn.Ending, p.Turn.EndingAt = &end, p.now
 	}
 	by := "interrupt"
 	if end.Reason == event.ReasonBudget {
 		by = "budget"
+	} else if ending != nil && ending.State == event.Closed {
+		by = "close"
 	}
 	p.cancelAsks(by, true)
 }
@@ -139,7 +141,7 @@ func (p *Projection) endTurn(reason event.Reason, failure *event.Error) {
 	}
 	p.emit(event.TurnComplete{Reason: reason, Refusals: append([]event.Refusal{}, t.refusals...), Usage: t.Usage, Error: failure}, "")
 	p.Usage, p.Busy = p.Usage.Add(t.Usage), p.Busy+max(0, p.now.Sub(t.StartedAt))
-	p.Turn, p.allowed, p.Error = nil, nil, failure
+	p.Turn, p.allowed, p.Error, p.LastTurnEnd = nil, nil, failure, p.Entry
 	p.Revision++
 }
 
