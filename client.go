@@ -43,7 +43,7 @@ func callTarget[Request, Reply any](ctx context.Context, h *Hub, op wire.Op[Requ
 	if err := h.checkToken(ctx); err != nil {
 		return *new(Reply), err
 	}
-	to.Caller = h.caller
+	to.Caller.User, to.Caller.Role = h.caller.User, h.caller.Role
 	if h.local != nil && to.Hub == h.home {
 		to.Hub = wire.ThisHub
 		return bus.Call(ctx, h.local, op, to, request)

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/bus"
 	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/internal/wire"
 	"github.com/supermux-go/supermux/permission"
@@ -167,7 +168,7 @@ func (s *Session) Respond(ctx context.Context, requestID string, answer permissi
 	}
 	owner, err := s.findOwner(ctx)
 	if err == nil {
-		_, err = call(ctx, s.hub, wire.Answer, owner, requestID, answer)
+		_, err = callTarget(ctx, s.hub, wire.Answer, bus.Target{Hub: owner, ID: requestID, Caller: wire.Caller{Session: s.id}}, answer)
 	}
 	return err
 }

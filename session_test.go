@@ -206,3 +206,14 @@ func TestAChosenEnvironmentIsNeverReplaced(t *testing.T) {
 	r.wait(r.script(s, "run touch $NAME"), event.ReasonOK)
 	r.onDisk("chosen")
 }
+
+func TestASessionAnswersOnlyItsOwnRequests(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, supermux.Options{})
+	asking, other := r.create(supermux.SessionOptions{}), r.create(supermux.SessionOptions{})
+	request := r.request(r.script(asking, "run touch no"))
+	r.fails(other.Respond(r.ctx, request.RequestID, allow), api.ErrRequestNotFound, asking.ID())
+	r.ok(asking.Close(r.ctx))
+	equal(r, "what cancelled it", bodies[event.RequestResolved](r.history(asking))[0].By, "close")
+	r.onDisk()
+}

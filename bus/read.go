@@ -26,7 +26,11 @@ const (
 type Stored struct {
 	Mark
 	Data []byte
+	key  string
 }
+
+// Records reports whether the message is of the operation with that key.
+func (s Stored) Records(key string) bool { return s.key == keyDigest(key) }
 
 // Query selects messages of one stream.
 type Query struct {
@@ -173,7 +177,7 @@ func (r *reader) take(ctx context.Context, msg jetstream.Msg, streamSeq uint64) 
 		if err != nil {
 			return false, err
 		}
-		done = !r.yield(Stored{mark, data}, nil)
+		done = !r.yield(Stored{Mark: mark, Data: data}, nil)
 	}
 	r.After, r.Exact = streamSeq, true
 	if r.Session != "" && mark.Seq > 0 {

@@ -52,7 +52,8 @@ func Call[Request, Reply any](ctx context.Context, c *Conn, op wire.Op[Request, 
 				return reply, err
 			}
 		}
-		if absentSince.IsZero() || time.Since(began) > patience {
+		// A hub that took the call and then died was not absent, however often that happens.
+		if absentSince.IsZero() || time.Since(began) > patience || errors.Is(err, context.Canceled) && c.local {
 			absentSince = time.Now()
 		}
 		if ctx.Err() == nil && (to.Once || time.Since(absentSince) > patience) {

@@ -3,6 +3,8 @@ package bus
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
@@ -72,6 +74,14 @@ func readMark(header nats.Header, streamSeq uint64) Mark {
 	return m
 }
 
+// headerKey holds a digest, since a caller's key can be any text.
+const headerKey = "Supermux-Key"
+
+func keyDigest(key string) string {
+	sum := sha256.Sum256([]byte(key))
+	return hex.EncodeToString(sum[:12])
+}
+
 // Retention bounds one stream.
 type Retention struct {
 	Age   time.Duration
@@ -124,7 +134,7 @@ func (c *Conn) Last(ctx context.Context, s Stream, hub, session, leaf string) (l
 		}
 		msg, err := stream.GetLastMsgForSubject(ctx, s.subject(hub, session, leaf))
 		if err == nil {
-			last = Stored{Mark: readMark(msg.Header, msg.Sequence), Data: msg.Data}
+			last = Stored{Mark: readMark(msg.Header, msg.Sequence), Data: msg.Data, key: msg.Header.Get(headerKey)}
 		} else if errors.Is(err, jetstream.ErrMsgNotFound) {
 			return nil
 		}

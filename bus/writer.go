@@ -27,6 +27,8 @@ type Record struct {
 	Leaf    string
 	Mark    Mark
 	Data    []byte
+	// Key, if set, is that of the operation that it records.
+	Key string
 	// Short, if set, gives what to keep inline if Data must go to the object store.
 	Short func() []byte
 }
@@ -97,6 +99,9 @@ func (w *Writer) enqueue(records []Record, limit int, done func(uint64)) {
 	b := &batch{done: done}
 	for _, r := range records {
 		msg := &nats.Msg{Subject: r.Stream.subject(w.hub, r.Session, r.Leaf), Data: r.Data, Header: nats.Header{headerMark: {r.Mark.header()}}}
+		if r.Key != "" {
+			msg.Header.Set(headerKey, keyDigest(r.Key))
+		}
 		if len(r.Data) > limit-headroom {
 			name := fmt.Sprintf("%s/%s.%d", r.Session, r.Stream, r.Mark.Seq)
 			if !w.persist(func() error { return w.conn.spill(w.life, w.hub, name, msg, limit) }) {

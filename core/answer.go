@@ -20,6 +20,9 @@ func (h *Hub) answer(in bus.Incoming[permission.Answer]) (event.RequestResolved,
 		return event.RequestResolved{}, err
 	}
 	if request, open := h.requests.Pending(in.ID); open {
+		if only := in.Caller.Session; only != "" && only != request.SessionID {
+			return event.RequestResolved{}, api.Errorf(api.ErrRequestNotFound, "request %s belongs to session %s; answer it there", in.ID, request.SessionID)
+		}
 		s, err := h.session(request.SessionID)
 		if err == nil {
 			err = s.do(func() (bool, error) {
@@ -34,7 +37,7 @@ func (h *Hub) answer(in bus.Incoming[permission.Answer]) (event.RequestResolved,
 			return event.RequestResolved{}, err
 		}
 	}
-	r, err := h.resolution(in.ID)
+	r, err := h.resolution(in.ID, in.Caller.Key)
 	if err != nil || r.Key == in.Caller.Key {
 		return r.RequestResolved, err
 	}
@@ -44,8 +47,9 @@ func (h *Hub) answer(in bus.Incoming[permission.Answer]) (event.RequestResolved,
 	}
 }
 
-// resolution finds how a request ended, in the audit if that was a while ago.
-func (h *Hub) resolution(id string) (requests.Resolution, error) {
+// resolution finds how a request ended, in the audit if that was a while ago. The
+// audit can only say whether the given key is the answer's.
+func (h *Hub) resolution(id, key string) (requests.Resolution, error) {
 	if r, ok := h.requests.Resolved(id); ok {
 		return r, nil
 	}
@@ -57,7 +61,13 @@ func (h *Hub) resolution(id string) (requests.Resolution, error) {
 			err = api.Errorf(api.ErrHubUnavailable, "the hub is still reading its journals; try again")
 		}
 	}
-	return requests.Resolution{RequestResolved: event.RequestResolved{RequestID: id, Outcome: entry.Outcome, By: entry.By}}, err
+	r := requests.Resolution{RequestResolved: event.RequestResolved{
+		RequestID: id, Outcome: entry.Outcome, By: entry.By, ToolCall: entry.ToolCall, Answer: permission.Answer{OptionID: entry.OptionID},
+	}}
+	if stored.Records(key) {
+		r.Key = key
+	}
+	return r, err
 }
 
 func (s *session) answer(a *projection.Ask, c wire.Caller, given permission.Answer) error {

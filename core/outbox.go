@@ -153,7 +153,7 @@ func (o *outbox) encode(p *projection.Produced) {
 	if entry := p.Audit; entry != nil && p.Position.After(o.audited) {
 		entry.Time, entry.SessionID, entry.Agent, entry.Seq = e.Time, e.SessionID, e.Agent, e.Seq
 		data, _ := json.Marshal(entry) // it holds none of the agent's raw JSON
-		o.waiting = append(o.waiting, bus.Record{Stream: bus.Audit, Session: e.SessionID, Leaf: cmp.Or(entry.RequestID, "auto"), Mark: mark, Data: data})
+		o.waiting = append(o.waiting, bus.Record{Stream: bus.Audit, Session: e.SessionID, Leaf: cmp.Or(entry.RequestID, "auto"), Mark: mark, Data: data, Key: p.Key})
 	}
 	data, err := e.MarshalJSON()
 	if err != nil {

@@ -67,6 +67,8 @@ type Caller struct {
 	User  string `json:"user,omitempty"`
 	// Role can only narrow what the transport allows. Empty is admin.
 	Role api.Role `json:"role,omitempty"`
+	// Session, if set, keeps an answer from reaching another session's request.
+	Session string `json:"session,omitempty"`
 	// Key is the same in every attempt at one operation.
 	Key string `json:"key,omitempty"`
 }
