@@ -4,7 +4,6 @@ import (
 	"errors"
 	"net/http"
 	"net/netip"
-	"net/url"
 	"strings"
 	"sync"
 	"time"
@@ -30,14 +29,11 @@ func (s *Server) authenticate(c *call) error {
 		}
 		return s.counted(c, s.actFor(c, strings.TrimSpace(secret)))
 	}
-	cookie, err := c.r.Cookie(cookieName(c.r))
+	secret, err := readCookie(c.r)
 	if err != nil {
-		return api.Errorf(api.ErrUnauthorized, "send Authorization: Bearer TOKEN; make a token with `supermux token create NAME`")
-	}
-	if err := checkCookieUse(c.r); err != nil {
 		return err
 	}
-	if err = s.actFor(c, cookie.Value); errors.Is(err, api.ErrUnauthorized) {
+	if err = s.actFor(c, secret); errors.Is(err, api.ErrUnauthorized) {
 		clearCookie(c)
 	}
 	return s.counted(c, err)
@@ -88,22 +84,3 @@ func (f *failures) allow(remote string, now time.Time) bool {
 	}
 	return limiter.AllowN(now, 1)
 }
-
-// cookieName has the port in it, as a browser keeps one jar for all of a host's.
-func cookieName(r *http.Request) string {
-	return strings.TrimSuffix("supermux_"+(&url.URL{Host: r.Host}).Port(), "_")
-}
-
-// seenAsHTTPS also holds behind a proxy that ends TLS.
-func seenAsHTTPS(r *http.Request) bool {
-	return r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https://")
-}
-
-func setCookie(c *call, secret string, maxAge int) {
-	http.SetCookie(c.w, &http.Cookie{
-		Name: cookieName(c.r), Value: secret, Path: "/", MaxAge: maxAge,
-		HttpOnly: true, SameSite: http.SameSiteStrictMode, Secure: seenAsHTTPS(c.r),
-	})
-}
-
-func clearCookie(c *call) { setCookie(c, "", -1) }

@@ -9,8 +9,10 @@ import (
 	"strings"
 )
 
+// contentPolicy lets the page load its own files and call its own server, and nothing else. With
+// Trusted Types required and no policy allowed, the browser refuses to turn any string into markup.
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; " +
-	"connect-src 'self'; manifest-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
+	"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
 	"require-trusted-types-for 'script'; trusted-types 'none'"
 
 func setSafetyHeaders(h http.Header) {
@@ -59,15 +61,4 @@ func (s *Server) checkOrigin(r *http.Request) error {
 		return nil
 	}
 	return forbidden("a page at %.100q may not call this server; if that is its own address, set public_url under [server] in its config", origin)
-}
-
-// checkCookieUse follows checkOrigin. A browser sends a cookie unasked, so with
-// one the request must show that it comes from the inbox itself.
-func checkCookieUse(r *http.Request) error {
-	site := r.Header.Get("Sec-Fetch-Site")
-	reads := r.Method == http.MethodGet || r.Method == http.MethodHead
-	if site == "same-origin" || site == "" && r.Header.Get("Origin") != "" || reads && (site == "" || site == "none") {
-		return nil
-	}
-	return forbidden("the cookie is only for the inbox's own requests; send a bearer token instead")
 }

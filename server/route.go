@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/server/internal/web"
 )
 
 // public is the role of a route that takes no token.
@@ -72,8 +73,7 @@ func (s *Server) mount(routes []route) {
 	for path, allowed := range methods {
 		s.handle(path, func(c *call) error { return wrongMethod(c, allowed...) })
 	}
-	s.handle("/v1/", notFound)
-	s.handle("/", s.servePage)
+	s.handle("/", servePage)
 }
 
 func (s *Server) handle(pattern string, serve func(*call) error) {
@@ -108,35 +108,15 @@ func wrongMethod(c *call, allowed ...string) error {
 	return api.Errorf(errMethodNotAllowed, "this path takes %s, not %.20s", strings.Join(allowed, " or "), c.r.Method)
 }
 
-func (s *Server) servePage(c *call) error {
-	if reads := c.r.Method == http.MethodGet || c.r.Method == http.MethodHead; !reads && c.r.URL.Path == "/" {
+func servePage(c *call) error {
+	file, found := web.Find(c.r.URL.Path)
+	switch {
+	case !found:
+		return notFound(c)
+	case c.r.Method != http.MethodGet && c.r.Method != http.MethodHead:
 		return wrongMethod(c, http.MethodGet)
-	} else if !reads {
-		return notFound(c)
-	}
-	w := &pageWriter{response: c.w}
-	if s.page.ServeHTTP(w, c.r); w.missing {
-		return notFound(c)
 	}
 	c.w.route = "page"
+	file.ServeHTTP(c.w, c.r)
 	return nil
-}
-
-// pageWriter holds back a file server's own 404.
-type pageWriter struct {
-	*response
-	missing bool
-}
-
-func (w *pageWriter) WriteHeader(status int) {
-	if w.missing = status == http.StatusNotFound; !w.missing {
-		w.response.WriteHeader(status)
-	}
-}
-
-func (w *pageWriter) Write(p []byte) (int, error) {
-	if w.missing {
-		return len(p), nil
-	}
-	return w.response.Write(p)
 }

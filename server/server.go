@@ -18,7 +18,6 @@ import (
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/server/internal/notify"
-	"github.com/supermux-go/supermux/server/internal/web"
 )
 
 // Options configures [New]. The zero value serves plain HTTP on loopback.
@@ -54,7 +53,6 @@ type Server struct {
 	public      *url.URL
 	certificate *certificate
 	mux         *http.ServeMux
-	page        http.Handler
 	document    func() ([]byte, error)
 	metrics     *metrics
 	notifyEnv   notify.Env
@@ -72,7 +70,7 @@ func New(hub *supermux.Hub, o Options) (*Server, error) {
 	o.SignInLife, o.MaxPrompt = cmp.Or(o.SignInLife, 7*24*time.Hour), cmp.Or(o.MaxPrompt, 16<<20)
 	s := &Server{
 		hub: hub, options: o, log: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
-		mux: http.NewServeMux(), page: web.Handler(), metrics: newMetrics(),
+		mux: http.NewServeMux(), metrics: newMetrics(),
 		heartbeat: 15 * time.Second, patience: 30 * time.Second,
 	}
 	var err error

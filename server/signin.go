@@ -135,7 +135,7 @@ func me(c *call, _ none) (identity, error) {
 	return identity{Name: c.token.Name, User: c.token.User, Role: c.token.Role, ExpiresAt: c.token.ExpiresAt}, nil
 }
 
-// signIn puts a pasted token into the cookie as it is, so that revoking it signs the browser out.
+// signIn puts a pasted token itself into the cookie, so that revoking it signs the browser out.
 func (s *Server) signIn(c *call, in signIn) (_ identity, err error) {
 	if (in.Code == "") == (in.Token == "") {
 		return identity{}, invalid("give either code or token")

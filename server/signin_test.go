@@ -151,3 +151,23 @@ func TestACookieAnswersOnlyFromTheInbox(t *testing.T) {
 	r.wait("s", turn)
 	equal(t, "the file", r.file("x"), "absent")
 }
+
+func TestACookieOpensOnlyWithItsKey(t *testing.T) {
+	r := newRig(t, setup{})
+	in := r.do("", "POST /v1/signin", `{"token":"`+r.admin+`"}`, keyHeader, "mine").is(200)
+	name, sealed := in.cookie().Name+"=", in.cookie().Value
+	for _, c := range []struct {
+		cookies, key string
+		status       int
+	}{
+		{name + sealed, "mine", 200},
+		{name + "planted; " + name + sealed, "mine", 200},
+		{name + sealed, "other", 401},
+		{name + sealed, "", 401},
+		{name + sealed[:8], "mine", 401},
+		{name + r.admin, "", 401},
+	} {
+		got := r.do("", "GET /v1/me", "", "Cookie", c.cookies, keyHeader, c.key).is(c.status)
+		equal(t, "the change to the cookie", got.header.Get("Set-Cookie"), "")
+	}
+}

@@ -1,6 +1,9 @@
 package web_test
 
 import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -16,7 +19,7 @@ func TestLinkSignsInOnce(t *testing.T) {
 	first, second := r.newBrowser(), r.newBrowser()
 	first.do(chromedp.Navigate(link))
 	first.sees(".who", "ana", "admin")
-	if kept := evaluate[string](first, "location.hash + location.search + document.cookie + (localStorage.length + sessionStorage.length || '')"); kept != "" {
+	if kept := evaluate[string](first, "location.hash + location.search + document.cookie + Object.keys(localStorage) + Object.keys(sessionStorage)"); kept != "Supermux-Cookie-Key" {
 		t.Errorf("a script can still read %q", kept)
 	}
 	first.do(chromedp.Reload())
@@ -31,6 +34,37 @@ func TestLinkSignsInOnce(t *testing.T) {
 	if tokens := must(r.hub.Tokens(r.ctx)); len(tokens) > 0 {
 		t.Errorf("signing out left %+v", tokens)
 	}
+}
+
+// An agent starts a development server, and the user looks at it in the browser that has the inbox.
+func TestCookieThatReachesAnotherPortAnswersNothing(t *testing.T) {
+	r := newRig(t)
+	turn, id := r.ask(named("s1"), "run touch x")
+	b := r.signIn("ana", api.Admin)
+	cookies := make(chan []*http.Cookie, 4)
+	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		cookies <- req.Cookies()
+		w.Header().Set("Content-Type", "text/html")
+	}))
+	defer other.Close()
+	b.do(chromedp.Navigate(other.URL))
+	if stored := evaluate[int](b, "localStorage.length"); stored > 0 {
+		t.Errorf("the other page can read %d stored values", stored)
+	}
+	cookie := receive(r, cookies)[0]
+	for name, value := range map[string]string{"Cookie": cookie.String(), "Authorization": "Bearer " + cookie.Value} {
+		request := httptest.NewRequest(http.MethodPost, r.http.URL+"/v1/requests/"+id+"/answer", strings.NewReader(`{"kind":"allow_once"}`))
+		request.Header = http.Header{"Origin": {r.http.URL}, name: {value}}
+		reply := httptest.NewRecorder()
+		if r.server.ServeHTTP(reply, request); reply.Code != http.StatusUnauthorized {
+			t.Errorf("with the cookie in %s, an answer gave %d", name, reply.Code)
+		}
+	}
+
+	b.do(chromedp.Navigate(r.http.URL))
+	b.click(".reject_once")
+	r.ends(turn, event.ReasonOK)
+	r.onDisk()
 }
 
 func TestRevokedTokenEmptiesThePage(t *testing.T) {

@@ -14,12 +14,6 @@ import (
 //go:embed page
 var files embed.FS
 
-// policy lets the page load its own files and call its own server, and nothing else. With Trusted
-// Types required and no policy allowed, the browser refuses to turn any string into markup.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; " +
-	"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
-	"require-trusted-types-for 'script'; trusted-types 'none'"
-
 // contentTypes does not defer to the system's table, which may give modules a type browsers refuse.
 var contentTypes = map[string]string{
 	".html": "text/html; charset=utf-8",
@@ -28,33 +22,28 @@ var contentTypes = map[string]string{
 	".svg":  "image/svg+xml",
 }
 
-// Handler serves the page at / and its files beside it. None of them holds anything private.
-func Handler() http.Handler { return http.HandlerFunc(serve) }
+// File is one of the page's files. None of them holds anything private.
+type File struct {
+	contentType string
+	content     []byte
+}
 
-func serve(w http.ResponseWriter, r *http.Request) {
-	header := w.Header()
-	header.Set("Content-Security-Policy", policy)
-	header.Set("X-Content-Type-Options", "nosniff")
-	header.Set("Referrer-Policy", "no-referrer")
-	if r.Method != http.MethodGet && r.Method != http.MethodHead {
-		header.Set("Allow", "GET, HEAD")
-		http.Error(w, "the page's files can only be read", http.StatusMethodNotAllowed)
-		return
-	}
-	name := r.URL.Path
+// Find gives the file at a URL's path. The page itself is at /.
+func Find(name string) (File, bool) {
 	if name == "/" {
 		name = "/index.html"
 	}
 	contentType, served := contentTypes[path.Ext(name)]
 	content, err := files.ReadFile("page" + name)
-	if err != nil || !served {
-		http.NotFound(w, r)
-		return
-	}
+	return File{contentType, content}, served && err == nil
+}
+
+// ServeHTTP sends the file, unless the browser has it.
+func (f File) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// Embedded files have no date, so a hash tells the browser when a new binary changed one.
-	sum := sha256.Sum256(content)
-	header.Set("ETag", `"`+hex.EncodeToString(sum[:12])+`"`)
-	header.Set("Cache-Control", "no-cache")
-	header.Set("Content-Type", contentType)
-	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))
+	sum := sha256.Sum256(f.content)
+	w.Header().Set("ETag", `"`+hex.EncodeToString(sum[:12])+`"`)
+	w.Header().Set("Cache-Control", "no-cache")
+	w.Header().Set("Content-Type", f.contentType)
+	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(f.content))
 }

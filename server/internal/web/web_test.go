@@ -6,17 +6,17 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/supermux-go/supermux/server/internal/web"
+	"github.com/supermux-go/supermux/server"
 )
 
 func fetch(method, path, etag string) *httptest.ResponseRecorder {
-	w, r := httptest.NewRecorder(), httptest.NewRequest(method, path, nil)
+	w, r := httptest.NewRecorder(), httptest.NewRequest(method, "http://localhost"+path, nil)
 	r.Header.Set("If-None-Match", etag)
-	web.Handler().ServeHTTP(w, r)
+	must(server.New(nil, server.Options{})).ServeHTTP(w, r)
 	return w
 }
 
-func TestHandlerServesOnlyThePage(t *testing.T) {
+func TestOnlyThePageIsServed(t *testing.T) {
 	for _, c := range []struct {
 		method, path string
 		status       int
@@ -28,7 +28,7 @@ func TestHandlerServesOnlyThePage(t *testing.T) {
 		{"GET", "/icon.svg", 200, "image/svg+xml"},
 		{"GET", "/js/", 404, ""},
 		{"GET", "/js/types.d.ts", 404, ""},
-		{"GET", "/js/../index.html", 404, ""},
+		{"GET", "/js/%2e%2e/index.html", 404, ""},
 		{"POST", "/", 405, ""},
 	} {
 		w := fetch(c.method, c.path, "")

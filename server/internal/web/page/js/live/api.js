@@ -1,7 +1,8 @@
-// Calls to the server. The sign-in cookie goes with each by itself.
+// Calls to the server. The sign-in cookie goes with each by itself, and is of no use without its key.
 
 /** @import {Problem} from "../types.js" */
 
+const COOKIE_KEY = "Supermux-Cookie-Key";
 const PATIENCE_MS = 150_000;
 const READ_PATIENCE_MS = 30_000;
 // The Date header counts whole seconds, so a smaller difference says nothing about the clocks.
@@ -44,13 +45,20 @@ export function parse(text) {
   return JSON.parse(text, keepDigits);
 }
 
+/** Other ports of this host are sent the cookie too, but cannot read this page's storage. */
+function cookieKey() {
+  if (!localStorage.getItem(COOKIE_KEY)) localStorage.setItem(COOKIE_KEY, newKey());
+  return localStorage.getItem(COOKIE_KEY) ?? "";
+}
+
 /**
  * Gives a response that succeeded, or throws an ApiError.
  * @param {string} path below /v1/
  * @param {RequestInit} options
  */
 export async function request(path, options) {
-  const response = await fetch(`v1/${path}`, { cache: "no-store", ...options }).catch(() => {
+  const headers = { ...options.headers, [COOKIE_KEY]: cookieKey() };
+  const response = await fetch(`v1/${path}`, { cache: "no-store", ...options, headers }).catch(() => {
     throw new ApiError({ code: "unreachable", message: "The server did not answer. Check that supermux serve is running, then try again." });
   });
   const offset = Date.parse(response.headers.get("Date") ?? "") + 500 - Date.now();
@@ -88,5 +96,5 @@ export async function send(method, path, body) {
 /** @param {string} id */
 export const sessionPath = (id) => `sessions/${encodeURIComponent(id)}`;
 
-/** Makes a message safe to send twice. `randomUUID` would be missing on plain HTTP. */
+/** 128 random bits. `randomUUID` would be missing on plain HTTP. */
 export const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
