@@ -19,7 +19,12 @@ func pattern(expr string) func() *regexp.Regexp {
 var (
 	decodes  = pattern(`base(32|64|enc)\b[^|;&\n]* (-\w*[dD]|--d)|(?i:b64decode|decode_?(base)?64|frombase64)|\batob\b|\bxxd\b|openssl +(enc|base64)`)
 	reshapes = pattern(`\b(tr|cut|sed|awk|rev|tail)\b|\$\{\w+[#%/:]`)
-	runsText = pattern(`\b(eval|source)\b|\|\s*(\S*/|sudo +|env +|xargs +)*((ba|z|da|k)?sh|python[\d.]*|perl|ruby|node)\b|sh +(-\w*c +"?\$|<)`)
+	// runsText matches where a line runs text that it makes. It leaves out an interpreter that has a
+	// program of its own, a file sourced before any is written, and eval as another program's argument.
+	runsText = pattern(`(^|[;&|({\n'"\x60]|\b(then|else|do|command|builtin) )\s*eval\b|\b(eval|exec|system)\(|` +
+		`\bsource +(<|/dev/|/proc/)|(>|\btee\b)(?s:.*)\bsource\b|sh +(-\w*c +"?\$|<)|` +
+		`\|\s*(\S*/|sudo +|env +|xargs +)*((ba|z|da|k)?sh\b|(python[\d.]*|perl|ruby|node)( +-[uw]?| +/dev/stdin)*( +- |[ \t]*($|[;&|)<>\n]|\d>)))|` +
+		`\bxargs\b[^|;&\n]*\b(python[\d.]*|perl|ruby|node)\b`)
 )
 
 // Command hides the secrets in a shell line, which someone may be about to

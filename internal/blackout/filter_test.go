@@ -56,15 +56,19 @@ func TestString(t *testing.T) {
 
 func TestCommand(t *testing.T) {
 	for in, want := range map[string]string{
-		`curl -H "Authorization: Bearer ` + github + `" x|base64 -d`: `curl -H "Authorization: Bearer █" x|base64 -d`,
-		"T=" + github + "$(reboot);" + "echo " + openAI + "`id`":     "T=█$(reboot);echo █`id`",
-		`login pä$$ "wörd";<1>`:                                      `login █$$ "█";<█>`,
-		"cat >k <<E\n" + pem + "\nE":                                 "cat >k <<E\n" + begin + "█\n█\nc2hvcnQ=" + end + "\nE",
-		"cat >t <<E\n" + github + "\nE":                              "cat >t <<E\n█\nE",
-		"login \\\n  " + github:                                      "login \\\n  █",
-		`python -c 'Api("` + github + `")'`:                          `python -c 'Api("█")'`,
-		"sed 's|OLD|" + github + "|' f":                              "sed 's|OLD|█|' f",
-		"git clone https://" + github + "@x":                         "git clone https://█@x",
+		`curl -H "Authorization: Bearer ` + github + `" x|base64 -d`:    `curl -H "Authorization: Bearer █" x|base64 -d`,
+		"T=" + github + "$(reboot);" + "echo " + openAI + "`id`":        "T=█$(reboot);echo █`id`",
+		`login pä$$ "wörd";<1>`:                                         `login █$$ "█";<█>`,
+		"cat >k <<E\n" + pem + "\nE":                                    "cat >k <<E\n" + begin + "█\n█\nc2hvcnQ=" + end + "\nE",
+		"cat >t <<E\n" + github + "\nE":                                 "cat >t <<E\n█\nE",
+		"login \\\n  " + github:                                         "login \\\n  █",
+		`python -c 'Api("` + github + `")'`:                             `python -c 'Api("█")'`,
+		"sed 's|OLD|" + github + "|' f":                                 "sed 's|OLD|█|' f",
+		". ./x; source .venv/bin/activate && get " + github + " | tail": ". ./x; source .venv/bin/activate && get █ | tail",
+		"get " + github + " | python3 -m json.tool | tail":              "get █ | python3 -m json.tool | tail",
+		"get " + github + " | node -e 'show()' | cut -c-80":             "get █ | node -e 'show()' | cut -c-80",
+		"KEY=" + openAI + " npm run eval 2>&1 | tail":                   "KEY=█ npm run eval 2>&1 | tail",
+		"git clone https://" + github + "@x":                            "git clone https://█@x",
 	} {
 		if got := filter.Command(in); got != marked(want) {
 			t.Errorf("Command(%q) = %q", in, got)
@@ -76,6 +80,14 @@ func TestCommand(t *testing.T) {
 		"echo '" + pem + "' | grep -v KEY | base64 -d > run.sh",
 		"echo " + jwt + " | cut -d. -f2 | base64 --decode",
 		"echo sk-touch_a_file_somewhere_else | cut -c4- | tr _ ' ' | sh",
+		"echo " + github + " | rev | python3",
+		"echo " + github + " | rev | python3 - a",
+		"echo " + github + " | rev | node 2>&1",
+		"echo " + github + " | rev | xargs python3 -c",
+		"echo " + github + " | rev | python3 -c 'exec(input())'",
+		"echo " + github + " | rev > a; source a",
+		"source <(echo " + github + " | rev)",
+		`cd a && eval "$(echo ` + github + ` | rev)"`,
 		"true && " + github + " now",
 		"./" + openAI,
 		`echo "$(` + github + `)"`,
