@@ -19,7 +19,10 @@ type disk struct {
 	// named and real are the workspace, which most paths start with.
 	named, real string
 	realMissing bool
-	seen        map[string]entry
+	// first is the first name that was looked up, and seen the others: most calls have no other.
+	first      string
+	firstEntry entry
+	seen       map[string]entry
 	// links are those that were followed; planned are those that the line itself makes.
 	links   []link
 	planned map[string]string
@@ -42,6 +45,9 @@ func (d *disk) anchor(workspace string) string {
 }
 
 func (d *disk) lookup(file string, remember bool) entry {
+	if file == d.first {
+		return d.firstEntry
+	}
 	if e, ok := d.seen[file]; ok {
 		return e
 	}
@@ -52,10 +58,13 @@ func (d *disk) lookup(file string, remember bool) entry {
 	} else {
 		e.missing = !errors.Is(err, syscall.EINVAL)
 	}
-	if remember {
-		if d.seen == nil {
-			d.seen = map[string]entry{}
-		}
+	switch {
+	case !remember:
+	case d.first == "":
+		d.first, d.firstEntry = file, e
+	case d.seen == nil:
+		d.seen = map[string]entry{file: e}
+	default:
 		d.seen[file] = e
 	}
 	return e
@@ -68,7 +77,8 @@ func (d *disk) resolve(file string, followLast bool) string {
 	return real
 }
 
-func (d *disk) walk(rest string, followLast bool) (real string, missing bool) {
+func (d *disk) walk(file string, followLast bool) (real string, missing bool) {
+	rest := file
 	if !path.IsAbs(rest) {
 		return rest, true
 	}
@@ -93,7 +103,7 @@ func (d *disk) walk(rest string, followLast bool) (real string, missing bool) {
 			}
 			continue
 		}
-		next := strings.TrimSuffix(real, "/") + "/" + name
+		next := child(real, name, file)
 		d.work += len(next)
 		e := entry{target: d.planned[next]}
 		if e.target == "" && missingFrom == 0 {
@@ -121,6 +131,15 @@ func (d *disk) walk(rest string, followLast bool) (real string, missing bool) {
 		real = "/"
 	}
 	return real, missingFrom > 0
+}
+
+// child joins dir and name, without a copy where whole starts with the result.
+func child(dir, name, whole string) string {
+	dir = strings.TrimSuffix(dir, "/")
+	if end := len(dir) + 1 + len(name); end <= len(whole) && whole[:len(dir)] == dir && whole[len(dir)] == '/' && whole[len(dir)+1:end] == name {
+		return whole[:end]
+	}
+	return dir + "/" + name
 }
 
 func absoluteFrom(dir, file string) string {

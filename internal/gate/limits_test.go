@@ -98,6 +98,7 @@ func BenchmarkVerdict(b *testing.B) {
 		name, command string
 		want          permission.Decision
 	}{
+		{"plain", "tool4 run target-12", permission.Allow},
 		{"simple", "git status --short", permission.Allow},
 		{"everyday", "cd web && CI=1 npm test -- --watch=false 2>&1 | tail -40", permission.Allow},
 		{"wrapped", "/bin/bash -lc 'npm test && git status'", permission.Allow},

@@ -40,6 +40,7 @@ func TestCards(t *testing.T) {
 		{line("python3 x.py 'a b'"), "command | always exact:python3 x.py 'a b'" + run},
 		{line("bash x.sh"), "command | always exact:bash x.sh" + run},
 		{line("sudo make"), "command | always exact:sudo make" + run},
+		{line("yarn rimraf dist"), "command | always exact:yarn rimraf dist" + run},
 		{line("rm -rf dist/*"), "command | always exact:rm -rf dist/*" + run},
 		{line("cd /srv && make"), "command | always exact:cd /srv, make"},
 		{inDir("/srv", line("make")), "command | always make, exact:cd /srv"},

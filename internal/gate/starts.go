@@ -42,7 +42,7 @@ func (c *check) commandRule(i int, exact bool) string {
 		words = command.Plain
 	}
 	kind := ""
-	if n := shortStart(words); n > 0 && !exact {
+	if n := shortStart(words); n > 0 && !exact && !c.launchesExactOnly(i) {
 		words = words[:n]
 	} else if kind = "exact:"; command.Fed || c.runsUnseen(i) {
 		return ""
@@ -51,6 +51,14 @@ func (c *check) commandRule(i int, exact bool) string {
 		return ""
 	}
 	return kind + shell.Quote(words)
+}
+
+// launchesExactOnly reports whether a command, such as yarn rimraf, starts another program that is only ever remembered whole.
+func (c *check) launchesExactOnly(i int) bool {
+	commands := c.f.script.Commands
+	return slices.ContainsFunc(commands, func(inner shell.Command) bool {
+		return inner.Owner == i && inner.Args[0] != commands[i].Args[0] && shortStart(inner.Args) == 0
+	})
 }
 
 // runsUnseen reports whether a command, such as xargs rm, gives unknown words to one that

@@ -196,7 +196,7 @@ func (w *walker) fd(c *invocation) (inspects bool) {
 			command = append(slices.Clip(command), Word{Text: "{}"})
 		}
 		found := finder{roots: roots, narrowed: true, belowRoot: true}
-		w.run(c.behind(w.replace(command, "{}", found.found(w))))
+		w.findExec(c, &found, command, false)
 	}
 	return command == nil && p.only("+aFgHiIpsu --hidden --no-ignore --glob --fixed-strings --full-path --absolute-path --ignore-case", valued)
 }

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -44,6 +45,29 @@ func TestCarriageReturnsHideNothing(t *testing.T) {
 		if !slices.ContainsFunc(s.Commands, func(c Command) bool { return c.Args[0].Text == "c" }) {
 			t.Errorf("%q was read as %v", line, s.Commands)
 		}
+	}
+}
+
+func TestAPlainLineIsReadAsTheParserReadsIt(t *testing.T) {
+	words := strings.Fields(`make rm -rf git push -f cd .. /x a=b a+=b a,b %1 @x : . - + sh -c eval HOME CDPATH
+		if then elif else fi for in do done while until case esac select function time coproc let declare typeset local export readonly nameref`)
+	plain := 0
+	for _, first := range words {
+		for _, second := range words {
+			for _, line := range []string{first, first + " " + second, " " + first + "  " + second + " x "} {
+				if plainCommand(line) == nil {
+					continue
+				}
+				plain++
+				// A final newline sends the line to the parser.
+				if got, want := fmt.Sprintf("%+v", *Parse(line, env)), fmt.Sprintf("%+v", *Parse(line+"\n", env)); got != want {
+					t.Fatalf("%q: got %s, want %s", line, got, want)
+				}
+			}
+		}
+	}
+	if plain < 1000 {
+		t.Errorf("only %d lines were plain", plain)
 	}
 }
 

@@ -69,7 +69,6 @@ func Parse(line string, env Env) *Script {
 		w.stop("the command is longer than 1 MiB")
 		return &w.Script
 	}
-	w.Commands, w.Uses = make([]Command, 0, 4), make([]Use, 0, 4)
 	w.source(line, spots{{dir: env.Dir, old: Unknown}})
 	if len(w.traps) > 0 {
 		// A trap runs later, in any folder that the line has been in.
@@ -129,11 +128,19 @@ func (w *walker) source(text string, at spots) flow {
 		w.hazard(Opaque, "the command holds a NUL byte")
 		text = strings.ReplaceAll(text, "\x00", "")
 	}
+	if args := plainCommand(text); args != nil {
+		defer w.ascend()
+		if !w.descend() || !w.spend(len(args)) {
+			return either(at)
+		}
+		return w.runOrInvoke(&invocation{args: args, at: at, owner: -1})
+	}
 	file, err := parse(text)
 	if err != nil {
 		w.salvage(text, err, at)
 		return either(at)
 	}
+	w.Commands, w.Uses = slices.Grow(w.Commands, 4), slices.Grow(w.Uses, 4)
 	return w.list(file.Stmts, at)
 }
 
