@@ -51,15 +51,6 @@ func (c *call) filter() (f supermux.Filter, err error) {
 	return f, nil
 }
 
-func listEvents(c *call) error {
-	filter, err := c.filter()
-	limit, limitErr := c.limit()
-	if err = cmp.Or(err, limitErr); err != nil {
-		return err
-	}
-	return writeList(c.w, c.hub.History(c.ctx, filter), limit)
-}
-
 type position struct {
 	Cursor string `json:"cursor"`
 }

@@ -35,14 +35,6 @@ func revokeGrant(c *call, _ none) (none, error) {
 	return none{}, err
 }
 
-func listAudit(c *call) error {
-	limit, err := c.limit()
-	if err != nil {
-		return err
-	}
-	return writeList(c.w, c.hub.Audit(c.ctx, c.query.Get("session")), limit)
-}
-
 func getStatus(c *call, _ none) ([]display.StatusLine, error) {
 	sessions, err := c.hub.Sessions(c.ctx)
 	return display.StatusLines(sessions, time.Now()), err

@@ -76,14 +76,17 @@ func (w *response) writeJSON(status int, value any) error {
 // writeList writes a JSON array as its items come, so that a long one takes no
 // memory. With a limit it writes only the last so many.
 func writeList[Item any](w *response, items iter.Seq2[Item, error], limit int) error {
-	last, separator := []Item{}, "["
-	for item, err := range items {
+	if limit > 0 {
+		kept, err := last(items, limit)
 		if err != nil {
 			return err
 		}
-		if limit > 0 {
-			last = append(last[max(0, len(last)+1-limit):], item)
-			continue
+		return w.writeJSON(http.StatusOK, kept)
+	}
+	separator := "["
+	for item, err := range items {
+		if err != nil {
+			return err
 		}
 		body, err := json.Marshal(item)
 		if err != nil {
@@ -96,7 +99,7 @@ func writeList[Item any](w *response, items iter.Seq2[Item, error], limit int) e
 		separator = ",\n"
 	}
 	if w.status == 0 {
-		return w.writeJSON(http.StatusOK, last)
+		return w.writeJSON(http.StatusOK, []Item{})
 	}
 	_, err := io.WriteString(w, "]\n")
 	return err

@@ -46,6 +46,10 @@ type setup struct {
 
 func newRig(t *testing.T, s setup) *rig {
 	t.Parallel()
+	return startRig(t, s)
+}
+
+func startRig(t *testing.T, s setup) *rig {
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
 	t.Cleanup(cancel)
 	s.hub.StateDir, s.hub.DefaultAgent, s.hub.User = t.TempDir(), "demo", "local"

@@ -167,3 +167,46 @@ func TestBackgroundTabsGiveUpTheirStreams(t *testing.T) {
 		t.Error("the tab in the background opened another stream")
 	}
 }
+
+func TestCardsDoNotWaitForTheAudit(t *testing.T) {
+	r := newRig(t)
+	past, id := r.ask(named("past"), "run touch past")
+	must(r.hub.As("cy", api.Approver).Respond(r.ctx, id, deny))
+	r.ends(past, event.ReasonOK)
+	_, id = r.ask(named("s1"), "run touch x")
+	release := make(chan struct{})
+	slowAudit := func(_ http.ResponseWriter, req *http.Request) bool {
+		if req.URL.Path == "/v1/audit" {
+			select {
+			case <-release:
+			case <-req.Context().Done():
+			}
+		}
+		return false
+	}
+	r.intercept(slowAudit)
+	b := r.signIn("ana", api.Admin)
+	b.sees(card(id), "touch x")
+
+	r.intercept(unavailable)
+	r.http.CloseClientConnections()
+	b.connection("lost")
+	must(r.hub.As("ben", api.Approver).Respond(r.ctx, id, deny))
+	r.intercept(slowAudit)
+	b.sees("#announcements", "s1: Denied by ben")
+	b.counts(".recent li", 1)
+	close(release)
+	b.sees(".recent", "Denied by cy")
+}
+
+func TestListThatFailedIsFetchedAgain(t *testing.T) {
+	r := newRig(t)
+	b := r.signIn("ana", api.Admin)
+	r.intercept(func(w http.ResponseWriter, req *http.Request) bool {
+		return req.URL.Path == "/v1/grants" && unavailable(w, req)
+	})
+	b.click(`nav a[href="#/grants"]`)
+	b.sees(".problem", "502")
+	r.front.Store(nil)
+	b.sees(".empty", "Nothing is remembered")
+}

@@ -24,6 +24,7 @@ export interface Spec {
 
 export interface Session {
   id: string;
+  hub: string;
   agent: string;
   state: SessionState;
   dir: string;
@@ -132,7 +133,7 @@ export type Body =
 
 export interface PlanStep { text: string; status: string }
 
-export interface Envelope<B = Body> { sessionId: string; agent: string; seq: number; ts: string; turnId?: string; subagentId?: string; event: B }
+export interface Envelope<B = Body> { sessionId: string; agent: string; seq: number; ts: string; turnId?: string; subagentId?: string; cursor?: string; event: B }
 export type Request = Envelope<PermissionRequest | UserQuestion>;
 
 export interface Grant { id: string; decision: "allow" | "deny"; rule: string; scope: string; project?: string; run?: string; sessionId: string; by: string; createdAt: string }

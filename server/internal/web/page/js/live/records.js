@@ -4,6 +4,8 @@ import { get, messageOf } from "./api.js";
 import { changed, store } from "./store.js";
 
 const GAP_MS = 1000;
+// A slow list rests for longer, so that an open tab cannot keep the hub busy.
+const REST_FACTOR = 4;
 
 /**
  * @template T
@@ -20,17 +22,19 @@ export function records(path) {
       if (busy || seen === store.decisions) return;
       busy = true;
       seen = store.decisions;
+      const began = performance.now();
       try {
         list.items = await get(path);
         list.problem = "";
       } catch (error) {
         list.problem = messageOf(error);
+        seen = -1;
       }
       changed();
       setTimeout(() => {
         busy = false;
         changed();
-      }, GAP_MS);
+      }, Math.max(GAP_MS, REST_FACTOR * (performance.now() - began)));
     },
   };
   return list;

@@ -3,7 +3,7 @@
 
 /** @import {Envelope, Me, Request, Session, StatusLine} from "../types.js" */
 import { failedWith, get } from "./api.js";
-import { latestEndings } from "./endings.js";
+import { endingsOf, recallEndings } from "./endings.js";
 import { catchUpLogs, logEvent } from "./log.js";
 import { addRequest, changed, resolveRequest, setSessions, store } from "./store.js";
 import { follow } from "./stream.js";
@@ -20,6 +20,8 @@ let connection = new AbortController();
 let stale = "no";
 let refreshing = false;
 let listedAt = 0;
+/** The cursor up to which no answer was missed. */
+let heardUpTo = "";
 // A browser opens six connections to a server at most, so tabs in the background poll
 // once another tab has the user's attention.
 let polling = false;
@@ -81,6 +83,7 @@ async function loadStatus(whole, signal) {
 /** @param {Envelope} envelope */
 function take(envelope) {
   const { event } = envelope;
+  heardUpTo = envelope.cursor ?? "";
   if (event.kind === "permission-request" || event.kind === "user-question") addRequest({ ...envelope, event });
   if (event.kind === "request-resolved") resolveRequest({ ...envelope, event });
   if (DECISIONS.includes(event.kind)) store.decisions++;
@@ -97,7 +100,9 @@ async function catchUp(signal) {
   const [me, { cursor }] = await Promise.all([get("me", signal), get("cursor", signal)]);
   /** @type {Request[]} */
   const requests = await get("requests", signal);
-  const [endings] = await Promise.all([polling ? [] : latestEndings(), loadStatus(true, signal)]);
+  const pending = new Set(requests.map(({ event }) => event.requestId));
+  const gone = [...store.requests.values()].filter(({ event }) => !pending.has(event.requestId));
+  const [endings] = await Promise.all([endingsOf(gone), loadStatus(true, signal)]);
   signal.throwIfAborted();
   store.requests.clear();
   endings.filter(({ event }) => !store.resolved.has(event.requestId)).forEach(resolveRequest);
@@ -107,6 +112,10 @@ async function catchUp(signal) {
   store.loaded = true;
   store.decisions++;
   catchUpLogs();
+  if (!polling && heardUpTo !== cursor) {
+    heardUpTo = cursor;
+    recallEndings();
+  }
   changed();
   return cursor;
 }

@@ -11,7 +11,7 @@ const LEVELS = {
   "accept-edits": "Edits the workspace freely. Asks for commands that no rule allows.",
   smart: "Edits the workspace freely. Your judge decides what the rules leave open.",
   auto: "Asks only for protected calls and edits outside the workspace.",
-  bypass: "Never asks, not even for protected calls. Deny rules still hold.",
+  bypass: "Asks only to change an instruction file, such as AGENTS.md, and not for protected commands. Deny rules still hold.",
 };
 
 /** @param {string} native the name of the choice that leaves the agent its own permission system */
