@@ -15,6 +15,7 @@ import (
 	"github.com/supermux-go/supermux/adapters/internal/common"
 	"github.com/supermux-go/supermux/adapters/internal/rpc"
 	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/internal/acpwire"
 	"github.com/supermux-go/supermux/internal/lazy"
 	"github.com/supermux-go/supermux/permission"
 )
@@ -100,7 +101,7 @@ func launchOpenCode(c adapters.Config, p *adapters.Plan) error {
 	set("OPENCODE_SERVER_PASSWORD", rand.Text())
 	// With any plugin OpenCode waits for an npm install, which offline would
 	// retry for over two minutes.
-	for _, v := range []variable{{"npm_config_fetch_retries", "0"}, {"npm_config_fetch_timeout", "20000"}} {
+	for _, v := range []acpwire.Variable{{Name: "npm_config_fetch_retries", Value: "0"}, {Name: "npm_config_fetch_timeout", Value: "20000"}} {
 		if common.Getenv(p.Env, v.Name) == "" {
 			set(v.Name, v.Value)
 		}

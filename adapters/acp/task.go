@@ -11,6 +11,7 @@ import (
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/adapters/internal/rpc"
 	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/internal/acpwire"
 )
 
 // task is one run of an [adapters.Task], with its own copy of what it needs.
@@ -119,33 +120,21 @@ func (t *task) begin() (err error) {
 	return err
 }
 
-type mcpServer struct {
-	Name    string     `json:"name"`
-	Command string     `json:"command"`
-	Args    []string   `json:"args"`
-	Env     []variable `json:"env"`
-}
-
-type variable struct {
-	Name  string `json:"name"`
-	Value string `json:"value"`
-}
-
 // open makes, loads, resumes or forks a session.
 func (t *task) open(method, id string) error {
 	params := struct {
-		SessionID string          `json:"sessionId,omitempty"`
-		Dir       string          `json:"cwd"`
-		Servers   []mcpServer     `json:"mcpServers"`
-		Meta      json.RawMessage `json:"_meta,omitempty"`
-	}{SessionID: id, Dir: t.config.Dir, Servers: []mcpServer{}}
+		SessionID string              `json:"sessionId,omitempty"`
+		Dir       string              `json:"cwd"`
+		Servers   []acpwire.MCPServer `json:"mcpServers"`
+		Meta      json.RawMessage     `json:"_meta,omitempty"`
+	}{SessionID: id, Dir: t.config.Dir, Servers: []acpwire.MCPServer{}}
 	for _, s := range t.config.MCPServers {
 		if len(s.Command) == 0 {
 			return api.Errorf(api.ErrInvalidInput, "the MCP server %q needs a command", s.Name)
 		}
-		server := mcpServer{s.Name, s.Command[0], s.Command[1:], []variable{}}
+		server := acpwire.MCPServer{Name: s.Name, Command: s.Command[0], Args: s.Command[1:], Env: []acpwire.Variable{}}
 		for _, name := range slices.Sorted(maps.Keys(s.Env)) {
-			server.Env = append(server.Env, variable{name, s.Env[name]})
+			server.Env = append(server.Env, acpwire.Variable{Name: name, Value: s.Env[name]})
 		}
 		params.Servers = append(params.Servers, server)
 	}

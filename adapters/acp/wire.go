@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/supermux-go/supermux/adapters/internal/rpc"
-	"github.com/supermux-go/supermux/permission"
+	"github.com/supermux-go/supermux/internal/acpwire"
 )
 
 const (
@@ -37,11 +37,11 @@ type frame struct {
 	ID     json.RawMessage `json:"id"`
 	Method string          `json:"method"`
 	Params struct {
-		SessionID string          `json:"sessionId"`
-		Update    update          `json:"update"`
-		ToolCall  update          `json:"toolCall"`
-		Options   []option        `json:"options"`
-		RequestID json.RawMessage `json:"requestId"`
+		SessionID string           `json:"sessionId"`
+		Update    update           `json:"update"`
+		ToolCall  update           `json:"toolCall"`
+		Options   []acpwire.Option `json:"options"`
+		RequestID json.RawMessage  `json:"requestId"`
 		Meta      struct {
 			PromptID string `json:"promptId"`
 		} `json:"_meta"`
@@ -115,12 +115,6 @@ func (c *contents) UnmarshalJSON(data []byte) error {
 		*c = parse[[]content](data)
 	}
 	return nil
-}
-
-type option struct {
-	ID   string                `json:"optionId"`
-	Name string                `json:"name"`
-	Kind permission.OptionKind `json:"kind"`
 }
 
 type failure struct {

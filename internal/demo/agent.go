@@ -13,6 +13,8 @@ import (
 	"syscall"
 
 	"github.com/sourcegraph/jsonrpc2"
+
+	"github.com/supermux-go/supermux/internal/acpwire"
 )
 
 // marker, as the only argument, turns the program into the demo agent.
@@ -43,7 +45,7 @@ type agent struct {
 
 type session struct {
 	dir     string
-	servers []mcpServer
+	servers []acpwire.MCPServer
 	history *history
 }
 

@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/supermux-go/supermux/internal/acpwire"
 )
 
 const (
@@ -182,9 +184,9 @@ func parseMCP(arg string) action {
 }
 
 func parsePlan(arg string) action {
-	var entries []planEntry
+	var entries []acpwire.PlanEntry
 	for _, item := range list(arg) {
-		entry := planEntry{Content: strings.TrimPrefix(item, "[ ] "), Priority: "medium", Status: "pending"}
+		entry := acpwire.PlanEntry{Content: strings.TrimPrefix(item, "[ ] "), Priority: "medium", Status: "pending"}
 		if text, ok := strings.CutPrefix(item, "[x] "); ok {
 			entry.Content, entry.Status = text, "completed"
 		} else if text, ok := strings.CutPrefix(item, "[>] "); ok {
@@ -196,10 +198,10 @@ func parsePlan(arg string) action {
 		return nil
 	}
 	// With no marks at all, the first step is the current one.
-	if !slices.ContainsFunc(entries, func(e planEntry) bool { return e.Status != "pending" }) {
+	if !slices.ContainsFunc(entries, func(e acpwire.PlanEntry) bool { return e.Status != "pending" }) {
 		entries[0].Status = "in_progress"
 	}
-	return func(t *turn) error { return notify(t, planUpdate{"plan", entries}) }
+	return func(t *turn) error { return t.notify(acpwire.Plan{Update: "plan", Entries: entries}) }
 }
 
 func parseAsk(arg string, many bool) action {

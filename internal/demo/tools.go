@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/supermux-go/supermux/internal/acpwire"
 )
 
 const (
@@ -27,27 +29,28 @@ const (
 type outcome struct {
 	allowed bool
 	output  string
-	exit    *exitStatus
+	exit    *acpwire.ExitStatus
 	// err fails the call, but not the turn.
 	err error
 }
 
 // use asks for the call, and does it only if it is allowed.
-func (t *turn) use(call toolCall, do func(id string) outcome) (outcome, error) {
+func (t *turn) use(call acpwire.ToolCall, do func(id string) outcome) (outcome, error) {
 	call.ID, call.Status = t.newID("call"), "pending"
 	announcement := call
 	announcement.Update = "tool_call"
-	if err := notify(t, announcement); err != nil {
+	if err := t.notify(announcement); err != nil {
 		return outcome{}, err
 	}
-	end := toolCall{Update: "tool_call_update", ID: call.ID, Status: "failed"}
-	var reply permissionReply
-	err := t.conn.Call(t.ctx, "session/request_permission", permissionRequest{t.ref(), call, json.RawMessage(permissionOptions)}, &reply)
+	end := acpwire.ToolCall{Update: "tool_call_update", ID: call.ID, Status: "failed"}
+	var reply acpwire.PermissionResponse
+	request := acpwire.PermissionRequest{SessionID: t.history.id, ToolCall: call, Options: permissionOptions}
+	err := t.conn.Call(t.ctx, "session/request_permission", request, &reply)
 	if err == nil {
 		err = t.ctx.Err()
 	}
 	if err != nil || reply.Outcome.Outcome != "selected" || reply.Outcome.OptionID != "allow_once" {
-		_ = notify(t, end)
+		_ = t.notify(end)
 		if err != nil {
 			return outcome{}, err
 		}
@@ -61,14 +64,14 @@ func (t *turn) use(call toolCall, do func(id string) outcome) (outcome, error) {
 		end.Status, end.Content = "completed", call.Content
 	}
 	end.Content, end.RawOutput = append(end.Content, textContent(result.output)...), result.exit
-	if err := notify(t, end); err != nil {
+	if err := t.notify(end); err != nil {
 		return result, err
 	}
 	return result, t.ctx.Err()
 }
 
 func (t *turn) run(command string) (outcome, error) {
-	call := toolCall{Name: "shell", Kind: "execute", Title: command, RawInput: toolInput{Command: command}.raw()}
+	call := acpwire.ToolCall{Name: "shell", Kind: "execute", Title: command, RawInput: toolInput{Command: command}.raw()}
 	return t.use(call, func(id string) outcome {
 		output := &liveOutput{turn: t, callID: id}
 		cmd := t.command("/bin/sh", "-c", command)
@@ -77,7 +80,7 @@ func (t *turn) run(command string) (outcome, error) {
 		if cmd.ProcessState == nil || !cmd.ProcessState.Exited() {
 			return outcome{output: output.String(), err: err}
 		}
-		return outcome{output: output.String(), exit: &exitStatus{cmd.ProcessState.ExitCode()}}
+		return outcome{output: output.String(), exit: &acpwire.ExitStatus{ExitCode: cmd.ProcessState.ExitCode()}}
 	})
 }
 
@@ -102,7 +105,7 @@ type liveOutput struct {
 func (o *liveOutput) Write(p []byte) (int, error) {
 	o.data = append(o.data, p[:min(len(p), maxOutput-len(o.data))]...)
 	if o.updates++; o.updates <= maxLiveUpdates && len(o.data) <= maxLiveOutput {
-		_ = notify(o.turn, toolCall{Update: "tool_call_update", ID: o.callID, Status: "in_progress", Content: textContent(o.String())})
+		_ = o.turn.notify(acpwire.ToolCall{Update: "tool_call_update", ID: o.callID, Status: "in_progress", Content: textContent(o.String())})
 	}
 	return len(p), nil
 }
@@ -110,13 +113,13 @@ func (o *liveOutput) Write(p []byte) (int, error) {
 func (o *liveOutput) String() string { return strings.ToValidUTF8(string(o.data), "") }
 
 // fileCall resolves the path once, so that what is asked for is what is touched.
-func (t *turn) fileCall(name, kind, path string) (toolCall, string) {
+func (t *turn) fileCall(name, kind, path string) (acpwire.ToolCall, string) {
 	title := name + " " + path
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(t.dir, path)
 	}
 	path = filepath.Clean(path)
-	return toolCall{Name: name, Kind: kind, Title: title, Locations: []location{{path}}, RawInput: toolInput{Path: path}.raw()}, path
+	return acpwire.ToolCall{Name: name, Kind: kind, Title: title, Locations: []acpwire.Location{{Path: path}}, RawInput: toolInput{Path: path}.raw()}, path
 }
 
 func (t *turn) read(path string) error {
@@ -130,13 +133,13 @@ func (t *turn) read(path string) error {
 
 func (t *turn) write(path, text string) error {
 	call, path := t.fileCall("write", "edit", path)
-	diff := toolContent{Type: "diff", Path: path, NewText: &text}
+	diff := acpwire.ToolContent{Type: "diff", Path: path, NewText: &text}
 	if t.inside(path) {
 		if old, err := readText(path); err == nil {
 			diff.OldText = &old
 		}
 	}
-	call.Content = []toolContent{diff}
+	call.Content = []acpwire.ToolContent{diff}
 	_, err := t.use(call, func(string) outcome {
 		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 			return outcome{err: err}
@@ -168,24 +171,24 @@ func readText(path string) (string, error) {
 }
 
 func (t *turn) fetch(url string) error {
-	call := toolCall{Name: "fetch", Kind: "fetch", Title: "fetch " + url, RawInput: toolInput{URL: url}.raw()}
+	call := acpwire.ToolCall{Name: "fetch", Kind: "fetch", Title: "fetch " + url, RawInput: toolInput{URL: url}.raw()}
 	_, err := t.use(call, func(string) outcome { return outcome{output: "The demo agent contacts nothing."} })
 	return err
 }
 
 func (t *turn) propose(plan string) error {
-	call := toolCall{Name: "propose", Kind: "switch_mode", Title: "Start on the plan", RawInput: toolInput{Plan: plan}.raw()}
+	call := acpwire.ToolCall{Name: "propose", Kind: "switch_mode", Title: "Start on the plan", RawInput: toolInput{Plan: plan}.raw()}
 	_, err := t.use(call, func(string) outcome { return outcome{} })
 	return err
 }
 
 func (t *turn) mcp(server, tool string, arguments json.RawMessage) error {
-	i := slices.IndexFunc(t.servers, func(s mcpServer) bool { return s.Name == server })
+	i := slices.IndexFunc(t.servers, func(s acpwire.MCPServer) bool { return s.Name == server })
 	if i < 0 {
 		return fmt.Errorf("the session has no MCP server %q; give it one, or host tools for \"supermux\"", server)
 	}
 	name := "mcp__" + server + "__" + tool
-	result, err := t.use(toolCall{Name: name, Kind: "other", Title: name, RawInput: arguments}, func(string) outcome {
+	result, err := t.use(acpwire.ToolCall{Name: name, Kind: "other", Title: name, RawInput: arguments}, func(string) outcome {
 		text, err := t.callServer(t.servers[i], tool, arguments)
 		return outcome{output: text, err: err}
 	})
@@ -198,7 +201,7 @@ func (t *turn) mcp(server, tool string, arguments json.RawMessage) error {
 	return t.say(tool + " returned: " + result.output)
 }
 
-func (t *turn) callServer(server mcpServer, tool string, arguments json.RawMessage) (string, error) {
+func (t *turn) callServer(server acpwire.MCPServer, tool string, arguments json.RawMessage) (string, error) {
 	cmd := t.command(server.Command, server.Args...)
 	cmd.Stderr = os.Stderr
 	cmd.Env = os.Environ()

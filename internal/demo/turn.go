@@ -7,6 +7,7 @@ import (
 
 	"github.com/sourcegraph/jsonrpc2"
 
+	"github.com/supermux-go/supermux/internal/acpwire"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -28,7 +29,7 @@ type turn struct {
 	ids     int
 }
 
-func (t *turn) play(prompt []block) error {
+func (t *turn) play(prompt []acpwire.Block) error {
 	var text string
 	var opening []string
 	if t.history.Turns == 0 {
@@ -89,11 +90,8 @@ func (t *turn) newID(kind string) string {
 
 func (t *turn) ref() sessionRef { return sessionRef{t.history.id} }
 
-func notify[U chunkUpdate | planUpdate | usageUpdate | toolCall](t *turn, update U) error {
-	return t.conn.Notify(context.Background(), "session/update", struct {
-		sessionRef
-		Update U `json:"update"`
-	}{t.ref(), update})
+func (t *turn) notify(update acpwire.Update) error {
+	return t.conn.Notify(context.Background(), "session/update", acpwire.Notification{SessionID: t.history.id, Update: update})
 }
 
 func (t *turn) say(text string) error { return t.stream("agent_message_chunk", text) }
@@ -104,7 +102,9 @@ func (t *turn) think(text string) error { return t.stream("agent_thought_chunk",
 func (t *turn) stream(kind, text string) error {
 	id := t.newID("message")
 	for _, word := range strings.SplitAfterN(text, " ", maxWordsSpoken) {
-		if err := notify(t, chunkUpdate{kind, id, block{Type: "text", Text: word}}); err != nil {
+		chunk := acpwire.TextChunk(kind, word)
+		chunk.MessageID = id
+		if err := t.notify(chunk); err != nil {
 			return err
 		}
 	}
@@ -120,15 +120,15 @@ func (t *turn) recall() error {
 
 func (t *turn) spend(input, output int64, dollars float64) error {
 	t.usage = tokens{t.usage.Input + input, t.usage.Output + output, t.usage.Total + input + output}
-	update := usageUpdate{Update: "usage_update", Used: t.usage.Total, Size: max(contextSize, t.usage.Total)}
+	update := acpwire.UsageUpdate{Update: "usage_update", Used: t.usage.Total, Size: max(contextSize, t.usage.Total)}
 	if dollars > 0 {
 		t.history.CostUSD += dollars
 		if err := t.history.save(); err != nil {
 			return err
 		}
-		update.Cost = cost{t.history.CostUSD, "USD"}
+		update.Cost = acpwire.Cost{Amount: t.history.CostUSD, Currency: "USD"}
 	}
-	return notify(t, update)
+	return t.notify(update)
 }
 
 func (t *turn) ask(question string, choices []string, many bool) error {

@@ -15,6 +15,7 @@ import (
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/cmd/supermux/internal/view"
 	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/internal/acpwire"
 	"github.com/supermux-go/supermux/internal/display"
 	"github.com/supermux-go/supermux/permission"
 )
@@ -78,17 +79,17 @@ func (s *session) decide(ctx context.Context, e event.Event, r event.PermissionR
 
 // choose gives the option that the editor selected. The mark goes before the id
 // of one that needs confirming, so that repeating the first answer confirms nothing.
-func (s *session) choose(ctx context.Context, call toolCall, options []permission.Option, mark string) (permission.Option, error) {
-	request := permissionRequest{SessionID: s.ID(), ToolCall: call}
+func (s *session) choose(ctx context.Context, call acpwire.ToolCall, options []permission.Option, mark string) (permission.Option, error) {
+	request := acpwire.PermissionRequest{SessionID: s.ID(), ToolCall: call}
 	for _, o := range options {
-		offered := option{ID: o.ID, Name: view.Style{}.Option(o), Kind: o.Kind}
+		offered := acpwire.Option{ID: o.ID, Name: view.Style{}.Option(o), Kind: o.Kind}
 		if o.Confirm && mark != "" {
 			offered.ID, offered.Name = mark+o.ID, "Confirm: "+offered.Name
 		}
 		request.Options = append(request.Options, offered)
 	}
-	response, err := callEditor[permissionResponse](ctx, s.server, "session/request_permission", request)
-	i := slices.IndexFunc(request.Options, func(o option) bool { return o.ID == response.Outcome.OptionID })
+	response, err := callEditor[acpwire.PermissionResponse](ctx, s.server, "session/request_permission", request)
+	i := slices.IndexFunc(request.Options, func(o acpwire.Option) bool { return o.ID == response.Outcome.OptionID })
 	switch {
 	case err != nil:
 		return permission.Option{}, err

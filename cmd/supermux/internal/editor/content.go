@@ -6,12 +6,13 @@ import (
 
 	"github.com/supermux-go/supermux/cmd/supermux/internal/view"
 	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/internal/acpwire"
 	"github.com/supermux-go/supermux/internal/display"
 	"github.com/supermux-go/supermux/permission"
 )
 
-func describe(dir string, c permission.Call) toolCall {
-	call := toolCall{ID: c.CallID, Title: view.Brief(display.Call(c)), Kind: string(c.Category), RawInput: c.Input}
+func describe(dir string, c permission.Call) acpwire.ToolCall {
+	call := acpwire.ToolCall{ID: c.CallID, Title: view.Brief(display.Call(c)), Kind: string(c.Category), RawInput: c.Input}
 	switch {
 	case c.LeavesPlan:
 		call.Kind = "switch_mode"
@@ -19,7 +20,7 @@ func describe(dir string, c permission.Call) toolCall {
 		call.Kind = "other"
 	}
 	for _, path := range c.Paths {
-		call.Locations = append(call.Locations, location{absolute(absolute(dir, c.Dir), path)})
+		call.Locations = append(call.Locations, acpwire.Location{Path: absolute(absolute(dir, c.Dir), path)})
 	}
 	return call
 }
@@ -33,31 +34,31 @@ func absolute(dir, path string) string {
 
 // card is a request as the terminal shows it. Some editors show only the title,
 // so that has the whole command and the protected mark too.
-func card(dir string, e event.Event, r event.PermissionRequest) toolCall {
+func card(dir string, e event.Event, r event.PermissionRequest) acpwire.ToolCall {
 	call := describe(dir, r.ToolCall)
 	if call.Title = display.OneLine(display.Call(r.ToolCall)); r.Protected {
 		call.Title = "[protected] " + call.Title
 	}
-	var diffs []toolContent
+	var diffs []acpwire.ToolContent
 	if r.ToolCall.Diff != "" && len(call.Locations) == 1 {
 		diffs = diffContent(call.Locations[0].Path, r.ToolCall.Diff)
 		r.ToolCall.Diff, r.ToolCall.Input = "", nil
 		e.Body = r
 	}
-	call.Status, call.Content = "pending", append([]toolContent{literal("", view.Style{}.Card(e))}, diffs...)
+	call.Status, call.Content = "pending", append([]acpwire.ToolContent{literal("", view.Style{}.Card(e))}, diffs...)
 	return call
 }
 
 // diffContent turns the unified diff of one file into ACP's old and new texts,
 // a pair for each hunk. Any other diff stays text, so that none of it is lost.
-func diffContent(path, diff string) []toolContent {
+func diffContent(path, diff string) []acpwire.ToolContent {
 	diff = display.Visible(strings.ReplaceAll(diff, "\r\n", "\n"))
-	var hunks []toolContent
+	var hunks []acpwire.ToolContent
 	var before, after strings.Builder
 	started := false
 	finish := func() {
 		if started {
-			hunks = append(hunks, toolContent{Type: "diff", Path: path, OldText: new(before.String()), NewText: new(after.String())})
+			hunks = append(hunks, acpwire.ToolContent{Type: "diff", Path: path, OldText: new(before.String()), NewText: new(after.String())})
 		}
 		before, after, started = strings.Builder{}, strings.Builder{}, true
 	}
@@ -67,7 +68,7 @@ func diffContent(path, diff string) []toolContent {
 			finish()
 		case !started && (strings.HasPrefix(line, "--- ") || strings.HasPrefix(line, "+++ ") || !strings.ContainsAny(line[:1], "+-")):
 		case !started, !strings.ContainsAny(line[:1], `+- \`):
-			return []toolContent{literal("diff", diff)}
+			return []acpwire.ToolContent{literal("diff", diff)}
 		case line[0] == '+':
 			after.WriteString(line[1:])
 		case line[0] == '-':
@@ -78,14 +79,14 @@ func diffContent(path, diff string) []toolContent {
 		}
 	}
 	if finish(); hunks == nil {
-		return []toolContent{literal("diff", diff)}
+		return []acpwire.ToolContent{literal("diff", diff)}
 	}
 	return hunks
 }
 
 // literal is text that an editor must not read as Markdown.
-func literal(language, escaped string) toolContent {
-	return toolContent{Type: "content", Content: &text{"text", fenced(language, escaped)}}
+func literal(language, escaped string) acpwire.ToolContent {
+	return acpwire.TextContent(fenced(language, escaped))
 }
 
 // fenced makes a code block that nothing inside it can close.

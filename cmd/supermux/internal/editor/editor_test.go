@@ -12,6 +12,7 @@ import (
 
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/internal/acpwire"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -28,7 +29,7 @@ func TestSecondConfirmation(t *testing.T) {
 		ours, theirs := net.Pipe()
 		editor := jsonrpc2.NewConn(t.Context(), jsonrpc2.NewPlainObjectStream(theirs), jsonrpc2.HandlerWithError(
 			func(context.Context, *jsonrpc2.Conn, *jsonrpc2.Request) (any, error) {
-				var response permissionResponse
+				var response acpwire.PermissionResponse
 				response.Outcome.Outcome, response.Outcome.OptionID, left = "selected", left[0], left[1:]
 				return response, nil
 			}))
@@ -63,7 +64,7 @@ func TestDiffs(t *testing.T) {
 }
 
 func TestAttachedFiles(t *testing.T) {
-	var blocks []block
+	var blocks []acpwire.Block
 	_ = json.Unmarshal([]byte(`[{"type":"text","text":"Fix "},{"type":"resource","resource":{"uri":"file:///a.go#L2","text":"x := 1"}},
 		{"type":"text","text":"like"},{"type":"resource_link","uri":"https://example.com/b"}]`), &blocks)
 	m, err := messageOf(blocks)

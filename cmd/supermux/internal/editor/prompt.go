@@ -7,6 +7,7 @@ import (
 
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/internal/acpwire"
 )
 
 // prompt is a session/prompt that has had no reply.
@@ -117,7 +118,7 @@ func (s *session) cancelPrompts() int {
 
 // messageOf joins a prompt's parts. A link stands where it was written, and the
 // files that the editor attached follow the text.
-func messageOf(blocks []block) (api.Message, error) {
+func messageOf(blocks []acpwire.Block) (api.Message, error) {
 	// Whoever loads a session that was made unattended is there to be asked.
 	m := api.Message{Unattended: new(false)}
 	var written, attached strings.Builder

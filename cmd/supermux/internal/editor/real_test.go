@@ -16,6 +16,7 @@ import (
 
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/internal/acpwire"
 	"github.com/supermux-go/supermux/internal/pinned"
 	"github.com/supermux-go/supermux/internal/scripted"
 	"github.com/supermux-go/supermux/permission"
@@ -59,9 +60,9 @@ func playReal(t *testing.T, agent string, picks []string, steps func(work string
 	var said string
 	editor := jsonrpc2.NewConn(ctx, jsonrpc2.NewPlainObjectStream(theirs), jsonrpc2.HandlerWithError(
 		func(_ context.Context, _ *jsonrpc2.Conn, r *jsonrpc2.Request) (any, error) {
-			var response permissionResponse
+			var response acpwire.PermissionResponse
 			if r.Notif {
-				var n struct{ Update chunk }
+				var n struct{ Update acpwire.Chunk }
 				if json.Unmarshal(*r.Params, &n) == nil && n.Update.Update == agentChunk {
 					said += n.Update.Content.Text
 				}

@@ -11,6 +11,7 @@ import (
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/internal/acpwire"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -236,7 +237,7 @@ func (s *session) show(e event.Event) {
 		}
 	case event.PermissionsUpdate:
 		if s.server.Agent.Capabilities.Asks {
-			s.send(modeUpdate{"current_mode_update", modeOf(b.Spec)})
+			s.send(acpwire.ModeUpdate{Update: "current_mode_update", Current: modeOf(b.Spec)})
 		}
 	case event.PermissionRequest, event.UserQuestion:
 		defer s.ask(e)
@@ -250,6 +251,6 @@ func (s *session) show(e event.Event) {
 }
 
 // send fails only when the editor is gone, which ends the input too.
-func (s *session) send(u update) {
-	_ = s.server.conn.Notify(s.ctx, "session/update", notification{s.ID(), u})
+func (s *session) send(u acpwire.Update) {
+	_ = s.server.conn.Notify(s.ctx, "session/update", acpwire.Notification{SessionID: s.ID(), Update: u})
 }

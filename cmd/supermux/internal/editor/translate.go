@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/internal/acpwire"
 	"github.com/supermux-go/supermux/internal/display"
 	"github.com/supermux-go/supermux/permission"
 )
@@ -24,7 +25,7 @@ const (
 // translator turns one session's events into updates.
 type translator struct {
 	folder string
-	emit   func(update)
+	emit   func(acpwire.Update)
 	// streamed holds the messages whose deltas were sent, and last is the latest one's key.
 	streamed map[string]bool
 	last     string
@@ -34,11 +35,11 @@ type translator struct {
 // shownCall is the content that the editor has of a call.
 type shownCall struct {
 	verdict string
-	diffs   []toolContent
+	diffs   []acpwire.ToolContent
 	output  string
 }
 
-func newTranslator(folder string, emit func(update)) translator {
+func newTranslator(folder string, emit func(acpwire.Update)) translator {
 	return translator{folder: folder, emit: emit, streamed: map[string]bool{}, calls: map[string]*shownCall{}}
 }
 
@@ -88,7 +89,7 @@ func (t *translator) stream(kind, id, words string, piece bool) {
 			words = "\n\n" + words // an editor joins chunks of one kind
 		}
 		t.last = key
-		t.emit(chunk{kind, text{"text", words}})
+		t.emit(acpwire.TextChunk(kind, words))
 	}
 	if t.streamed[key] = true; !piece {
 		delete(t.streamed, key)
@@ -104,19 +105,19 @@ func (t *translator) trouble(b event.Error) {
 }
 
 // note is a word from supermux itself. It may quote the agent, so it is not Markdown.
-func note(escaped string) update {
-	return chunk{agentChunk, text{"text", "\n\n" + fenced("", "supermux: "+escaped) + "\n\n"}}
+func note(escaped string) acpwire.Update {
+	return acpwire.TextChunk(agentChunk, "\n\n"+fenced("", "supermux: "+escaped)+"\n\n")
 }
 
-func planOf(p event.Plan) plan {
-	entries := []planEntry{}
+func planOf(p event.Plan) acpwire.Plan {
+	entries := []acpwire.PlanEntry{}
 	for _, step := range p.Steps {
 		if step.Status != "in_progress" && step.Status != "completed" {
 			step.Status = "pending"
 		}
-		entries = append(entries, planEntry{step.Text, "medium", step.Status})
+		entries = append(entries, acpwire.PlanEntry{Content: step.Text, Priority: "medium", Status: step.Status})
 	}
-	return plan{"plan", entries}
+	return acpwire.Plan{Update: "plan", Entries: entries}
 }
 
 func (t *translator) translateCall(e event.Event) {
@@ -126,11 +127,11 @@ func (t *translator) translateCall(e event.Event) {
 	case event.CommandOutput:
 		shown := t.announce(permission.Call{CallID: b.CallID})
 		shown.output = tail(shown.output + b.Text)
-		t.refresh(toolCall{ID: b.CallID, Status: "in_progress"})
+		t.refresh(acpwire.ToolCall{ID: b.CallID, Status: "in_progress"})
 	case event.FileDiff:
 		shown := t.announce(permission.Call{CallID: b.CallID, Category: permission.Edit, Paths: []string{b.Path}})
 		shown.diffs = append(shown.diffs, diffContent(absolute(t.folder, b.Path), b.Diff)...)
-		t.refresh(toolCall{ID: b.CallID})
+		t.refresh(acpwire.ToolCall{ID: b.CallID})
 	case event.PermissionAuto:
 		if b.ToolCall.Category != permission.Think || b.Decision != permission.Allow {
 			t.decided(b.ToolCall, b.Decision == permission.Allow, "by "+b.By, b.Reason)
@@ -160,7 +161,7 @@ func (t *translator) announce(c permission.Call) *shownCall {
 func (t *translator) progress(b event.ToolCall) {
 	c := b.ToolCall
 	known, shown := t.calls[c.CallID] != nil, t.announce(c)
-	next := toolCall{ID: c.CallID}
+	next := acpwire.ToolCall{ID: c.CallID}
 	if c.Command+c.Host+c.Title != "" || len(c.Paths) > 0 {
 		next = describe(t.folder, c)
 	}
@@ -189,10 +190,10 @@ func (t *translator) decided(c permission.Call, allowed bool, by, reason string)
 		verdict += ": " + reason
 	}
 	t.announce(c).verdict = verdict
-	t.refresh(toolCall{ID: c.CallID, Status: status})
+	t.refresh(acpwire.ToolCall{ID: c.CallID, Status: status})
 }
 
-func (t *translator) refresh(next toolCall) {
+func (t *translator) refresh(next acpwire.ToolCall) {
 	shown := t.calls[next.ID]
 	next.Update, next.Content = "tool_call_update", slices.Clone(shown.diffs)
 	for _, words := range []string{shown.verdict, shown.output} {

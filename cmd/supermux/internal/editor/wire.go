@@ -3,7 +3,7 @@ package editor
 import (
 	"encoding/json"
 
-	"github.com/supermux-go/supermux/permission"
+	"github.com/supermux-go/supermux/internal/acpwire"
 )
 
 const protocolVersion = 1
@@ -45,36 +45,11 @@ type initializeResponse struct {
 
 // sessionRequest holds the parameters of every session method, which do not clash.
 type sessionRequest struct {
-	SessionID  string      `json:"sessionId"`
-	Cwd        string      `json:"cwd"`
-	MCPServers []mcpServer `json:"mcpServers"`
-	ModeID     string      `json:"modeId"`
-	Prompt     []block     `json:"prompt"`
-}
-
-type mcpServer struct {
-	Name    string   `json:"name"`
-	Command string   `json:"command"`
-	Args    []string `json:"args"`
-	Env     []struct {
-		Name  string `json:"name"`
-		Value string `json:"value"`
-	} `json:"env"`
-}
-
-// block is one part of a prompt.
-type block struct {
-	Type     string `json:"type"`
-	Text     string `json:"text"`
-	Data     []byte `json:"data"`
-	MimeType string `json:"mimeType"`
-	URI      string `json:"uri"`
-	Resource struct {
-		URI      string `json:"uri"`
-		Text     string `json:"text"`
-		Blob     []byte `json:"blob"`
-		MimeType string `json:"mimeType"`
-	} `json:"resource"`
+	SessionID  string              `json:"sessionId"`
+	Cwd        string              `json:"cwd"`
+	MCPServers []acpwire.MCPServer `json:"mcpServers"`
+	ModeID     string              `json:"modeId"`
+	Prompt     []acpwire.Block     `json:"prompt"`
 }
 
 type sessionResponse struct {
@@ -104,88 +79,6 @@ type listResponse struct {
 
 type promptResponse struct {
 	StopReason string `json:"stopReason"`
-}
-
-// update is the closed set of what a session/update carries.
-type update interface{ isUpdate() }
-
-func (chunk) isUpdate()      {}
-func (toolCall) isUpdate()   {}
-func (plan) isUpdate()       {}
-func (modeUpdate) isUpdate() {}
-
-type notification struct {
-	SessionID string `json:"sessionId"`
-	Update    update `json:"update"`
-}
-
-type text struct {
-	Type string `json:"type"`
-	Text string `json:"text"`
-}
-
-type chunk struct {
-	Update  string `json:"sessionUpdate"`
-	Content text   `json:"content"`
-}
-
-type toolCall struct {
-	Update    string          `json:"sessionUpdate,omitempty"`
-	ID        string          `json:"toolCallId"`
-	Title     string          `json:"title,omitempty"`
-	Kind      string          `json:"kind,omitempty"`
-	Status    string          `json:"status,omitempty"`
-	Content   []toolContent   `json:"content,omitzero"`
-	Locations []location      `json:"locations,omitempty"`
-	RawInput  json.RawMessage `json:"rawInput,omitempty"`
-}
-
-// toolContent is text, or else a diff.
-type toolContent struct {
-	Type    string  `json:"type"`
-	Content *text   `json:"content,omitempty"`
-	Path    string  `json:"path,omitempty"`
-	OldText *string `json:"oldText,omitempty"`
-	NewText *string `json:"newText,omitempty"`
-}
-
-type location struct {
-	Path string `json:"path"`
-}
-
-type plan struct {
-	Update  string      `json:"sessionUpdate"`
-	Entries []planEntry `json:"entries"`
-}
-
-type planEntry struct {
-	Content  string `json:"content"`
-	Priority string `json:"priority"`
-	Status   string `json:"status"`
-}
-
-type modeUpdate struct {
-	Update  string `json:"sessionUpdate"`
-	Current string `json:"currentModeId"`
-}
-
-type permissionRequest struct {
-	SessionID string   `json:"sessionId"`
-	ToolCall  toolCall `json:"toolCall"`
-	Options   []option `json:"options"`
-}
-
-type option struct {
-	ID   string                `json:"optionId"`
-	Name string                `json:"name"`
-	Kind permission.OptionKind `json:"kind"`
-}
-
-type permissionResponse struct {
-	Outcome struct {
-		Outcome  string `json:"outcome"`
-		OptionID string `json:"optionId"`
-	} `json:"outcome"`
 }
 
 type elicitation struct {
