@@ -11,7 +11,6 @@ import (
 
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
-	"github.com/supermux-go/supermux/cmd/supermux/internal/config"
 	"github.com/supermux-go/supermux/cmd/supermux/internal/editor"
 	"github.com/supermux-go/supermux/cmd/supermux/internal/spell"
 	"github.com/supermux-go/supermux/permission"
@@ -31,20 +30,12 @@ session that the editor creates. When stdin ends, those sessions are closed.`,
 		Args: takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.serveEditor(cmd, &f) },
 	}
-	o, flags := &f.session, cmd.Flags()
-	flags.SortFlags = false
+	o := &f.session
+	cmd.Flags().SortFlags = false
 	agentFlag(cmd, &o.Agent)
 	f.specFlags.register(cmd)
 	ruleFlags(cmd, &o.Rules)
-	flags.StringVar(&o.Run, "run", "", "the `NAME` of the run that groups these sessions with others")
-	flags.StringVar(&o.Model, "model", "", "the `MODEL`, by the agent's name for it")
-	flags.StringVar(&o.Effort, "effort", "", "the reasoning `EFFORT`, by the agent's name for it")
-	flags.StringVar(&o.Instructions, "instructions", "", "`TEXT` to add to the agent's own instructions")
-	flags.StringArrayVar(&f.mcp, "mcp", nil, "offer an MCP server beside the editor's, as `NAME=COMMAND`; repeatable")
-	durationFlag(cmd, (*config.Wait)(&o.Wait), "wait", `how long a request stays open, or "turn" (default: approvals.wait)`)
-	durationFlag(cmd, (*config.Duration)(&o.Budget.Time), "timeout", "each session's budget of time in turns")
-	flags.Int64Var(&o.Budget.Tokens, "max-tokens", 0, "each session's budget, in `TOKENS`")
-	flags.Float64Var(&o.Budget.CostUSD, "max-cost", 0, "each session's budget, in `DOLLARS`")
+	f.registerSettings(cmd)
 	return cmd
 }
 
@@ -53,7 +44,7 @@ func (a *app) serveEditor(cmd *cobra.Command, f *runFlags) error {
 	if err := f.check(cmd); err != nil {
 		return err
 	}
-	agent, err := a.configuredAgent(f.session.Agent)
+	agent, err := a.configuredAgent(cmp.Or(f.session.Agent, a.config.SDK.DefaultAgent, "claude"))
 	if err != nil {
 		return err
 	}
@@ -78,7 +69,6 @@ func (a *app) configuredAgent(name string) (api.Agent, error) {
 	if err != nil {
 		return api.Agent{}, err
 	}
-	name = cmp.Or(name, a.config.SDK.DefaultAgent, "claude")
 	var names []string
 	for _, agent := range agents {
 		names = append(names, agent.Name)

@@ -17,7 +17,6 @@ import (
 
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
-	"github.com/supermux-go/supermux/cmd/supermux/internal/spell"
 	"github.com/supermux-go/supermux/cmd/supermux/internal/view"
 	"github.com/supermux-go/supermux/internal/verify"
 )
@@ -35,13 +34,10 @@ use a scripted model and a scratch home, so they need no account and cost
 nothing. The exit code is 1 if anything ran unasked, or if a check could not tell.`,
 		Example: "  supermux doctor\n  supermux doctor --verify claude", Args: takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			agents, err := a.config.SDK.ListAgents()
-			if err != nil {
-				return err
-			} else if cmd.Flags().Changed("verify") {
-				return a.verify(cmd.Context(), agents, agent)
+			if cmd.Flags().Changed("verify") {
+				return a.verify(cmd.Context(), agent)
 			}
-			return a.doctor(cmd.Context(), agents)
+			return a.doctor(cmd.Context())
 		},
 	}
 	cmd.Flags().StringVar(&agent, "verify", "", "prove the gate on the installed version of this `AGENT`")
@@ -59,7 +55,11 @@ type diagnosis struct {
 	Note string `json:"note"`
 }
 
-func (a *app) doctor(ctx context.Context, agents []api.Agent) error {
+func (a *app) doctor(ctx context.Context) error {
+	agents, err := a.config.SDK.ListAgents()
+	if err != nil {
+		return err
+	}
 	found := make([]diagnosis, len(agents))
 	var probes sync.WaitGroup
 	for i, agent := range agents {
@@ -142,13 +142,9 @@ func versionOf(ctx context.Context, path string, command []string) (string, erro
 	return regexp.MustCompile(`\d+\.\d+[\w.+-]*`).FindString(string(out)), nil
 }
 
-func (a *app) verify(ctx context.Context, agents []api.Agent, name string) error {
-	var names []string
-	for _, agent := range agents {
-		names = append(names, agent.Name)
-	}
-	if !slices.Contains(names, name) {
-		return api.Errorf(api.ErrUnknownAgent, "there is no agent %.80q; %s", name, spell.Hint(name, names))
+func (a *app) verify(ctx context.Context, name string) error {
+	if _, err := a.configuredAgent(name); err != nil {
+		return err
 	}
 	base, command := a.origin(name)
 	err := verify.Run(ctx, verify.Options{Agent: base, Command: command, Report: a.printCheck})

@@ -41,6 +41,7 @@ func Main(args []string) int {
 	defer a.end(nil)
 	a.signals = watchSignals(a.life)
 	root := a.root()
+	checkHelpTopic(root)
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(a.signals.ctx)
 	if err != nil && !a.running {
@@ -111,6 +112,18 @@ refused other than by a person, 4 over budget, 130 interrupted.`,
 		a.versionCommand(),
 	)
 	return root
+}
+
+// checkHelpTopic makes help on an unknown command bad usage, as the command itself is.
+func checkHelpTopic(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Args = func(_ *cobra.Command, topic []string) error {
+		if cmd, rest, _ := root.Find(topic); len(rest) > 0 && cmd.HasSubCommands() {
+			return unknownCommand(cmd, rest[0])
+		}
+		return nil
+	}
 }
 
 func (a *app) versionCommand() *cobra.Command {

@@ -52,7 +52,15 @@ gets the session's events. Ctrl-C interrupts the turn.`,
 	f.turnFlags.register(cmd)
 	flags.BoolVar(&f.keep, "keep", false, "leave the session open")
 	flags.StringVar(&o.ID, "id", "", "the session's `ID` (default: a random one)")
-	flags.StringVar(&o.Run, "run", "", "the `NAME` of the run that groups this session with others")
+	f.registerSettings(cmd)
+	flags.StringVar(&o.Hub, "hub", "", "the `NAME` of the cluster's hub that is to run it, or * for the least busy")
+	return cmd
+}
+
+// registerSettings adds the flags that run and acp have in common.
+func (f *runFlags) registerSettings(cmd *cobra.Command) {
+	o, flags := &f.session, cmd.Flags()
+	flags.StringVar(&o.Run, "run", "", "the `NAME` of the run that groups the session with others")
 	flags.StringVar(&o.Model, "model", "", "the `MODEL`, by the agent's name for it")
 	flags.StringVar(&o.Effort, "effort", "", "the reasoning `EFFORT`, by the agent's name for it")
 	flags.StringVar(&o.Instructions, "instructions", "", "`TEXT` to add to the agent's own instructions")
@@ -61,8 +69,6 @@ gets the session's events. Ctrl-C interrupts the turn.`,
 	durationFlag(cmd, (*config.Duration)(&o.Budget.Time), "timeout", "the session's budget of time in turns")
 	flags.Int64Var(&o.Budget.Tokens, "max-tokens", 0, "the session's budget, in `TOKENS`")
 	flags.Float64Var(&o.Budget.CostUSD, "max-cost", 0, "the session's budget, in `DOLLARS`")
-	flags.StringVar(&o.Hub, "hub", "", "the `NAME` of the cluster's hub that is to run it, or * for the least busy")
-	return cmd
 }
 
 func agentFlag(cmd *cobra.Command, into *string) {
@@ -78,6 +84,8 @@ func (f *runFlags) check(cmd *cobra.Command) error {
 		return usagef("--max-tokens must be more than 0")
 	case given("max-cost") && (!(o.Budget.CostUSD > 0) || math.IsInf(o.Budget.CostUSD, 0)):
 		return usagef("--max-cost must be more than 0")
+	case given("agent") && o.Agent == "":
+		return usagef("--agent is empty; name one, or leave the flag out for the default")
 	case o.Dir == "":
 		return usagef("--dir is empty; name a folder")
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -141,7 +142,9 @@ func (a *app) sessionAction(name, short, done string, act func(*supermux.Session
 				if err != nil {
 					return err
 				}
-				sessions = append(sessions, s)
+				if !slices.ContainsFunc(sessions, func(named target) bool { return named.ID() == s.ID() }) {
+					sessions = append(sessions, s)
+				}
 			}
 			for _, s := range sessions {
 				if err := act(s.Session, ctx); err != nil {
