@@ -18,6 +18,10 @@ import (
 
 // startCluster runs three nats-server nodes on loopback.
 func startCluster(t *testing.T) (supermux.BusOptions, []*nats.Server) {
+	if testing.Short() {
+		t.Skip("it waits for elections")
+	}
+	t.Parallel()
 	var ports []int
 	var routes, urls []string
 	var held []net.Listener
@@ -50,10 +54,6 @@ func startCluster(t *testing.T) (supermux.BusOptions, []*nats.Server) {
 }
 
 func TestOneServerForTwoHubsOnACluster(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it waits for elections")
-	}
-	t.Parallel()
 	bus, nodes := startCluster(t)
 	r := startRig(t, setup{hub: supermux.Options{Name: "east", Bus: bus}})
 	west := startRig(t, setup{hub: supermux.Options{Name: "west", Bus: bus}})
@@ -113,4 +113,31 @@ func TestOneServerForTwoHubsOnACluster(t *testing.T) {
 	revoked := r.follow(phone, "?kinds=error")
 	r.ok(r.hub.RevokeToken(r.ctx, "phone"))
 	contains(t, revoked.skipPings().data, string(api.ErrUnauthorized))
+}
+
+func TestARequestOfAHubThatWasAwayIsNotified(t *testing.T) {
+	bus, _ := startCluster(t)
+	hook, arrivals := newReceiver(t)
+	r := startRig(t, setup{hub: supermux.Options{Name: "east", Bus: bus}, server: Options{Webhook: hook}})
+	west := startRig(t, setup{hub: supermux.Options{Name: "west", Bus: bus}})
+	r.create("near", "")
+	r.create("far", `,"hub":"west"`)
+	_, near := r.ask("near", "run touch near")
+	turn, far := r.ask("far", "run touch far")
+	r.ok(west.hub.Detach(r.ctx))
+
+	expect := func(id string) {
+		t.Helper()
+		a := next(r, arrivals)
+		equal(t, "the delivery", a.id, id)
+		a.status <- 200
+	}
+	r.background(r.server.Notify)
+	expect(near + "-opened")
+	west.hub = must(supermux.Open(r.ctx, west.options))
+	expect(far + "-opened")
+	r.answer(r.admin, far, allow).is(200)
+	expect(far + "-resolved")
+	r.wait("far", turn)
+	equal(t, "the file", r.file("far"), "")
 }

@@ -34,6 +34,8 @@ type rig struct {
 	dir    string
 	// admin is a token of the user ada.
 	admin string
+	// options opened the hub.
+	options supermux.Options
 	// stop ends the server, and waits for it.
 	stop func()
 }
@@ -55,7 +57,7 @@ func startRig(t *testing.T, s setup) *rig {
 	s.hub.StateDir, s.hub.DefaultAgent, s.hub.User = t.TempDir(), "demo", "local"
 	s.hub.Env = []string{"PATH=/usr/bin:/bin", "HOME=" + t.TempDir(), "GORACE=atexit_sleep_ms=0"}
 	r := &rig{T: t, ctx: ctx, dir: must(filepath.EvalSymlinks(t.TempDir())), client: &http.Client{Transport: &http.Transport{}}}
-	r.hub = must(supermux.Open(ctx, s.hub))
+	r.hub, r.options = must(supermux.Open(ctx, s.hub)), s.hub
 	t.Cleanup(func() { r.ok(r.hub.Close(ctx)) })
 	r.admin = r.token("admin", "ada", api.Admin)
 	r.server = must(New(r.hub, s.server))

@@ -20,7 +20,7 @@ type arrival struct {
 	status   chan int
 }
 
-func webhookRig(t *testing.T) (*rig, <-chan arrival) {
+func newReceiver(t *testing.T) (*Webhook, <-chan arrival) {
 	const key = "a key to sign with"
 	arrivals := make(chan arrival)
 	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -46,7 +46,12 @@ func webhookRig(t *testing.T) (*rig, <-chan arrival) {
 	}))
 	t.Cleanup(receiver.Close)
 	secret := "whsec_" + base64.StdEncoding.EncodeToString([]byte(key))
-	return newRig(t, setup{server: Options{Webhook: &Webhook{URL: receiver.URL + "/hook", Secret: secret}}}), arrivals
+	return &Webhook{URL: receiver.URL + "/hook", Secret: secret}, arrivals
+}
+
+func webhookRig(t *testing.T) (*rig, <-chan arrival) {
+	hook, arrivals := newReceiver(t)
+	return newRig(t, setup{server: Options{Webhook: hook}}), arrivals
 }
 
 func TestAWebhookIsRetriedAndBlocksNothing(t *testing.T) {

@@ -77,13 +77,13 @@ func TestMissedEndsAreFound(t *testing.T) {
 			if ok(err); e.RequestID() != "" {
 				w.take(e)
 				w.take(e)
-				w.findMissedEnds(ctx)
+				w.findMissed(ctx)
 				end(turn, e.RequestID())
 				break
 			}
 		}
-		w.findMissedEnds(ctx)
-		w.findMissedEnds(ctx)
+		w.findMissed(ctx)
+		w.findMissed(ctx)
 		if len(channel.told) != 2 {
 			t.Fatalf("the channel was told %+v", channel.told)
 		}
@@ -97,5 +97,19 @@ func TestMissedEndsAreFound(t *testing.T) {
 	removed := missEnd(func(*supermux.Turn, string) { ok(s.Remove(ctx)) })
 	if !declined.Answer.Decline || removed.Outcome != event.Cancelled {
 		t.Errorf("the ends are %+v and %+v", declined, removed)
+	}
+}
+
+func TestTheHeadingTellsOfWhatSlackMayFoldAway(t *testing.T) {
+	for command, want := range map[string]string{
+		"ls":         "a asks for permission",
+		"ls\n\nrm x": "a asks for permission (3 lines)",
+		"ls" + strings.Repeat(" ", 2000) + "; rm x": "a asks for permission (2008 characters)",
+		"ls\n" + strings.Repeat("\u3000", 400):      "a asks for permission (2 lines, 403 characters)",
+	} {
+		e := request(0, command)
+		if e.Agent = "a"; newCard(e).title != want {
+			t.Errorf("the heading is %q, want %q", newCard(e).title, want)
+		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/slack-go/slack"
 
@@ -65,10 +66,7 @@ func (c *card) describeRequest(agent string, r event.PermissionRequest) {
 		c.title = "PROTECTED: " + c.title
 	}
 	text := callText(r.ToolCall)
-	// Slack folds a long message, which could hide the lines that matter.
-	if lines := strings.Count(strings.TrimRight(text, "\n"), "\n") + 1; lines > 1 {
-		c.title += fmt.Sprintf(" (%d lines)", lines)
-	}
+	c.title += extent(text)
 	var whole bool
 	if c.detail, whole = fit(literal(display.Visible(text)), maxDetail); !whole {
 		c.noAllow = "It is too long to show whole, so it can be allowed only in the inbox or a terminal."
@@ -90,6 +88,22 @@ func (c *card) describeRequest(agent string, r event.PermissionRequest) {
 			c.notes = append(c.notes, brief(note.text))
 		}
 	}
+}
+
+// extent is for the heading of a long text: Slack folds one, which could hide
+// the part that matters behind blank lines or spaces.
+func extent(text string) string {
+	var sizes []string
+	if lines := strings.Count(strings.TrimRight(text, "\n"), "\n") + 1; lines > 1 {
+		sizes = append(sizes, fmt.Sprintf("%d lines", lines))
+	}
+	if characters := utf8.RuneCountInString(text); characters > maxBrief {
+		sizes = append(sizes, fmt.Sprintf("%d characters", characters))
+	}
+	if sizes == nil {
+		return ""
+	}
+	return " (" + strings.Join(sizes, ", ") + ")"
 }
 
 // callText is everything that allowing the call agrees to.

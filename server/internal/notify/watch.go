@@ -114,7 +114,7 @@ func (w *watcher) follow(ctx context.Context) error {
 		case e := <-events:
 			w.take(e)
 		case <-tick:
-			w.findMissedEnds(ctx)
+			w.findMissed(ctx)
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
@@ -153,15 +153,16 @@ func (w *watcher) take(e event.Event) {
 	}
 }
 
-// findMissedEnds settles requests whose ends came while nobody followed, or went
-// with a removed session before they were read.
-func (w *watcher) findMissedEnds(ctx context.Context) {
-	if len(w.open) == 0 {
-		return
-	}
+// findMissed takes up requests whose hub was away when the watch began. It also
+// settles those whose ends came while nobody followed, or went with a removed
+// session before they were read.
+func (w *watcher) findMissed(ctx context.Context) {
 	pending, err := w.Hub.Requests(ctx)
 	if err != nil {
 		return // the next tick tries again
+	}
+	for _, request := range pending {
+		w.take(request)
 	}
 	for id, request := range w.open {
 		if slices.ContainsFunc(pending, func(e event.Event) bool { return e.RequestID() == id }) {

@@ -210,3 +210,20 @@ func TestListThatFailedIsFetchedAgain(t *testing.T) {
 	r.front.Store(nil)
 	b.sees(".empty", "Nothing is remembered")
 }
+
+// On a cluster, the lists leave out a hub while it restarts, and its requests have no second event.
+func TestCardReturnsWithItsHub(t *testing.T) {
+	r := newRig(t)
+	turn, id := r.ask(named("s1"), "run touch x")
+	b := r.signIn("ana", api.Admin)
+	b.counts(".card", 1)
+	r.intercept(func(w http.ResponseWriter, req *http.Request) bool {
+		listed := slices.Contains([]string{"/v1/sessions", "/v1/status", "/v1/requests"}, req.URL.Path)
+		return listed && must(fmt.Fprint(w, "[]")) > 0
+	})
+	b.titled("Inbox · supermux")
+	r.front.Store(nil)
+	b.click(card(id) + ".allow_once")
+	r.ends(turn, event.ReasonOK)
+	r.onDisk("x")
+}

@@ -24,7 +24,6 @@ export interface Spec {
 
 export interface Session {
   id: string;
-  hub: string;
   agent: string;
   state: SessionState;
   dir: string;

@@ -53,7 +53,8 @@ export async function refresh(what = "status") {
   while (stale !== "no") {
     const whole = stale === "sessions";
     stale = "no";
-    await loadStatus(whole, connection.signal).catch(() => {}); // the stream reports a lost server
+    const { signal } = connection;
+    await loadStatus(whole, signal).then(() => findMissingRequests(signal)).catch(() => {}); // the stream reports a lost server
     await wait(REFRESH_GAP_MS);
   }
   refreshing = false;
@@ -78,6 +79,17 @@ async function loadStatus(whole, signal) {
   for (const [id, { sessionId }] of earlier) if (whole && !store.sessions.has(sessionId)) store.requests.delete(id);
   store.lines = lines;
   changed();
+}
+
+/**
+ * A cluster's lists leave out a hub while it is away, and no event tells of its requests when it is back.
+ * @param {AbortSignal} signal
+ */
+async function findMissingRequests(signal) {
+  if (store.lines.reduce((sum, line) => sum + line.waiting, 0) <= store.requests.size) return;
+  /** @type {Request[]} */
+  const requests = await get("requests", signal);
+  requests.forEach(addRequest);
 }
 
 /** @param {Envelope} envelope */
