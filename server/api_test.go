@@ -150,6 +150,7 @@ func TestBadInputDisturbsNoSession(t *testing.T) {
 		{"DELETE /v1/grants/nope", "", 404, errNotFound, ""},
 		{"GET /v1/audit?limit=0", "", 400, bad, "limit"},
 		{"GET /v1/events?sesion=s", "", 400, bad, "session"},
+		{"GET /v1/history?session=s&session=t", "", 400, bad, "once"},
 		{"GET /v1/events?session=nope", "", 404, api.ErrSessionNotFound, ""},
 		{"GET /v1/events?session=s&after=-1", "", 400, bad, "after"},
 		{"GET /v1/events?session=s&after=999", "", 400, bad, "no event 999"},

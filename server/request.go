@@ -57,11 +57,13 @@ func (c *call) readQuery(known []parameter) (err error) {
 			names = append(names, p.name)
 		}
 	}
-	for name := range c.query {
+	for name, values := range c.query {
 		if len(names) == 0 {
 			return invalid("this route takes no query, but got %.40q", name)
 		} else if !slices.Contains(names, name) {
 			return invalid("there is no query parameter %.40q; this route takes %s", name, strings.Join(names, ", "))
+		} else if len(values) > 1 && name != "kinds" {
+			return invalid("the query gives %s %d times; give it once", name, len(values))
 		}
 	}
 	return nil
