@@ -296,10 +296,8 @@ func (f *Facts) throughLinks(dir string) string {
 }
 
 // show writes a path for a person to read.
-func (f *Facts) show(a *access) string {
-	name := a.real
-	if a.inside && name != f.workspace {
-		name = strings.TrimPrefix(name[len(f.workspace):], "/")
-	}
-	return shell.Show(shell.Word{Text: name})
+func (f *Facts) show(a *access) string { return f.showFile(a.real) }
+
+func (f *Facts) showFile(file string) string {
+	return shell.Show(shell.Word{Text: strings.TrimPrefix(file, strings.TrimSuffix(f.workspace, "/")+"/")})
 }

@@ -69,7 +69,7 @@ func (in *inspector) protect(a *access) {
 			if a.unknown {
 				granted = shell.Unknown
 			}
-			in.flag(kindInstructions, "the call changes "+shell.Show(shell.Word{Text: path.Base(file)})+", which instructs or configures agents", granted)
+			in.flag(kindInstructions, "the call changes "+in.showFile(file)+", which instructs or configures agents", granted)
 		}
 	}
 }

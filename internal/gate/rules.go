@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/supermux-go/supermux/internal/lazy"
 	"github.com/supermux-go/supermux/internal/shell"
@@ -129,7 +130,21 @@ func (x *index) addRule(rule, list string) error {
 	case kind == "instructions" && list == "allow":
 		return errors.New(`no rule allows an instruction file; choose "Always here" on its request`)
 	}
+	if i := strings.IndexFunc(rule, isInvisible); i >= 0 {
+		r, _ := utf8.DecodeRuneInString(rule[i:])
+		return fmt.Errorf("it holds the invisible character %U; retype it with plain spaces, or with ? in a path", r)
+	}
+	// A word processor's dashes and quotes would make a command rule that never matches.
+	for word := range strings.FieldsSeq(rule) {
+		if r, _ := utf8.DecodeRuneInString(word); strings.ContainsRune("–—−‘“", r) && !strings.Contains(rule, ":") {
+			return fmt.Errorf("a word starts with the typographic %c; retype it with a plain dash or quote", r)
+		}
+	}
 	return x.add(rule)
+}
+
+func isInvisible(r rune) bool {
+	return r > unicode.MaxASCII && (unicode.IsSpace(r) || unicode.Is(unicode.Cf, r))
 }
 
 var hostName = lazy.Regexp(`^(\*|(\*\.)?[\pL\pN_-]+(\.[\pL\pN_-]+)*|[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*)$`)

@@ -83,3 +83,14 @@ func FuzzRule(f *testing.F) {
 		}
 	})
 }
+
+func TestAPastedRuleThatCouldNeverMatchIsAnError(t *testing.T) {
+	for rule, cause := range map[string]string{
+		"terraform\u00a0apply": "U+00A0", "git\u200b push": "U+200B", "edit:my\u202fdocs/**": "U+202F",
+		"git push –force": "–", "git commit -m “wip”": "“",
+	} {
+		if _, err := CompileRules(permission.Rules{Deny: []string{rule}}); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%q gives %v, which does not name %s", rule, err, cause)
+		}
+	}
+}
