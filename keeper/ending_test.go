@@ -127,3 +127,10 @@ func TestDescendsAndPeerPID(t *testing.T) {
 		t.Fatalf("got %d, %v", pid, err)
 	}
 }
+
+func TestAnAgentThatClosesItsStdoutIsStopped(t *testing.T) {
+	t.Parallel()
+	h := start(t, script(t, "echo bye; exec >&-; cat >/dev/null"))
+	h.says("bye")
+	h.exits("exit status 0; it was stopped, as it had closed its stdout")
+}

@@ -48,6 +48,10 @@ type ending struct {
 	reason    string // why the keeper ended the agent
 	departure departure
 
+	// An agent that has closed its stdout can never end its turn. It is stopped at muteAt.
+	muteAt time.Time
+	muted  bool
+
 	killedOthers bool // one of which may have been writing a line
 }
 
@@ -133,6 +137,9 @@ func (k *keeper) finish(remark string) {
 		end = wire.Ending{Status: "exit status " + strconv.Itoa(e.status.ExitStatus()), Code: e.status.ExitStatus()}
 	} else if e.reaped {
 		end.Status = "signal: " + e.status.Signal().String()
+	}
+	if e.muted {
+		remark += "; it was stopped, as it had closed its stdout"
 	}
 	k.closeStdin()
 	k.drainOutput(end.Code == 0 && !e.killedOthers)

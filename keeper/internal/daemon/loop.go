@@ -103,7 +103,7 @@ func (k *keeper) loop() {
 		k.want(k.stdout.end, when(k.journal.Unacked() < k.config.MaxUnacked, sys.Readable))
 		k.exitIfDone()
 
-		events := k.poller.Wait(earliest(k.syncAt, k.folderAt, k.parked.scanAt, k.ending.stepAt))
+		events := k.poller.Wait(earliest(k.syncAt, k.folderAt, k.parked.scanAt, k.ending.stepAt, k.ending.muteAt))
 		k.now = time.Now()
 		for _, event := range events {
 			if e := k.endpoints[event.FD]; e != nil {
@@ -138,6 +138,10 @@ func (k *keeper) due(timer *time.Time) bool {
 func (k *keeper) runTimers() {
 	if k.due(&k.ending.stepAt) {
 		k.nextStep()
+	}
+	if k.due(&k.ending.muteAt) && k.ending.phase == running {
+		k.ending.muted = true
+		k.stop()
 	}
 	if k.due(&k.parked.scanAt) {
 		k.expireParked()

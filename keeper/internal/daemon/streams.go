@@ -60,8 +60,9 @@ func (k *keeper) readStdout() bool {
 	if !k.fits(k.stdout.buffer.Len()) {
 		k.stdout.buffer.Free()
 	}
-	if !open {
+	if !open && k.stdout.end.open() {
 		k.close(k.stdout.end)
+		k.ending.muteAt = k.now.Add(stopStep) // one that is exiting gets the time to do so
 	}
 	return came
 }

@@ -45,9 +45,11 @@ func AgentAttr(tty bool) *syscall.SysProcAttr {
 }
 
 // Poller is an epoll set that is itself watched by the runtime, so waiting on it
-// is not a blocking system call and keeps no other thread awake.
+// is not a blocking system call and keeps no other thread awake. Its deadline is
+// a timer in the set, since one of the runtime's is armed anew for each wait.
 type Poller struct {
 	fd       int
+	timer    uintptr
 	file     *os.File
 	conn     syscall.RawConn
 	deadline time.Time
@@ -67,8 +69,15 @@ func NewPoller() (*Poller, error) {
 	}
 	p := &Poller{fd: fd, file: os.NewFile(uintptr(fd), "epoll")}
 	p.collect = p.poll
-	p.conn, err = p.file.SyscallConn()
-	return p, err
+	const monotonic = 1
+	var errno syscall.Errno
+	if p.timer, _, errno = syscall.RawSyscall(syscall.SYS_TIMERFD_CREATE, monotonic, syscall.O_CLOEXEC, 0); errno != 0 {
+		return nil, errno
+	}
+	if p.conn, err = p.file.SyscallConn(); err != nil {
+		return nil, err
+	}
+	return p, p.Change(int(p.timer), 0, Readable)
 }
 
 // Change replaces the interest in fd.
@@ -92,11 +101,13 @@ func (p *Poller) Change(fd int, from, to Interest) error {
 func (p *Poller) Wait(deadline time.Time) []Event {
 	if !deadline.Equal(p.deadline) {
 		p.deadline = deadline
-		_ = p.file.SetReadDeadline(deadline)
+		var setting struct{ interval, value syscall.Timespec }
+		if !deadline.IsZero() {
+			setting.value = syscall.NsecToTimespec(max(1, int64(time.Until(deadline))))
+		}
+		_, _, _ = syscall.RawSyscall6(syscall.SYS_TIMERFD_SETTIME, p.timer, 0, uintptr(unsafe.Pointer(&setting)), 0, 0, 0)
 	}
-	if p.conn.Read(p.collect) != nil {
-		p.poll(0)
-	}
+	_ = p.conn.Read(p.collect) // the file is never closed
 	return p.events
 }
 
@@ -107,6 +118,9 @@ func (p *Poller) poll(uintptr) bool {
 		return true
 	}
 	for _, raw := range p.raw[:n] {
+		if uintptr(raw.Fd) == p.timer {
+			continue
+		}
 		event := Event{FD: int(raw.Fd)}
 		if raw.Events&^syscall.EPOLLOUT != 0 {
 			event.Ready |= Readable
