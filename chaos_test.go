@@ -170,7 +170,7 @@ func (p *player) checkAnswers() {
 	for _, b := range bodies[event.PermissionAuto](p.seen) {
 		reported = append(reported, load.Answer{Command: b.ToolCall.Command, Outcome: outcome[b.Decision == permission.Allow]})
 	}
-	for entry, err := range p.hub.Audit(p.ctx, p.session.ID()) {
+	for entry, err := range p.hub.Audit(p.ctx, supermux.AuditFilter{SessionID: p.session.ID()}) {
 		p.ok(err)
 		audited = append(audited, load.Answer{Command: entry.What, Outcome: outcome[entry.Decision == permission.Allow]})
 	}

@@ -21,7 +21,7 @@ func TestAHugeCallIsAuditedInShort(t *testing.T) {
 	r.wait(r.script(s, "read /"+strings.Repeat("a", 1<<20+1)), event.ReasonOK)
 	must(s.SetPermissions(r.ctx, permission.Portable{Level: permission.Ask, ReadableRoots: []string{"/" + strings.Repeat("b", 1<<20)}}))
 	var sizes []int
-	for entry, err := range r.hub.Audit(r.ctx, "") {
+	for entry, err := range r.hub.Audit(r.ctx, supermux.AuditFilter{}) {
 		r.ok(err)
 		sizes = append(sizes, len(entry.What))
 	}

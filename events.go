@@ -28,6 +28,17 @@ type Filter struct {
 	Cursor string
 	// Kinds is empty for all.
 	Kinds []event.Kind
+	// Last, if set, passes over all but so many of the latest stored events that
+	// the other fields select. On a cluster it counts for each hub.
+	Last int
+}
+
+// AuditFilter selects decisions. The zero AuditFilter is all of them.
+type AuditFilter struct {
+	// SessionID may be that of a removed session.
+	SessionID string
+	// Last is as in [Filter].
+	Last int
 }
 
 // Events yields the stored events that the filter selects, then follows new
@@ -45,7 +56,7 @@ func (h *Hub) History(ctx context.Context, f Filter) iter.Seq2[event.Event, erro
 
 func (h *Hub) events(ctx context.Context, f Filter, follow bool) iter.Seq2[event.Event, error] {
 	return func(yield func(event.Event, error) bool) {
-		query := bus.Query{Stream: bus.Events, Session: f.SessionID, Follow: follow}
+		query := bus.Query{Stream: bus.Events, Session: f.SessionID, Last: f.Last, Follow: follow}
 		for _, kind := range f.Kinds {
 			query.Leaves = append(query.Leaves, string(kind))
 		}
@@ -119,17 +130,17 @@ func (h *Hub) readHub(ctx context.Context, q bus.Query, yield func(e event.Event
 	return nil
 }
 
-// Audit yields the stored decisions of one session, removed or not, or of all
-// if sessionID is empty. Each hub's come oldest first.
-func (h *Hub) Audit(ctx context.Context, sessionID string) iter.Seq2[api.AuditEntry, error] {
+// Audit yields the stored decisions that the filter selects, hub by hub and
+// oldest first.
+func (h *Hub) Audit(ctx context.Context, f AuditFilter) iter.Seq2[api.AuditEntry, error] {
 	return func(yield func(api.AuditEntry, error) bool) {
 		hubs, err := h.hubIDs(ctx)
-		if err = cmp.Or(err, h.checkToken(ctx), wire.CheckID("session id", cmp.Or(sessionID, "all"))); err != nil {
+		if err = cmp.Or(err, h.checkToken(ctx), wire.CheckID("session id", cmp.Or(f.SessionID, "all"))); err != nil {
 			yield(api.AuditEntry{}, err)
 			return
 		}
 		for _, hub := range hubs {
-			for stored, err := range h.shared.Read(ctx, bus.Query{Stream: bus.Audit, Hub: hub, Session: sessionID}) {
+			for stored, err := range h.shared.Read(ctx, bus.Query{Stream: bus.Audit, Hub: hub, Session: f.SessionID, Last: f.Last}) {
 				var entry api.AuditEntry
 				if err == nil {
 					err = json.Unmarshal(stored.Data, &entry)

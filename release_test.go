@@ -75,7 +75,7 @@ func TestTheFirstStateFormatOpensWhole(t *testing.T) {
 	queued := must(open.SendMessage(r.ctx, api.Message{Text: "again", Key: "queued"}))
 	equal(r, "the queued turn's text", r.wait(queued, event.ReasonOK).Text, streamText(1, 4))
 	var audit []string
-	for entry, err := range r.hub.Audit(r.ctx, "open") {
+	for entry, err := range r.hub.Audit(r.ctx, supermux.AuditFilter{SessionID: "open"}) {
 		r.ok(err)
 		audit = append(audit, fmt.Sprint(entry.What, " ", entry.Outcome))
 	}

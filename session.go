@@ -130,12 +130,14 @@ func (s *Session) Resume(ctx context.Context, o ResumeOptions) error {
 type ForkOptions struct {
 	// ID is the new session's. The hub picks one if it is empty.
 	ID string
+	// Owner, if set, replaces this session's. A pointer to "" gives it none.
+	Owner *string
 }
 
 // Fork starts a new session from a copy of this one's conversation and settings,
 // between turns.
 func (s *Session) Fork(ctx context.Context, o ForkOptions) (*Session, error) {
-	var request wire.ForkRequest
+	request := wire.ForkRequest{Owner: o.Owner}
 	var err error
 	if request.Environment, err = s.environment(ctx); err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package supermux_test
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -183,7 +184,7 @@ func TestRemoveForgetsEventsButNotDecisions(t *testing.T) {
 	}
 	equal(r, "the events after the cursor", count, 2)
 	var audit []string
-	for entry, err := range r.hub.Audit(r.ctx, "one") {
+	for entry, err := range r.hub.Audit(r.ctx, supermux.AuditFilter{SessionID: "one"}) {
 		r.ok(err)
 		audit = append(audit, fmt.Sprint(entry.What, " ", entry.Decision, " ", entry.By))
 	}
@@ -216,4 +217,39 @@ func TestASessionAnswersOnlyItsOwnRequests(t *testing.T) {
 	r.ok(asking.Close(r.ctx))
 	equal(r, "what cancelled it", bodies[event.RequestResolved](r.history(asking))[0].By, "close")
 	r.onDisk()
+}
+
+func TestLastGivesTheEndOfWhatIsSelected(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, supermux.Options{Config: withLoad(supermux.Config{})})
+	for _, id := range []string{"early", "late"} {
+		s, _ := r.loadSession(supermux.SessionOptions{ID: id, Permissions: level(permission.Auto)})
+		r.wait(must(s.Send(r.ctx, "ask 9 ;; tools 80")), event.ReasonOK)
+		r.ok(s.Close(r.ctx))
+	}
+	read := func(f supermux.Filter) (cursors []string) {
+		for e, err := range r.hub.History(r.ctx, f) {
+			r.ok(err)
+			cursors = append(cursors, e.Cursor)
+		}
+		return cursors
+	}
+	middle := read(supermux.Filter{})[120]
+	for _, f := range []supermux.Filter{
+		{}, {SessionID: "early"}, {SessionID: "late", After: 90}, {Cursor: middle},
+		{Kinds: []event.Kind{event.KindPermissionAuto}}, {SessionID: "early", Kinds: []event.Kind{event.KindTurnStart}},
+	} {
+		all := read(f)
+		for _, f.Last = range []int{1, 2, 12, 100, math.MaxInt} {
+			if got, want := read(f), all[max(0, len(all)-f.Last):]; !slices.Equal(got, want) {
+				t.Errorf("%+v gives %v, want %v", f, got, want)
+			}
+		}
+	}
+	var commands []string
+	for entry, err := range r.hub.Audit(r.ctx, supermux.AuditFilter{SessionID: "early", Last: 2}) {
+		r.ok(err)
+		commands = append(commands, entry.What)
+	}
+	equal(r, "the last decisions", strings.Join(commands, ", "), "make step-7, make step-8")
 }

@@ -43,6 +43,8 @@ type Query struct {
 	After uint64
 	// Exact fails, rather than start later, if something past After has aged out.
 	Exact bool
+	// Last, if set, passes over all but so many of the latest.
+	Last int
 	// Follow waits for more at the end.
 	Follow bool
 }
@@ -75,6 +77,11 @@ type reader struct {
 }
 
 func (r *reader) run(ctx context.Context) error {
+	if r.Last > 0 {
+		if err := r.skipToLast(ctx); err != nil {
+			return err
+		}
+	}
 	for failingSince := time.Now(); ; {
 		if !r.Follow {
 			last, err := r.conn.Last(ctx, r.Stream, r.Hub, r.Session, "")

@@ -84,19 +84,20 @@ func (s *Settings) authorizeDir(c wire.Caller, dir string) error {
 	return forbidden("a remote caller may work only in %s", strings.Join(s.RemoteDirs, ", "))
 }
 
-// authorizeCreate keeps a remote caller from getting round local_only by starting
-// a session that never needs to ask.
 func authorizeCreate(c wire.Caller, o api.NewSession, p *policy, family permission.Family) error {
-	if c.Local {
-		return nil
-	}
-	if len(o.MCPServers) > 0 {
+	if !c.Local && len(o.MCPServers) > 0 {
 		return forbidden("only a local caller may give an MCP server's command line")
 	}
+	return authorizeStart(c, o, p, family)
+}
+
+// authorizeStart keeps a remote caller from getting round local_only by starting
+// or forking a session that never needs to ask.
+func authorizeStart(c wire.Caller, o api.NewSession, p *policy, family permission.Family) error {
 	spec := o.Permissions
 	asks := slices.Contains([]permission.Level{permission.ReadOnly, permission.Ask, permission.Allowlist}, spec.Level) && len(spec.ReadableRoots) == 0 ||
 		projection.SameSpec(spec, defaultSpec(family, o.Dir)) || projection.SameSpec(spec, permission.Spec{Kind: family}.WithDefaults())
-	if p.localOnly && (!asks || len(o.Rules.Allow) > 0) {
+	if !c.Local && p.localOnly && (!asks || len(o.Rules.Allow) > 0) {
 		return forbidden("approvals are local only, so a remote caller may start a session only with no allow rules, at the agent's default or level read-only, ask or allowlist")
 	}
 	return nil

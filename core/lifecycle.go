@@ -108,8 +108,9 @@ func (s *session) fork(c wire.Caller, request wire.ForkRequest) (api.Session, er
 	if s.options.Run == s.id {
 		r.Options.Run = r.Options.ID
 	}
+	r.Options.Owner = *cmp.Or(request.Owner, &r.Options.Owner)
 	_, about, err := settings.agent(s.options.Agent)
-	if err = cmp.Or(err, wire.CheckID("session id", r.Options.ID), authorizeEnv(c, request.Environment), settings.authorizeDir(c, s.options.Dir),
+	if err = cmp.Or(err, wire.CheckID("session id", r.Options.ID), checkName(r.Options.Owner), authorizeEnv(c, request.Environment), settings.authorizeDir(c, s.options.Dir),
 		checkNeeds(about, need{true, about.Capabilities.Fork, "forking"})); err != nil {
 		return api.Session{}, err
 	}
@@ -118,6 +119,11 @@ func (s *session) fork(c wire.Caller, request wire.ForkRequest) (api.Session, er
 		v := s.view
 		if v.Turn != nil || len(v.Queue) > 0 {
 			return true, busy(s.id)
+		}
+		copied := r.Options
+		copied.Permissions = v.Spec
+		if err := authorizeStart(c, copied, s.policy(), about.Family); err != nil {
+			return true, err
 		}
 		r.Facts = projection.Facts{Spec: v.Spec, Model: v.Model, Effort: v.Effort, Workspace: v.Workspace}
 		r.ForkOf, r.Decoder = s.record.ForkOf, s.record.Decoder

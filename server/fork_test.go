@@ -9,6 +9,7 @@ import (
 
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/permission"
 )
 
 const playForker = "play-forker"
@@ -75,4 +76,17 @@ func TestChangingTheModelAndForking(t *testing.T) {
 	r.do(r.admin, "POST /v1/sessions/s/fork", `{"id":"twin"}`).fails(409, api.ErrSessionExists)
 	unnamed := as[api.Session](r.do(r.admin, "POST /v1/sessions/twin/fork", "").is(200))
 	equal(t, "the second fork's reply", says(unnamed.ID), "copy-of-copy-of-first on large")
+	r.do(r.admin, "POST /v1/sessions/s/fork", `{"id":"hers","owner":"bea"}`).is(200, `"owner":"bea"`)
+	r.do(r.admin, "POST /v1/sessions/hers/fork", "").is(200, `"owner":"ada"`)
+}
+
+func TestAForkCannotGetRoundLocalOnly(t *testing.T) {
+	var o supermux.Options
+	o.Approvals.LocalOnly = true
+	o.Agents = map[string]supermux.Agent{"forker": {Extends: "opencode", Command: []string{must(os.Executable()), playForker}}}
+	r := newRig(t, setup{hub: o})
+	r.create("s", `,"agent":"forker"`)
+	r.do(r.admin, "POST /v1/sessions/s/fork", "").is(200)
+	must(r.hub.Session("s").SetPermissions(t.Context(), permission.Portable{Level: permission.Bypass}))
+	r.do(r.admin, "POST /v1/sessions/s/fork", "").fails(403, api.ErrForbidden, "local only")
 }

@@ -2,12 +2,12 @@ package server
 
 import (
 	"fmt"
-	"iter"
-	"slices"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
-	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/event"
 )
@@ -40,37 +40,15 @@ func TestALimitGivesTheEndOfTheWholeList(t *testing.T) {
 	r.do(r.admin, "GET /v1/history?session=nope&limit=1", "").fails(404, api.ErrSessionNotFound)
 }
 
-func TestTheLastEventsAreFoundFromTheEnd(t *testing.T) {
-	const latest = 100_000
-	for _, c := range []struct {
-		name string
-		// The stored events start at oldest, and the filter selects each so many.
-		oldest, each uint64
-		want         []uint64
-		mostRead     int
-	}{
-		{"all kinds", 1, 1, []uint64{99_998, 99_999, latest}, 3},
-		{"a rare kind", 1, 500, []uint64{99_000, 99_500, latest}, 2000},
-		{"too few", 1, 60_000, []uint64{60_000}, latest * 8 / 5},
-		{"the rest aged out", 99_999, 1, []uint64{99_999, latest}, 2},
-	} {
-		read := 0
-		history := func(f supermux.Filter) iter.Seq2[event.Event, error] {
-			return func(yield func(event.Event, error) bool) {
-				if f.After > 0 && f.After+1 < c.oldest {
-					yield(event.Event{}, api.ErrCursorExpired)
-					return
-				}
-				for seq := max(f.After+1, c.oldest); seq <= latest; seq++ {
-					if read++; seq%c.each == 0 && !yield(event.Event{Seq: seq}, nil) {
-						return
-					}
-				}
-			}
-		}
-		got := must(lastEvents(history, supermux.Filter{}, latest, 3))
-		if !slices.EqualFunc(got, c.want, func(e event.Event, seq uint64) bool { return e.Seq == seq }) || read > c.mostRead {
-			t.Errorf("%s: reading %d events gave %s, want %v from at most %d", c.name, read, seqs(got), c.want, c.mostRead)
+func TestALimitOnSeveralHubsKeepsTheLatest(t *testing.T) {
+	recorder := httptest.NewRecorder()
+	hubByHub := func(yield func(int64, error) bool) {
+		for _, second := range []int64{2, 5, 9, 1, 3, 7} {
+			yield(second, nil)
 		}
 	}
+	if err := writeLatest(&response{ResponseWriter: recorder, control: http.NewResponseController(recorder)}, hubByHub, 3, func(second int64) time.Time { return time.Unix(second, 0) }); err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "the list", strings.TrimSpace(recorder.Body.String()), "[5,9,7]")
 }

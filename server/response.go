@@ -74,15 +74,8 @@ func (w *response) writeJSON(status int, value any) error {
 }
 
 // writeList writes a JSON array as its items come, so that a long one takes no
-// memory. With a limit it writes only the last so many.
-func writeList[Item any](w *response, items iter.Seq2[Item, error], limit int) error {
-	if limit > 0 {
-		kept, err := last(items, limit)
-		if err != nil {
-			return err
-		}
-		return w.writeJSON(http.StatusOK, kept)
-	}
+// memory.
+func writeList[Item any](w *response, items iter.Seq2[Item, error]) error {
 	separator := "["
 	for item, err := range items {
 		if err != nil {

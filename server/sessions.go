@@ -49,11 +49,12 @@ func resumeSession(c *call, _ none) (api.Session, error) {
 }
 
 type fork struct {
-	ID string `json:"id,omitempty" doc:"The new session's id. The hub picks one by default."`
+	ID    string  `json:"id,omitempty" doc:"The new session's id. The hub picks one by default."`
+	Owner *string `json:"owner,omitempty" doc:"As for a new session."`
 }
 
 func forkSession(c *call, in fork) (api.Session, error) {
-	s, err := c.session().Fork(c.ctx, supermux.ForkOptions{ID: in.ID})
+	s, err := c.session().Fork(c.ctx, supermux.ForkOptions{ID: in.ID, Owner: cmp.Or(in.Owner, &c.token.User)})
 	return describe(c, s, err)
 }
 

@@ -154,9 +154,12 @@ func (a *agent) reply(id json.RawMessage, result string) {
 	a.send(true, `{"jsonrpc":"2.0","id":%s,"result":%s}`, id, result)
 }
 
-const update = `{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"load","update":{"sessionUpdate":`
+const (
+	update    = `{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"load","update":{"sessionUpdate":`
+	chunkLine = update + `"agent_message_chunk","content":{"type":"text","text":"%s"}}}}`
+)
 
 // chunk takes text that is already escaped for JSON.
 func (a *agent) chunk(flush bool, text string) {
-	a.send(flush, update+`"agent_message_chunk","content":{"type":"text","text":"%s"}}}}`, text)
+	a.send(flush, chunkLine, text)
 }

@@ -40,8 +40,12 @@ func (a *agent) play(ctx context.Context, script string) error {
 				a.chunk(i == n-1, strings.TrimSuffix(Chunk(i, m), "\n")+`\n`)
 			}
 		case "pace":
-			for i, began := 0, time.Now(); i < n && wait(ctx, time.Until(began.Add(time.Duration(i*m)*time.Microsecond))); i++ {
-				a.chunk(true, fmt.Sprintf(`%d %d\n`, i, time.Now().UnixNano()))
+			// Each step leaves nothing buffered, and a pipe takes so short a line in one piece.
+			err := beat(ctx, n, time.Duration(m)*time.Microsecond, func(i int) []byte {
+				return fmt.Appendf(nil, chunkLine+"\n", fmt.Sprintf(`%d %d\n`, i, time.Now().UnixNano()))
+			})
+			if err != nil {
+				return err
 			}
 		case "tools":
 			for i := 0; i < n && ctx.Err() == nil; i++ {

@@ -112,7 +112,8 @@ type CreateRequest struct {
 
 // ForkRequest copies a session's conversation into a new one.
 type ForkRequest struct {
-	ID string `json:"id,omitempty"`
+	ID    string  `json:"id,omitempty"`
+	Owner *string `json:"owner,omitempty"`
 	Environment
 }
 

@@ -185,7 +185,7 @@ func (w *watcher) findEnd(ctx context.Context, id string, request event.Event) (
 	if unreadable == nil {
 		return end, false // it is still on its way
 	}
-	for entry, err := range w.Hub.Audit(ctx, request.SessionID) {
+	for entry, err := range w.Hub.Audit(ctx, supermux.AuditFilter{SessionID: request.SessionID}) {
 		if err == nil && entry.RequestID == id && entry.Outcome != "" {
 			return resolutionOf(entry), true
 		}

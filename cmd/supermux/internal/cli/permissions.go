@@ -96,7 +96,7 @@ func (a *app) auditCommand() *cobra.Command {
 func (a *app) audit(ctx context.Context, hub *supermux.Hub, session string) error {
 	list := a.list("TIME", "SESSION", "DECISION", "BY", "WHAT")
 	read := func(id string) (found bool, err error) {
-		for entry, err := range hub.Audit(ctx, id) {
+		for entry, err := range hub.Audit(ctx, supermux.AuditFilter{SessionID: id}) {
 			if err != nil {
 				return found, err
 			}

@@ -1,0 +1,31 @@
+package bus
+
+import "context"
+
+// widening is how much further back each look for the latest messages starts.
+const widening = 8
+
+// skipToLast moves the reader to the start of its Last messages. It looks near
+// the end first, so the cost does not grow with the history.
+func (r *reader) skipToLast(ctx context.Context) error {
+	end, err := r.conn.Last(ctx, r.Stream, r.Hub, r.Session, "")
+	if err != nil || end.StreamSeq <= r.After {
+		return err
+	}
+	look := Query{Stream: r.Stream, Hub: r.Hub, Session: r.Session, Leaves: r.Leaves, After: end.StreamSeq}
+	for span := uint64(r.Last); look.After > r.After; span *= widening {
+		look.After = end.StreamSeq - min(span, end.StreamSeq-r.After)
+		var found []uint64
+		for stored, err := range r.conn.Read(ctx, look) {
+			if err != nil {
+				return err
+			}
+			found = append(found, stored.StreamSeq)
+		}
+		if len(found) >= r.Last {
+			r.After, r.Exact = found[len(found)-r.Last]-1, false
+			break
+		}
+	}
+	return nil
+}
