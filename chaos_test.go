@@ -45,6 +45,16 @@ func TestChaos(t *testing.T) {
 		playing.Go(func() { p.play(&over) })
 	}
 
+	// The players have a consumer each. These followers, on another connection, share one.
+	crowd := must(supermux.Connect(k.ctx, supermux.ConnectOptions{StateDir: k.options.StateDir}))
+	defer crowd.Close(k.ctx)
+	idle, _ := k.loadSession(supermux.SessionOptions{})
+	defer idleFollowers(k.rig, crowd.Session(idle.ID()), enoughToShare)()
+	var sharing sync.WaitGroup
+	for _, p := range players {
+		sharing.Go(func() { p.shared = followToTheClose(k.rig, crowd.Session(p.session.ID()), func(event.Event) {}) })
+	}
+
 	random := rand.New(rand.NewPCG(*chaosSeed, 0))
 	for range *kills {
 		switch random.IntN(4) {
@@ -67,6 +77,10 @@ func TestChaos(t *testing.T) {
 	}
 	over.Store(true)
 	playing.Wait()
+	for _, p := range players {
+		k.ok(p.session.Close(k.ctx))
+	}
+	sharing.Wait()
 
 	events, answers := 0, 0
 	for _, p := range players {
@@ -79,12 +93,12 @@ func TestChaos(t *testing.T) {
 // player keeps one session busy, through one subscription for the whole test.
 type player struct {
 	*rig
-	session     *supermux.Session
-	told        func() []load.Answer
-	gateDecides bool
-	answering   chan<- struct{}
-	seen        []event.Event
-	sent        int
+	session      *supermux.Session
+	told         func() []load.Answer
+	gateDecides  bool
+	answering    chan<- struct{}
+	seen, shared []event.Event
+	sent         int
 }
 
 func (p *player) send() {
@@ -129,8 +143,8 @@ func wanted(command string) bool { return command[len(command)-1]%2 == 0 }
 
 func (p *player) check() {
 	stored := p.history(p.session)
-	if len(stored) < len(p.seen) || !reflect.DeepEqual(stored[:len(p.seen)], p.seen) {
-		p.Fatal("the subscriber's events are not the stored ones")
+	if len(stored) < len(p.seen) || !reflect.DeepEqual(stored[:len(p.seen)], p.seen) || !reflect.DeepEqual(stored, p.shared) {
+		p.Fatal("a subscriber's events are not the stored ones")
 	}
 	var text strings.Builder
 	for _, delta := range bodies[event.AssistantDelta](p.seen) {

@@ -47,6 +47,8 @@ type Conn struct {
 	// link ends at the next disconnection, and era at the next reconnection.
 	link, era       context.Context
 	endLink, endEra context.CancelCauseFunc
+	// fans is by hub.
+	fans map[string]*fan
 }
 
 // DialLocal connects to the local side of an embedded server.
@@ -85,7 +87,7 @@ func DialCluster(c wire.Cluster) (*Conn, error) {
 func Refused(err error) bool { return errors.Is(err, nats.ErrAuthorization) }
 
 func connect(url string, local bool, opts ...nats.Option) (*Conn, error) {
-	c := &Conn{local: local}
+	c := &Conn{local: local, fans: map[string]*fan{}}
 	c.life, c.close = context.WithCancelCause(context.Background())
 	c.link, c.endLink = context.WithCancelCause(c.life)
 	c.era, c.endEra = context.WithCancelCause(c.life)

@@ -70,6 +70,10 @@ type reader struct {
 	Query
 	conn  *Conn
 	yield func(Stored, error) bool
+	// pass, if set, takes the messages in its place, as they are.
+	pass func(delivery)
+	// stopped is set once yield wants no more.
+	stopped bool
 	// seq is that of the last event read, when reading one session.
 	seq uint64
 	// end is the last stream sequence to read, unless following.
@@ -82,6 +86,14 @@ func (r *reader) run(ctx context.Context) error {
 			return err
 		}
 	}
+	if r.Follow && r.Session != "" && r.Stream == Events {
+		return r.followSession(ctx)
+	}
+	return r.readAlone(ctx)
+}
+
+// readAlone reads through consumers of its own, one after another.
+func (r *reader) readAlone(ctx context.Context) error {
 	for failingSince := time.Now(); ; {
 		if !r.Follow {
 			last, err := r.conn.Last(ctx, r.Stream, r.Hub, r.Session, "")
@@ -179,18 +191,20 @@ func (r *reader) take(ctx context.Context, msg jetstream.Msg, streamSeq uint64) 
 	}
 	subject := msg.Subject()
 	wanted := len(r.Leaves) == 0 || slices.Contains(r.Leaves, subject[strings.LastIndexByte(subject, '.')+1:])
-	if wanted && mark.Seq > 0 {
+	if r.pass != nil {
+		r.pass(delivery{msg, streamSeq})
+	} else if wanted && mark.Seq > 0 {
 		data, err := r.conn.gather(ctx, msg.Headers(), msg.Data())
 		if err != nil {
 			return false, err
 		}
-		done = !r.yield(Stored{Mark: mark, Data: data}, nil)
+		r.stopped = !r.yield(Stored{Mark: mark, Data: data}, nil)
 	}
 	r.After, r.Exact = streamSeq, true
 	if r.Session != "" && mark.Seq > 0 {
 		r.seq = mark.Seq
 	}
-	return done || !r.Follow && streamSeq >= r.end, nil
+	return r.stopped || !r.Follow && streamSeq >= r.end, nil
 }
 
 // checkGap tells messages that aged out under a slow reader from those of a
