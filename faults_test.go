@@ -244,7 +244,7 @@ func TestASessionWhoseAgentLeftTheConfigIsKept(t *testing.T) {
 
 func TestAJournalIsTrimmedThoughItsQueueIsNeverEmpty(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, supermux.Options{Config: withLoad(supermux.Config{})})
+	r := newRig(t, supermux.Options{Config: withLoad(supermux.Config{}), Retention: supermux.Retention{Events: 10 * time.Minute}})
 	s, _ := r.loadSession(supermux.SessionOptions{})
 	first := must(filepath.Glob(filepath.Join(r.options.StateDir, "launches/*/journal-*")))[0]
 	const script = "stream 100 4096 ;; ask 1"

@@ -64,7 +64,7 @@ func (s *session) advance(now time.Time) {
 			s.startTurn(v.Queue[0], now)
 		}
 	default:
-		s.checkpoint(now)
+		s.checkpointAtRest(now)
 		s.saveLatest(now)
 	}
 }

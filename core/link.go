@@ -39,6 +39,8 @@ type launch struct {
 	heard    uint64
 	silences int
 	nextLook time.Time
+	// unsaved is about how many bytes of journal lie past the quiet point.
+	unsaved int64
 	// The turn that follows the entry heldAfter waits for a quiet point until heldUntil.
 	heldAfter uint64
 	heldUntil time.Time
@@ -131,6 +133,7 @@ func (s *session) read(l *launch, dir string, after uint64) {
 
 // observe does what an entry means for this hub alone, before it is projected.
 func (s *session) observe(l *launch, e keeper.Entry) keeper.Entry {
+	l.unsaved += int64(len(e.Line) + len(e.Note))
 	switch {
 	case s.view.Exited:
 	case e.Kind == keeper.Stdout:
@@ -167,7 +170,7 @@ func (s *session) finish() {
 	if err := s.save(); err != nil {
 		s.hub.options.Log.Warn("cannot save a session; its journal is kept", "session", s.id, "error", err)
 		s.record.Launch = at
-		s.reached(time.Now().Add(checkpointEvery), time.Time{})
+		s.reached(time.Now().Add(checkpointAfter), time.Time{})
 		return
 	}
 	if l.link != nil {

@@ -22,7 +22,7 @@ const (
 	maxWaitingRecords = 1024
 	// burstGap is the least time between two batches that hold only decisions.
 	// Storing each by itself would take the CPU from the next request.
-	burstGap = 10 * time.Millisecond
+	burstGap = 40 * time.Millisecond
 	// callerGap takes its place while a caller waits for them.
 	callerGap = time.Millisecond
 )

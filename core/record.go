@@ -15,10 +15,13 @@ import (
 	"github.com/supermux-go/supermux/keeper"
 )
 
+// Saving a record syncs it, so a busy session does that only once it has something to gain.
 const (
-	// checkpointEvery bounds how often a session's record is rewritten.
-	checkpointEvery = time.Second
-	// checkpointPatience is how long a queued turn waits for the last one's events to be stored.
+	// checkpointAfter is how long a session rests before its record is saved.
+	checkpointAfter = time.Second
+	// checkpointBytes is how much journal makes a queued turn wait for a quiet point.
+	checkpointBytes = 1 << 20
+	// checkpointPatience bounds that wait, which is for the last turn's events to be stored.
 	checkpointPatience = time.Second
 )
 
@@ -67,44 +70,29 @@ func (s *session) save() error {
 // One that goes on has new events to show how far it is.
 func (s *session) saveLatest(now time.Time) {
 	o, r := &s.outbox, &s.record
-	if o.empty() && o.stored != r.Stored && o.stored != r.Latest && s.reached(o.storedAt.Add(checkpointEvery), now) {
+	silence := min(time.Minute, s.hub.options.Events.Age/1000)
+	if o.empty() && o.stored != r.Stored && o.stored != r.Latest && s.reached(o.storedAt.Add(silence), now) {
 		r.Latest = o.stored
 		_ = state.Write(s.hub.folder.SessionPath(s.number), *r) // it matters only past retention
 	}
 }
 
-// checkpoint shortens the replay and the journal, when it is quiet.
-func (s *session) checkpoint(now time.Time) {
-	at := *s.record.Launch
-	if at.Entry == s.view.Entry || !s.view.Calm() || !s.outbox.empty() {
-		return
+// checkpointAtRest saves a session that has been idle for a moment.
+func (s *session) checkpointAtRest(now time.Time) {
+	if s.record.Launch.Entry != s.view.Entry && s.view.Calm() && s.outbox.empty() &&
+		s.reached(s.outbox.storedAt.Add(checkpointAfter), now) && s.reached(s.record.SavedAt.Add(checkpointAfter), now) {
+		s.checkpoint(now)
 	}
-	if !s.reached(s.record.SavedAt.Add(checkpointEvery), now) {
-		return
-	}
-	decoder, quiet := s.view.Checkpoint()
-	if !quiet {
-		return
-	}
-	before := s.record
-	at.Entry = s.view.Entry
-	s.record.Launch, s.record.Decoder = &at, decoder
-	if err := s.save(); err != nil {
-		s.hub.options.Log.Warn("cannot save a session; its journal keeps everything", "session", s.id, "error", err)
-		s.record, s.record.SavedAt = before, now // saveLatest must not write half of a quiet point
-		return
-	}
-	s.launch.link.Trim(at.Entry)
 }
 
-// checkpointBetweenTurns gives a quiet point to a session whose queue is never
-// empty. It reports whether the next turn may start.
+// checkpointBetweenTurns gives a quiet point to a session that never rests. It
+// reports whether the next turn may start.
 func (s *session) checkpointBetweenTurns(now time.Time) bool {
-	v, r := s.view, &s.record
-	if v.LastTurnEnd <= r.Launch.Entry || now.Sub(r.SavedAt) < checkpointEvery || !v.Calm() {
+	v, l := s.view, s.launch
+	if v.LastTurnEnd <= s.record.Launch.Entry || l.unsaved < min(checkpointBytes, s.hub.settings.Load().Limits.MaxJournal/8) || !v.Calm() {
 		return true
 	}
-	if l := s.launch; !s.outbox.empty() {
+	if !s.outbox.empty() {
 		if l.heldAfter != v.LastTurnEnd {
 			l.heldAfter, l.heldUntil = v.LastTurnEnd, now.Add(checkpointPatience)
 		}
@@ -112,6 +100,24 @@ func (s *session) checkpointBetweenTurns(now time.Time) bool {
 	}
 	s.checkpoint(now)
 	return true
+}
+
+// checkpoint shortens the replay and the journal, if the decoder is quiet too.
+func (s *session) checkpoint(now time.Time) {
+	decoder, quiet := s.view.Checkpoint()
+	if !quiet {
+		return
+	}
+	before, at := s.record, *s.record.Launch
+	at.Entry = s.view.Entry
+	s.record.Launch, s.record.Decoder = &at, decoder
+	if err := s.save(); err != nil {
+		s.hub.options.Log.Warn("cannot save a session; its journal keeps everything", "session", s.id, "error", err)
+		s.record, s.record.SavedAt = before, now // saveLatest must not write half of a quiet point
+		return
+	}
+	s.launch.unsaved = 0
+	s.launch.link.Trim(at.Entry)
 }
 
 // loadRecords reads every session, before anything in the folder is changed.
