@@ -12,7 +12,11 @@ import (
 	"github.com/supermux-go/supermux/keeper/internal/wire"
 )
 
-const batchSize = 256 << 10
+const (
+	batchSize = 256 << 10
+	// shortRead is enough for a link that keeps up with its agent, line by line.
+	shortRead = 4 << 10
+)
 
 // A buffer is borrowed only for the length of a read, so an idle link holds none.
 var readBuffers = sync.Pool{New: func() any { return new([batchSize]byte) }}
@@ -24,6 +28,8 @@ type reader struct {
 	rest []byte // the start of an unfinished record
 	last uint64
 	err  error
+	// busy says that the last read found much waiting.
+	busy bool
 }
 
 // next returns at least one entry, and how many bytes the entries took.
@@ -50,10 +56,14 @@ func (r *reader) fill() error {
 	var n int
 	var readErr error
 	err := r.raw.Read(func(fd uintptr) bool {
-		buffer := readBuffers.Get().(*[batchSize]byte)
-		defer readBuffers.Put(buffer)
-		if n, readErr = sys.Read(int(fd), buffer[:]); n > 0 {
-			r.rest = slices.Concat(r.rest, buffer[:n])
+		buffer := make([]byte, shortRead)
+		if r.busy {
+			large := readBuffers.Get().(*[batchSize]byte)
+			defer readBuffers.Put(large)
+			buffer = large[:]
+		}
+		if n, readErr = sys.Read(int(fd), buffer); n > 0 {
+			r.rest, r.busy = slices.Concat(r.rest, buffer[:n]), n >= shortRead
 		}
 		return !sys.Again(readErr)
 	})

@@ -36,6 +36,7 @@ type Writer struct {
 	segments    []Position // where each starts
 	file        int        // the last segment
 	unsynced    []int      // descriptors of the segments just before it
+	newSegment  bool       // the folder has changed since the last sync
 
 	head, pending Position // after the flushed entries, and after the added ones
 	recent        sys.Buffer
@@ -73,7 +74,7 @@ func (w *Writer) startSegment() error {
 	if w.file >= 0 {
 		w.unsynced = append(w.unsynced, w.file)
 	}
-	w.file, w.segments = fd, append(w.segments, w.head)
+	w.file, w.segments, w.newSegment = fd, append(w.segments, w.head), true
 	return writeAll(fd, wire.Preamble(wire.JournalMagic))
 }
 
@@ -169,14 +170,16 @@ func (w *Writer) Settle(idle bool) {
 // Unsynced returns a function that syncs all that has been written so far. It
 // may run on another goroutine.
 func (w *Writer) Unsynced() func() {
-	files := w.unsynced
-	w.unsynced = nil
+	files, folderToo := w.unsynced, w.newSegment
+	w.unsynced, w.newSegment = nil, false
 	if fd, err := syscall.Dup(w.file); err == nil {
 		files = append(files, fd)
 	}
 	return func() {
-		if fd, err := syscall.Open(w.dir, syscall.O_RDONLY|syscall.O_CLOEXEC, 0); err == nil {
-			files = append(files, fd)
+		if folderToo {
+			if fd, err := syscall.Open(w.dir, syscall.O_RDONLY|syscall.O_CLOEXEC, 0); err == nil {
+				files = append(files, fd)
+			}
 		}
 		for _, fd := range files {
 			_ = syscall.Fsync(fd)
