@@ -109,7 +109,9 @@ func (d *folderDialer) dial() (net.Conn, error) {
 		d.started = time.Time{}
 	} else if d.start != nil && time.Since(d.started) > startAgain {
 		d.failure = d.start(d.ctx)
-		d.started = time.Now()
+		if d.started = time.Now(); d.failure == nil {
+			return bus.DialSocket(d.dir) // it may be ready already
+		}
 	}
 	return conn, err
 }

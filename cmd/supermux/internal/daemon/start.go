@@ -7,8 +7,9 @@ import (
 	"errors"
 	"io"
 	"os"
-	"os/exec"
+	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -38,20 +39,26 @@ func Start() error {
 		return err
 	}
 	defer ready.Close()
-	cmd := exec.Command(self(), "hub", "run", "--background")
-	cmd.Dir, cmd.Env = "/", os.Environ()
-	if os.Getenv("SUPERMUX_HOME") != "" {
-		cmd.Env = append(cmd.Env, "SUPERMUX_HOME="+dir) // it may have been relative
+	null, err := os.Open(os.DevNull)
+	if err != nil {
+		return errors.Join(err, tell.Close())
 	}
-	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = log, log, []*os.File{tell}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	defer null.Close()
+	env := os.Environ()
+	if i := slices.IndexFunc(env, func(v string) bool { return strings.HasPrefix(v, "SUPERMUX_HOME=") }); os.Getenv("SUPERMUX_HOME") != "" {
+		env[i] = "SUPERMUX_HOME=" + dir // it may have been relative
+	}
 	keepDescriptors()
-	err = cmd.Start()
+	// os/exec would first try the kernel out with a process of its own, for 1 ms or more.
+	program := self()
+	pid, err := syscall.ForkExec(program, []string{program, "hub", "run", "--background"}, &syscall.ProcAttr{
+		Dir: "/", Env: env, Files: []uintptr{null.Fd(), log.Fd(), log.Fd(), tell.Fd()}, Sys: &syscall.SysProcAttr{Setsid: true},
+	})
 	tell.Close()
 	if err != nil {
-		return api.Errorf(api.ErrHubUnavailable, "cannot start a hub: %v", err)
+		return api.Errorf(api.ErrHubUnavailable, "cannot start %s as a hub: %v", program, err)
 	}
-	go func() { _ = cmd.Wait() }() // only to reap it
+	go func() { _, _ = syscall.Wait4(pid, nil, 0, nil) }() // only to reap it
 	return awaitReady(ready, log.Name())
 }
 
