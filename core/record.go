@@ -62,7 +62,7 @@ func (s *session) save() error {
 	if err := s.hub.grants.Save(); err != nil {
 		return err
 	}
-	s.record.Facts, s.record.Stored, s.record.Latest, s.record.SavedAt = s.view.Facts.Clone(), s.outbox.stored, bus.Mark{}, time.Now()
+	s.record.Facts, s.record.Stored, s.record.Latest, s.record.SavedAt = s.view.Snapshot(), s.outbox.stored, bus.Mark{}, time.Now()
 	return state.Write(s.hub.folder.SessionPath(s.number), s.record)
 }
 

@@ -55,8 +55,8 @@ type Facts struct {
 	WarnedUnattended bool         `json:"warnedUnattended,omitempty"`
 }
 
-// Clone returns a copy that later entries leave as it is.
-func (f Facts) Clone() Facts {
+// Snapshot returns a copy that later entries leave as it is.
+func (f Facts) Snapshot() Facts {
 	f.Queue, f.Sent = slices.Clone(f.Queue), slices.Clone(f.Sent)
 	return f
 }
@@ -108,7 +108,7 @@ type Projection struct {
 
 // New returns a session's projection, with no launch.
 func New(session, agent string, budget api.Budget, facts Facts) *Projection {
-	return &Projection{Facts: facts.Clone(), session: session, agent: agent, budget: budget}
+	return &Projection{Facts: facts.Snapshot(), session: session, agent: agent, budget: budget}
 }
 
 // Begin readies it for a launch's entries after the given one. The decoder is
