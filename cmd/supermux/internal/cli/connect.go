@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -17,6 +18,9 @@ import (
 
 // lastEvents lets a follower show what a stopped hub had already sent.
 const lastEvents = 300 * time.Millisecond
+
+// recentDecisions is how much of the audit is searched for the start of an id.
+const recentDecisions = 10_000
 
 var errHubStopped = api.Errorf(api.ErrHubUnavailable, "the hub was stopped, and its sessions closed")
 
@@ -98,6 +102,23 @@ func findRequest(ctx context.Context, hub *supermux.Hub, start string) (id strin
 		return start, request, err
 	}
 	return request.RequestID(), request, nil
+}
+
+// findEnded gives the whole id of a request that ended lately, or "". The hub
+// knows such a request only by that.
+func findEnded(ctx context.Context, hub *supermux.Hub, start string) (string, error) {
+	var ids []string
+	for entry, err := range hub.Audit(ctx, supermux.AuditFilter{Last: recentDecisions}) {
+		if err != nil {
+			return "", err
+		}
+		if entry.RequestID != "" {
+			ids = append(ids, entry.RequestID)
+		}
+	}
+	slices.Sort(ids)
+	id, _, err := byPrefix(slices.Compact(ids), func(id string) string { return id }, "request", start)
+	return id, err
 }
 
 // byPrefix finds the item with that id, or else the only one whose id starts so.

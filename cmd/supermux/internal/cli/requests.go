@@ -2,12 +2,14 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/supermux-go/supermux"
+	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/cmd/supermux/internal/ask"
 	"github.com/supermux-go/supermux/cmd/supermux/internal/view"
 	"github.com/supermux-go/supermux/event"
@@ -50,6 +52,13 @@ func (a *app) onRequest(answer func(request event.Event, args []string) (permiss
 			return err
 		}
 		resolved, err := hub.Respond(ctx, id, given)
+		if errors.Is(err, api.ErrRequestNotFound) {
+			if whole, failure := findEnded(ctx, hub, id); failure != nil {
+				err = failure
+			} else if whole != "" {
+				resolved, err = hub.Respond(ctx, whole, given)
+			}
+		}
 		if err != nil {
 			return err
 		}
