@@ -272,3 +272,15 @@ func TestReasonNamesNoListWhereNoneApplies(t *testing.T) {
 		}
 	}
 }
+
+func TestAFailedStepIsNamedInTheReason(t *testing.T) {
+	failed := func(why string) Step { return Step{Configured: true, Done: true, Err: errors.New(why)} }
+	const want = "make is not on the list; the judge failed: no key; the before-approval hook failed: timeout"
+	for _, in := range []Input{{}, {Unattended: true}, {StoppedAsking: true}} {
+		in.Facts, in.Spec = Inspect(line("make"), nowhere), at(permission.Smart)
+		in.Judge, in.BeforeApproval = failed("no key"), failed("timeout")
+		if v := Decide(in); v.Decision == permission.Allow || !strings.HasPrefix(v.Reason, want) {
+			t.Errorf("unattended %v, stopped asking %v: %s, as %q", in.Unattended, in.StoppedAsking, v.Decision, v.Reason)
+		}
+	}
+}

@@ -91,29 +91,32 @@ func Decide(in Input) Verdict {
 	}
 	asks := Verdict{Decision: permission.Undecided, By: s.by, Reason: s.reason, Protected: s.protected}
 	if s.judged {
-		if v, answered := consult(in.Judge, permission.ByJudge, "the judge", asks); answered {
+		if v, answered := consult(in.Judge, permission.ByJudge, "the judge", &asks); answered {
 			return v
 		}
 	}
-	if v, answered := consult(in.BeforeApproval, permission.ByBeforeApproval, "the before-approval hook", asks); answered {
+	if v, answered := consult(in.BeforeApproval, permission.ByBeforeApproval, "the before-approval hook", &asks); answered {
 		return v
 	}
 	switch {
 	case in.Unattended:
-		return refuse(permission.ByUnattended, s.reason+"; nobody is present to approve it", s.protected)
+		return refuse(permission.ByUnattended, asks.Reason+"; nobody is present to approve it", s.protected)
 	case in.StoppedAsking:
-		return refuse(permission.ByExpiry, s.reason+"; the user is away, and an earlier request of this turn expired", s.protected)
+		return refuse(permission.ByExpiry, asks.Reason+"; the user is away, and an earlier request of this turn expired", s.protected)
 	}
 	asks.Card, asks.Options = s.card, c.options(s)
 	return asks
 }
 
-// consult reads a step that may allow, refuse or pass. An error passes.
-func consult(step Step, by, name string, asks Verdict) (v Verdict, answered bool) {
+// consult reads a step that may allow, refuse or pass. An error passes, and
+// joins the reason for asking, which is where the user learns of it.
+func consult(step Step, by, name string, asks *Verdict) (v Verdict, answered bool) {
 	switch {
 	case step.due():
 		asks.Need = by
-		return asks, true
+		return *asks, true
+	case step.Configured && step.Err != nil:
+		asks.Reason += "; " + name + " failed: " + step.Err.Error()
 	case step.says(permission.Allow):
 		return allow(by, cmp.Or(step.Ruling.Reason, name+" allowed the call")), true
 	case step.says(permission.Deny):

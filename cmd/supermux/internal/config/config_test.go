@@ -250,6 +250,18 @@ func TestTheJudgesKeyIsLookedUpWhenItIsNeeded(t *testing.T) {
 	}
 }
 
+func TestTheJudgesErrorLeavesOutItsURL(t *testing.T) {
+	model := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	defer model.Close()
+	c, err := Parse(testPath, fmt.Appendf(nil, "[judge]\napi = 'openai'\nurl = %q\nmodel = 'm'", model.URL+"?key=dummy"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := c.SDK.Judge(t.Context(), permission.Review{}); err == nil || strings.Contains(err.Error(), "dummy") {
+		t.Errorf("the error is %v", err)
+	}
+}
+
 func TestTheManualNamesEveryKeyAndItsExamplesLoad(t *testing.T) {
 	manual := mustRead(t, "../../../../docs/config.md")
 	var check func(table reflect.Type)

@@ -3,8 +3,10 @@ package config
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"net"
+	"net/url"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -148,7 +150,12 @@ func (c *Config) convertJudge() error {
 		if err != nil {
 			return ruling, err
 		}
-		return ask(ctx, r)
+		ruling, err = ask(ctx, r)
+		// The error is shown on the card, and the URL's query may hold a key.
+		if failure, ok := errors.AsType[*url.Error](err); ok {
+			err = failure.Err
+		}
+		return ruling, err
 	}
 	return nil
 }
