@@ -14,6 +14,9 @@ const Mark = "[redacted]"
 // minValue is the length below which hiding a value would only garble the text.
 const minValue = 4
 
+// minFolded is the length below which a value in lower case may be a common word.
+const minFolded = 12
+
 // Filter hides a fixed set of secrets. It is safe for concurrent use.
 type Filter struct {
 	values []string
@@ -21,13 +24,17 @@ type Filter struct {
 }
 
 // New returns a filter for the values, also as they are written inside a JSON
-// string or a URL, and for well-known token shapes.
+// string, a URL or a host's name, and for well-known token shapes.
 func New(values []string) *Filter {
 	f := &Filter{starts: newPrefilter()}
 	for _, v := range values {
 		if len(v) >= minValue {
 			quoted := quote(v)
 			f.values = append(f.values, strings.Clone(v), quoted[1:len(quoted)-1], url.QueryEscape(v))
+		}
+		// A call's host is put in lower case before anything is hidden.
+		if len(v) >= minFolded && url.QueryEscape(v) == v {
+			f.values = append(f.values, strings.Clone(strings.ToLower(v)))
 		}
 	}
 	slices.Sort(f.values)

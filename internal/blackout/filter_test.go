@@ -251,3 +251,10 @@ func BenchmarkString60MiB(b *testing.B) {
 		})
 	}
 }
+
+func TestAValueInAHostsName(t *testing.T) {
+	f := New([]string{"Zq81-xLmn0pWk", "Staging"})
+	if got, want := f.String("zq81-xlmn0pwk.staging.example"), marked("█.staging.example"); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
