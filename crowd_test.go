@@ -85,3 +85,23 @@ func TestFollowersLoseNothingAsTheyBeginAndCeaseToShareAConsumer(t *testing.T) {
 		t.Fatalf("of %d events, the quick follower got %d and the frozen one %d, or not the stored ones", len(stored), len(quick), len(frozen))
 	}
 }
+
+func TestAnIdleFollowersCursorMayAgeOutBeforeItSharesAConsumer(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, supermux.Options{Config: withLoad(supermux.Config{}), Retention: supermux.Retention{EventBytes: 2 << 20}})
+	idle, _ := r.loadSession(supermux.SessionOptions{})
+	busy, _ := r.loadSession(supermux.SessionOptions{})
+	filter, first := supermux.Filter{SessionID: idle.ID(), Cursor: must(r.hub.Cursor(r.ctx))}, make(chan error, 1)
+	go func() {
+		for _, err := range r.hub.Events(r.ctx, filter) {
+			first <- err
+			return
+		}
+	}()
+	for range 6 {
+		r.wait(must(busy.Send(r.ctx, "stream 100 4096")), event.ReasonOK)
+	}
+	defer idleFollowers(r, busy, enoughToShare)()
+	r.wait(must(idle.Send(r.ctx, "stream 1 8")), event.ReasonOK)
+	r.ok(<-first)
+}

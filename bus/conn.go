@@ -129,6 +129,12 @@ func (c *Conn) within(ctx context.Context, span *context.Context) (context.Conte
 	return ctx, func() { stop(); cancel(nil) }
 }
 
+// undated hides a caller's deadline. JetStream would wait that long, and not
+// apiTimeout, for the reply to a call that was lost.
+type undated struct{ context.Context }
+
+func (undated) Deadline() (time.Time, bool) { return time.Time{}, false }
+
 // pause waits before another attempt, and reports why there should be none.
 func (c *Conn) pause(ctx context.Context) error {
 	select {

@@ -57,18 +57,11 @@ func (r *reader) followSession(ctx context.Context) error {
 	f := r.conn.fanOf(r.Hub)
 	f.count(1)
 	defer f.count(-1)
+	if r.Exact {
+		r.anchor(ctx)
+	}
 	for {
-		var err error
-		untilFanned, fanned := context.WithCancel(ctx)
-		m := f.join(ctx, r, fanned)
-		if m == nil {
-			err = r.readAlone(untilFanned)
-		} else {
-			err = r.readAsMember(ctx, f, m)
-		}
-		failed := err != nil && (untilFanned.Err() == nil || ctx.Err() != nil)
-		f.leave(r, m)
-		fanned()
+		failed, err := r.readUntilChange(ctx, f)
 		if r.stopped || errors.Is(err, api.ErrCursorExpired) {
 			return err
 		}
@@ -77,6 +70,29 @@ func (r *reader) followSession(ctx context.Context) error {
 				return err
 			}
 		}
+	}
+}
+
+// readUntilChange reads until the follower must join the fan, or is out of it.
+func (r *reader) readUntilChange(ctx context.Context, f *fan) (failed bool, err error) {
+	untilFanned, fanned := context.WithCancel(ctx)
+	defer fanned()
+	m := f.join(ctx, r, fanned)
+	defer f.leave(r, m)
+	if m == nil {
+		err = r.readAlone(untilFanned)
+	} else {
+		err = r.readAsMember(ctx, f, m)
+	}
+	return err != nil && (untilFanned.Err() == nil || ctx.Err() != nil), err
+}
+
+// anchor learns the seq at a cursor that is past its session's last event. Each
+// change of consumer would otherwise fail once other sessions had aged that cursor out.
+func (r *reader) anchor(ctx context.Context) {
+	last, err := r.conn.Last(ctx, r.Stream, r.Hub, r.Session, "")
+	if err == nil && last.StreamSeq <= r.After && r.checkRetained(ctx) == nil {
+		r.seq = last.Seq
 	}
 }
 

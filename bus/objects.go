@@ -79,14 +79,58 @@ func (c *Conn) gather(ctx context.Context, header nats.Header, data []byte) ([]b
 	if !spilled {
 		return data, nil
 	}
-	store, err := c.js.ObjectStore(ctx, bucket)
-	if err == nil {
-		data, err = store.GetBytes(ctx, name)
-	}
-	if errors.Is(err, jetstream.ErrObjectNotFound) || errors.Is(err, jetstream.ErrDigestMismatch) {
+	data, err := c.fetch(undated{ctx}, bucket, name)
+	if errors.Is(err, jetstream.ErrObjectNotFound) {
 		return nil, api.Errorf(api.ErrCursorExpired, "the large body %s is past retention; read on from a later event", name)
 	}
 	return data, err
+}
+
+// fetch reads an object's chunks itself. The store's own Get has one timeout for
+// any size, and when it is cancelled either hangs or reports a damaged object.
+func (c *Conn) fetch(ctx context.Context, bucket, name string) ([]byte, error) {
+	info, subject, err := c.findChunks(ctx, bucket, name)
+	if err != nil {
+		return nil, err
+	}
+	chunks, stop, err := c.open(ctx, "OBJ_"+bucket, subject, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer stop()
+	data := make([]byte, 0, min(info.Size, minObjectBytes))
+	for n := range uint64(info.Chunks) {
+		chunk, err := nextStored(ctx, chunks)
+		if err != nil {
+			return nil, err
+		}
+		if meta, err := chunk.Metadata(); err != nil || meta.Sequence.Consumer != n+1 {
+			return nil, errLinkChanged
+		}
+		data = append(data, chunk.Data()...)
+	}
+	return data, nil
+}
+
+// findChunks counts an object as not found once any of it has aged out.
+func (c *Conn) findChunks(ctx context.Context, bucket, name string) (info *jetstream.ObjectInfo, subject string, err error) {
+	store, err := c.js.ObjectStore(ctx, bucket)
+	if err == nil {
+		info, err = store.GetInfo(ctx, name)
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	backing, err := c.js.Stream(ctx, "OBJ_"+bucket)
+	if err != nil {
+		return nil, "", err
+	}
+	subject = "$O." + bucket + ".C." + info.NUID
+	kept, err := backing.Info(ctx, jetstream.WithSubjectFilter(subject))
+	if err == nil && kept.State.Subjects[subject] < uint64(info.Chunks) {
+		err = jetstream.ErrObjectNotFound
+	}
+	return info, subject, err
 }
 
 // discard removes the body of a call or reply, which is not blacked out. If that

@@ -60,7 +60,7 @@ func unavailable(cause error) error {
 func (c *Conn) Read(ctx context.Context, q Query) iter.Seq2[Stored, error] {
 	return func(yield func(Stored, error) bool) {
 		r := reader{conn: c, Query: q, yield: yield}
-		if err := r.run(ctx); err != nil {
+		if err := r.run(undated{ctx}); err != nil {
 			yield(Stored{}, err)
 		}
 	}
@@ -132,7 +132,7 @@ func (r *reader) consume(outer context.Context) error {
 			return err
 		}
 	}
-	messages, stop, err := r.open(ctx)
+	messages, stop, err := r.conn.open(ctx, r.Stream.name(r.Hub), r.Stream.subject(r.Hub, r.Session, ""), r.After)
 	if err != nil {
 		return err
 	}
@@ -156,17 +156,20 @@ func (r *reader) next(ctx context.Context, messages jetstream.MessagesContext) (
 	if r.Follow {
 		return messages.Next(jetstream.NextContext(ctx))
 	}
-	// The end may have been removed meanwhile.
+	return nextStored(ctx, messages)
+}
+
+// nextStored waits only briefly, as what is expected may have been removed meanwhile.
+func nextStored(ctx context.Context, messages jetstream.MessagesContext) (jetstream.Msg, error) {
 	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
 	defer cancel()
 	return messages.Next(jetstream.NextContext(ctx))
 }
 
-func (r *reader) open(ctx context.Context) (jetstream.MessagesContext, func(), error) {
-	stream := r.Stream.name(r.Hub)
-	consumer, err := r.conn.js.CreateConsumer(ctx, stream, jetstream.ConsumerConfig{
-		FilterSubject: r.Stream.subject(r.Hub, r.Session, ""),
-		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: r.After + 1,
+func (c *Conn) open(ctx context.Context, stream, subject string, after uint64) (jetstream.MessagesContext, func(), error) {
+	consumer, err := c.js.CreateConsumer(ctx, stream, jetstream.ConsumerConfig{
+		FilterSubject: subject,
+		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
 		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1,
 		InactiveThreshold: 30 * time.Second,
 	})
@@ -180,7 +183,7 @@ func (r *reader) open(ctx context.Context) (jetstream.MessagesContext, func(), e
 	return messages, func() {
 		messages.Stop()
 		// No reply is awaited: a consumer that stays behind times out.
-		_ = r.conn.nats.PublishRequest("$JS.API.CONSUMER.DELETE."+stream+"."+consumer.CachedInfo().Name, "_INBOX.unread", nil)
+		_ = c.nats.PublishRequest("$JS.API.CONSUMER.DELETE."+stream+"."+consumer.CachedInfo().Name, "_INBOX.unread", nil)
 	}, nil
 }
 

@@ -179,7 +179,7 @@ func (c *Conn) Seek(ctx context.Context, hub, session string, seq, latest uint64
 // retry rides out a hub's restart or a cluster's election.
 func (c *Conn) retry(ctx context.Context, try func(context.Context) error) error {
 	for giveUp := time.Now().Add(patience); ; {
-		attempt, cancel := c.within(ctx, &c.link)
+		attempt, cancel := c.within(undated{ctx}, &c.link)
 		err := try(attempt)
 		cancel()
 		if err == nil {
