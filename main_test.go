@@ -47,15 +47,15 @@ func withLoad(c supermux.Config) supermux.Config {
 }
 
 type hubSettings struct {
-	StateDir string
-	Limits   api.Limits
+	StateDir, KeeperBinary string
+	Limits                 api.Limits
 }
 
 func playHub(settings string) {
 	var s hubSettings
 	_ = json.Unmarshal([]byte(settings), &s)
 	must(supermux.Open(context.Background(), supermux.Options{
-		StateDir: s.StateDir, Config: withLoad(supermux.Config{Limits: s.Limits}), Logger: slog.Default(),
+		StateDir: s.StateDir, KeeperBinary: s.KeeperBinary, Config: withLoad(supermux.Config{Limits: s.Limits}), Logger: slog.Default(),
 	}))
 	fmt.Println("ready")
 	_, _ = io.Copy(io.Discard, os.Stdin) // until the test has gone
@@ -90,7 +90,7 @@ func newKillable(t *testing.T, limits api.Limits, patience time.Duration) *killa
 
 // spawn starts a hub, and returns a function that waits until it is ready.
 func (k *killable) spawn() (ready func()) {
-	k.process = exec.Command(self, "play-hub", string(must(json.Marshal(hubSettings{k.options.StateDir, k.limits}))))
+	k.process = exec.Command(self, "play-hub", string(must(json.Marshal(hubSettings{k.options.StateDir, k.options.KeeperBinary, k.limits}))))
 	k.process.Env, k.process.Stderr = append(k.options.Env, "GORACE=halt_on_error=1"), os.Stderr
 	must(k.process.StdinPipe())
 	out := bufio.NewReader(must(k.process.StdoutPipe()))

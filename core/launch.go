@@ -145,7 +145,9 @@ func (s *session) startKeeper(b *blueprint) (*keeper.Link, error) {
 	ctx, cancel := context.WithTimeout(s.hub.life, keeperPatience)
 	defer cancel()
 	link, err := keeper.Start(ctx, config)
-	if err != nil {
+	if err != nil && s.hub.life.Err() != nil {
+		return nil, errLeaving // the agent has not failed, and is the next hub's to start
+	} else if err != nil {
 		return nil, api.Errorf(api.ErrAgentFailed, "cannot start %s: %v", b.about.Name, err)
 	}
 	return link, nil

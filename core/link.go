@@ -145,8 +145,12 @@ func (s *session) observe(l *launch, e keeper.Entry) keeper.Entry {
 	case e.Kind == keeper.Exit && e.Seq == 0:
 		e.Seq = s.view.Entry + 1
 		if stored := s.outbox.stored.Position; stored.Launch == s.record.Launch.Number && stored.Entry >= e.Seq {
-			e.Seq = stored.Entry + 1
-			s.adoptStored()
+			// Once the session has failed, this exit's events are stored already.
+			if s.adoptStored(); s.view.State != event.Failed {
+				e.Seq = stored.Entry + 1
+			}
+		} else if l.link == nil && s.view.Entry == 0 && s.wantsAgent() {
+			s.view.Ending = relaunch.Ending // a hub died before this keeper had started
 		}
 	case e.Kind == keeper.Exit:
 		if _, undecoded := l.driver.(mute); undecoded {

@@ -45,6 +45,8 @@ type record struct {
 	Stored bus.Mark      `json:"stored"`
 	Latest bus.Mark      `json:"latest,omitzero"`
 	Launch *launchRecord `json:"launch,omitempty"`
+	// Offline are the notes since the quiet point of a session with no launch.
+	Offline []offlineNote `json:"offline,omitempty"`
 }
 
 // launchRecord is a keeper that may be alive.
@@ -63,6 +65,7 @@ func (s *session) save() error {
 		return err
 	}
 	s.record.Facts, s.record.Stored, s.record.Latest, s.record.SavedAt = s.view.Snapshot(), s.outbox.stored, bus.Mark{}, time.Now()
+	s.record.Offline = nil
 	return state.Write(s.hub.folder.SessionPath(s.number), s.record)
 }
 
@@ -138,6 +141,9 @@ func (h *Hub) loadRecords() error {
 		}
 		h.sessions[r.Options.ID] = h.newSession(number, r)
 		h.number = max(h.number, number, r.Stored.Position.Launch)
+		for _, note := range r.Offline {
+			h.number = max(h.number, note.Launch)
+		}
 		if r.Launch != nil {
 			h.launches[r.Launch.Number] = keeper.PID(h.folder.LaunchDir(r.Launch.Number))
 			h.number = max(h.number, r.Launch.Number)

@@ -19,12 +19,15 @@ func (h *Hub) recoverSessions(ctx context.Context) error {
 	defer cancel()
 	var caughtUp []chan struct{}
 	for _, s := range h.allSessions() {
-		if s.record.Launch == nil && !s.wantsAgent() {
+		takeUp := func() { s.attach(nil) }
+		if len(s.record.Offline) > 0 {
+			takeUp = s.replayOffline
+		} else if s.record.Launch == nil && !s.wantsAgent() {
 			continue
 		}
 		done := make(chan struct{})
 		caughtUp = append(caughtUp, done)
-		s.post(func() { s.attach(nil) })
+		s.post(takeUp)
 		h.replaying.Add(1)
 		go func() {
 			_ = s.do(func() (bool, error) { return true, nil })
