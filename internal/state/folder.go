@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/internal/wire"
@@ -21,6 +22,9 @@ import (
 
 // version is that of every file here, and of the notes in the journals.
 const version = 1
+
+// lockPatience bounds the wait for a lock whose hub is dead.
+const lockPatience = 2 * time.Second
 
 // ErrNewer is in the error for a file that a later version wrote.
 var ErrNewer = errors.New("was written by a newer version of supermux and has been left as it is; upgrade to use it")
@@ -52,7 +56,7 @@ func Lock(dir, name string) (*Folder, error) {
 	if err != nil {
 		return nil, api.Errorf(api.ErrInvalidInput, "cannot use the state folder: %v; name one that you can write to", err)
 	}
-	if err := syscall.Flock(int(f.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+	if !f.takeLock() {
 		f.lock.Close()
 		return nil, api.Errorf(api.ErrStateLocked, "another hub has %s; join it with Connect, stop it with `supermux hub stop`, or use another folder", dir)
 	}
@@ -61,6 +65,21 @@ func Lock(dir, name string) (*Folder, error) {
 		return nil, err
 	}
 	return f, nil
+}
+
+// takeLock waits only for a dead hub's lock, which a child that it was starting
+// holds until its exec.
+func (f *Folder) takeLock() bool {
+	for giveUp := time.Now().Add(lockPatience); syscall.Flock(int(f.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil; {
+		text, _ := os.ReadFile(f.lock.Name())
+		pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
+		if err != nil || !errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) || time.Now().After(giveUp) {
+			return false
+		}
+		time.Sleep(time.Millisecond)
+	}
+	_, _ = f.lock.WriteAt(fmt.Appendf(nil, "%-10d\n", os.Getpid()), 0) // without it, the next hub does not wait
+	return true
 }
 
 func (f *Folder) prepare(name string) error {
