@@ -270,6 +270,15 @@ func TestAJournalIsTrimmedThoughItsQueueIsNeverEmpty(t *testing.T) {
 	equal(r, "the turns that ended", len(bodies[event.TurnComplete](r.history(s))), sent)
 }
 
+// callWithKey performs an operation as a client's retry does, and returns the reply and its error code.
+func (r *rig) callWithKey(subject, key string, body []byte) (string, api.Code) {
+	socket := bus.Dialer(func() (net.Conn, error) { return bus.DialSocket(r.options.StateDir) })
+	conn := must(nats.Connect("", nats.InProcessServer(socket), nats.Name("local")))
+	defer conn.Close()
+	reply := must(conn.RequestMsgWithContext(r.ctx, &nats.Msg{Subject: subject, Data: body, Header: nats.Header{"Supermux-Caller": {`{"key":"` + key + `"}`}}}))
+	return string(reply.Data), api.Code(reply.Header.Get("Supermux-Error"))
+}
+
 func TestARetriedAnswerSucceedsAfterItsJournalIsGone(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, supermux.Options{})
@@ -277,11 +286,8 @@ func TestARetriedAnswerSucceedsAfterItsJournalIsGone(t *testing.T) {
 	turn := r.script(s, "run touch once")
 	subject := wire.Answer.Subject(wire.ThisHub, r.request(turn).RequestID)
 	answer := func(key string) api.Code {
-		socket := bus.Dialer(func() (net.Conn, error) { return bus.DialSocket(r.options.StateDir) })
-		conn := must(nats.Connect("", nats.InProcessServer(socket), nats.Name("local")))
-		defer conn.Close()
-		msg := &nats.Msg{Subject: subject, Data: must(json.Marshal(allow)), Header: nats.Header{"Supermux-Caller": {`{"key":"` + key + `"}`}}}
-		return api.Code(must(conn.RequestMsgWithContext(r.ctx, msg)).Header.Get("Supermux-Error"))
+		_, code := r.callWithKey(subject, key, must(json.Marshal(allow)))
+		return code
 	}
 	equal(r, "the first try", answer("mine"), "")
 	r.wait(turn, event.ReasonOK)
@@ -290,4 +296,25 @@ func TestARetriedAnswerSucceedsAfterItsJournalIsGone(t *testing.T) {
 	equal(r, "the retry", answer("mine"), "")
 	equal(r, "another's answer", answer("theirs"), api.ErrRequestResolved)
 	r.onDisk("once")
+}
+
+func TestARetriedChangeDoesNotUndoALaterOne(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, supermux.Options{})
+	s := r.create(supermux.SessionOptions{})
+	id := s.ID()
+	loosen := func() {
+		reply, _ := r.callWithKey(wire.Permissions.Subject(wire.ThisHub, id), "mine", must(json.Marshal(level(permission.Bypass))))
+		equal(r, "the reply", reply, `{"applied":"now"}`)
+	}
+	loosen()
+	must(s.SetPermissions(r.ctx, level(permission.Ask)))
+	for range 2 { // from the journal, then from the record
+		r.restart()
+		loosen()
+		s = r.hub.Session(id)
+		equal(r, "the level", r.info(s).Permissions.Level, permission.Ask)
+		equal(r, "the updates", len(bodies[event.PermissionsUpdate](r.history(s))), 2)
+		r.ok(s.Close(r.ctx))
+	}
 }

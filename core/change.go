@@ -44,11 +44,13 @@ func (s *session) change(c wire.Caller, wanted projection.Changed, about api.Age
 		return wire.AppliedReply{}, err
 	}
 	var told *launch // the launch that was told, once it has been
-	var finished, noted bool
+	var finished bool
 	var refusal error
+	wanted.Key = c.Key
 	err := s.do(func() (bool, error) {
-		switch {
-		case noted && s.holds(wanted):
+		switch applied, noted := s.view.ChangeOf(c.Key); {
+		case noted:
+			wanted.Applied = applied
 			return true, nil
 		case told != nil && !finished:
 			return false, nil
@@ -61,18 +63,17 @@ func (s *session) change(c wire.Caller, wanted projection.Changed, about api.Age
 		if err != nil {
 			return true, err
 		}
-		wanted.Applied, wanted.Relaunch, noted = permission.NextTurn, how.Relaunch, true
+		wanted.Applied, wanted.Relaunch = permission.NextTurn, how.Relaunch
 		if how.Now && !how.Relaunch {
 			wanted.Applied = permission.Now
 		}
 		if s.launch == nil {
 			return true, s.noteOffline(projection.Note{Changed: &wanted})
 		}
-		told, finished, noted, s.changing = s.launch, false, false, true
+		told, finished, s.changing = s.launch, false, true
 		s.runTask(how.Task, s.policy().Limits.Handshake, func(err error) {
 			finished, s.changing = true, false
 			if err == nil && s.live() {
-				noted = true
 				s.commit(projection.Note{Changed: &wanted})
 			} else if errors.Is(err, context.DeadlineExceeded) {
 				refusal = api.Errorf(api.ErrAgentFailed, "%s did not confirm the change; try again, or close the session and resume it", about.Name)
@@ -83,13 +84,6 @@ func (s *session) change(c wire.Caller, wanted projection.Changed, about api.Age
 		return false, nil
 	})
 	return wire.AppliedReply{Applied: wanted.Applied}, err
-}
-
-// holds is false only if the agent's exit swallowed the note.
-func (s *session) holds(wanted projection.Changed) bool {
-	v := s.view
-	return s.live() || (wanted.Spec.IsZero() || projection.SameSpec(v.Spec, wanted.Spec)) &&
-		v.Model == cmp.Or(wanted.Model, v.Model) && v.Effort == cmp.Or(wanted.Effort, v.Effort)
 }
 
 func (s *session) planChange(c wire.Caller, wanted projection.Changed, about api.Agent) (adapters.Change, error) {

@@ -86,6 +86,8 @@ type Changed struct {
 	// Relaunch says that the next turn needs a new process.
 	Relaunch bool   `json:"relaunch,omitempty"`
 	By       string `json:"by,omitempty"`
+	// Key is that of the operation that asked for it.
+	Key string `json:"key,omitempty"`
 }
 
 // Ending says that the hub is stopping the agent, and what the session will then

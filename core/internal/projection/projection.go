@@ -47,6 +47,8 @@ type Facts struct {
 	Ending *Ending   `json:"ending,omitempty"`
 	Queue  []Message `json:"queue,omitempty"`
 	Sent   []SentKey `json:"sent,omitempty"`
+	// Changes are the latest that callers asked for, so that a retry repeats none.
+	Changes []ChangeKey `json:"changes,omitempty"`
 	// Usage and Busy are those of the finished turns.
 	Usage event.Usage   `json:"usage,omitzero"`
 	Busy  time.Duration `json:"busy,omitempty"`
@@ -57,7 +59,7 @@ type Facts struct {
 
 // Snapshot returns a copy that later entries leave as it is.
 func (f Facts) Snapshot() Facts {
-	f.Queue, f.Sent = slices.Clone(f.Queue), slices.Clone(f.Sent)
+	f.Queue, f.Sent, f.Changes = slices.Clone(f.Queue), slices.Clone(f.Sent), slices.Clone(f.Changes)
 	return f
 }
 

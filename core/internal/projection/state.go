@@ -38,7 +38,29 @@ func (p *Projection) settleState() {
 	}
 }
 
+// keptChanges is how many of a session's latest changes are known again when retried.
+const keptChanges = 32
+
+// ChangeKey is how the change that an operation asked for was applied.
+type ChangeKey struct {
+	Key     string             `json:"key"`
+	Applied permission.Applied `json:"applied"`
+}
+
+// ChangeOf returns how the operation with the key was applied, if it was.
+func (p *Projection) ChangeOf(key string) (applied permission.Applied, found bool) {
+	for _, c := range p.Changes {
+		if c.Key == key {
+			return c.Applied, true
+		}
+	}
+	return "", false
+}
+
 func (p *Projection) change(c Changed) {
+	if c.Key != "" {
+		p.Changes = append(p.Changes[max(0, len(p.Changes)-keptChanges+1):], ChangeKey{c.Key, c.Applied})
+	}
 	p.Stale = p.Stale || c.Relaunch
 	p.Model, p.Effort = cmp.Or(c.Model, p.Model), cmp.Or(c.Effort, p.Effort)
 	if c.Spec.IsZero() {
