@@ -52,22 +52,18 @@ func (c *Conn) createObjects(ctx context.Context, hub string) (jetstream.ObjectS
 		return nil, err
 	}
 	like := events.CachedInfo().Config
-	store, err := c.js.CreateOrUpdateObjectStore(ctx, jetstream.ObjectStoreConfig{
-		Bucket: objectBucket(hub), TTL: like.MaxAge, Replicas: like.Replicas,
+	// The store's stream is made by hand, as a second call to adjust it could be lost. A
+	// usual one refuses new bodies when it is full, which would stall a session for
+	// good, and lets a replica that lags say that a new body is not there.
+	bucket := objectBucket(hub)
+	_, err = c.js.CreateStream(ctx, jetstream.StreamConfig{
+		Name: "OBJ_" + bucket, Subjects: []string{"$O." + bucket + ".C.>", "$O." + bucket + ".M.>"}, AllowRollup: true,
+		MaxAge: like.MaxAge, MaxBytes: max(like.MaxBytes, minObjectBytes), Discard: jetstream.DiscardOld, Replicas: like.Replicas,
 	})
 	if err != nil {
 		return nil, err
 	}
-	// An object store refuses new bodies when it is full, which would stall a
-	// session for good. Like events, the oldest must go instead.
-	backing, err := c.js.Stream(ctx, "OBJ_"+objectBucket(hub))
-	if err != nil {
-		return nil, err
-	}
-	config := backing.CachedInfo().Config
-	config.MaxBytes, config.Discard = max(like.MaxBytes, minObjectBytes), jetstream.DiscardOld
-	_, err = c.js.UpdateStream(ctx, config)
-	return store, err
+	return c.js.ObjectStore(ctx, bucket)
 }
 
 // minObjectBytes holds the largest body, a longest line with every byte escaped.

@@ -136,6 +136,9 @@ func TestABodyThatHasPartlyAgedOutIsExpired(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	if stream.CachedInfo().Config.AllowDirect {
+		t.Error("any replica may say whether a body is there")
+	}
 	for _, keep := range []uint64{5, 1} { // the last message describes the object
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
