@@ -57,7 +57,7 @@ func TestWithNoHubRequestsExpireAndOutputWaits(t *testing.T) {
 	equal(k.rig, "the requests, seen by a hub or not", len(bodies[event.PermissionRequest](events)), 2)
 	for i, b := range bodies[event.RequestResolved](events) {
 		equal(k.rig, "the outcome", b.Outcome, event.Expired)
-		equal(k.rig, "the answer", told()[i], load.Answer{Command: load.Command(i), Outcome: "cancelled"})
+		equal(k.rig, "the answer", told()[i], load.Answer{Command: load.Command(i), Outcome: "rejected"})
 	}
 	equal(k.rig, "the refusals", len(result.Refusals), 2)
 }

@@ -90,10 +90,12 @@ type RequestPattern struct {
 	// Hook selects lines from [Config.HookCommand] rather than from stdout.
 	Hook bool
 	// Match maps dotted JSON paths to the strings that they must hold. An empty
-	// string asks only that the path be there.
+	// string asks only that the path be there. A step KEY=TEXT picks an array's
+	// first object that has that text there.
 	Match map[string]string
 	// ID is the dotted path of the request's id.
 	ID string
-	// Refusal is the line to send, in which {{id}} stands for the id's JSON.
+	// Refusal is the line to send, in which {{id}} stands for the id's JSON,
+	// and {{PATH}} for that of a path in Match.
 	Refusal string
 }

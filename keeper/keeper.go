@@ -53,11 +53,13 @@ type Pattern struct {
 	// Channel names a side channel. Empty means stdout.
 	Channel string
 	// Match maps dotted JSON paths to the strings required there. An empty
-	// string requires only that the path is present.
+	// string requires only that the path is present. A step KEY=TEXT picks an
+	// array's first object that has that text there.
 	Match map[string]string
 	// ID is the dotted path of the request's id, if it has one.
 	ID string
-	// Refusal is the line to answer with. Each {{id}} becomes the id's raw JSON.
+	// Refusal is the line to answer with. Each {{id}} becomes the id's raw JSON,
+	// and each {{PATH}} that of a path in Match.
 	Refusal string
 }
 

@@ -140,7 +140,11 @@ func (v *vendor) patterns() []adapters.RequestPattern {
 			Refusal: string(resultLine([]byte("{{id}}"), result)),
 		}
 	}
-	all := []adapters.RequestPattern{pattern(methodPermission, []byte(cancelledOutcome))}
+	// Some agents take a cancellation for the end of the turn, so it is only for want of an option.
+	const rejectOption = "params.options.kind=reject_once.optionId"
+	reject := pattern(methodPermission, selected([]byte("{{"+rejectOption+"}}"), v.agent.Capabilities.RefusalMessage, "Nobody answered in time, so this did not run."))
+	reject.Match[rejectOption] = ""
+	all := []adapters.RequestPattern{reject, pattern(methodPermission, []byte(cancelledOutcome))}
 	for _, method := range append(slices.Sorted(maps.Keys(v.exchanges)), methodElicit) {
 		x, _ := v.exchange(method)
 		all = append(all, pattern(method, x.answer(nil, adapters.Verdict{Cancelled: true})))

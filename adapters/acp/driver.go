@@ -109,15 +109,19 @@ func (dr driver) outcome(options []permission.Option, v adapters.Verdict) json.R
 		if i < 0 {
 			continue
 		}
-		result := append(append([]byte(`{"outcome":{"outcome":"selected","optionId":`), rpc.Marshal(options[i].ID)...), '}')
-		if !v.Allow && (dr.d.RefusalMessage || dr.d.vendor.agent.Capabilities.RefusalMessage) {
-			// Without a message Grok would end the turn.
-			message := rpc.Marshal(cmp.Or(v.Message, "The user refused this call."))
-			result = append(append(append(result, `,"_meta":{"followup_message":`...), message...), '}')
-		}
-		return append(result, '}')
+		explains := !v.Allow && (dr.d.RefusalMessage || dr.d.vendor.agent.Capabilities.RefusalMessage)
+		return selected(rpc.Marshal(options[i].ID), explains, cmp.Or(v.Message, "The user refused this call."))
 	}
 	return []byte(cancelledOutcome)
+}
+
+// selected takes the option's id as JSON. Without the message Grok would end the turn.
+func selected(optionID []byte, withMessage bool, message string) json.RawMessage {
+	result := slices.Concat([]byte(`{"outcome":{"outcome":"selected","optionId":`), optionID, []byte("}"))
+	if withMessage {
+		result = slices.Concat(result, []byte(`,"_meta":{"followup_message":`), rpc.Marshal(message), []byte("}"))
+	}
+	return append(result, '}')
 }
 
 // Change holds at once, as the hub applies the policy and the agent takes the

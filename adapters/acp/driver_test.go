@@ -3,6 +3,7 @@ package acp
 import (
 	"encoding/json"
 	"errors"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -105,14 +106,14 @@ func TestCursorTodos(t *testing.T) {
 func TestKeeperCanRefuseEveryRequest(t *testing.T) {
 	c := testConfig
 	c.Command = []string{"agent"}
-	for a, count := range map[adapters.Adapter]int{New(): 2, Grok(): 4, Cursor(): 4} {
+	for a, count := range map[adapters.Adapter]int{New(): 3, Grok(): 5, Cursor(): 5} {
 		plan, err := a.Plan(c)
 		if err != nil || len(plan.Requests) != count {
 			t.Fatalf("%d patterns, %v", len(plan.Requests), err)
 		}
 		for _, p := range plan.Requests {
-			line := []byte(strings.ReplaceAll(p.Refusal, "{{id}}", "7"))
-			if err := checkSchema(p.Match["method"], member(line, "result")); err != nil || !json.Valid(line) || !strings.Contains(p.Refusal, "cancel") {
+			line := []byte(strings.NewReplacer("{{id}}", "7", "{{params.options.kind=reject_once.optionId}}", `"reject"`).Replace(p.Refusal))
+			if err := checkSchema(p.Match["method"], member(line, "result")); err != nil || !json.Valid(line) || !regexp.MustCompile("cancel|reject").Match(line) {
 				t.Errorf("%s: %v", line, err)
 			}
 		}

@@ -21,9 +21,25 @@ func Refusal(patterns []wire.Pattern, channel string, line []byte) ([]byte, bool
 		if id == nil || p.ID == "" {
 			id = []byte("null")
 		}
-		return bytes.ReplaceAll([]byte(p.Refusal), []byte("{{id}}"), id), true
+		return fill(p, id, line), true
 	}
 	return nil, false
+}
+
+// fill makes one pass, so that a value is never taken for a placeholder.
+func fill(p wire.Pattern, id, line []byte) (refusal []byte) {
+	for rest := []byte(p.Refusal); ; {
+		before, inside, _ := bytes.Cut(rest, []byte("{{"))
+		name, after, closed := bytes.Cut(inside, []byte("}}"))
+		if !closed {
+			return append(refusal, rest...)
+		}
+		value := id
+		if string(name) != "id" {
+			value = lookup(line, string(name))
+		}
+		refusal, rest = append(append(refusal, before...), value...), after
+	}
 }
 
 func fits(wanted map[string]string, line []byte) bool {
@@ -41,9 +57,24 @@ func lookup(value []byte, path string) []byte {
 	for rest, more := []byte(path), true; more && value != nil; {
 		var key []byte
 		key, rest, more = bytes.Cut(rest, []byte{'.'})
-		value = member(value, key)
+		if name, want, selects := bytes.Cut(key, []byte{'='}); selects {
+			value = element(value, name, want)
+		} else {
+			value = member(value, key)
+		}
 	}
 	return value
+}
+
+// element returns an array's first object in which key spells want.
+func element(array, key, want []byte) []byte {
+	for rest, ok := expect(array, '['); ok; rest, ok = expect(rest, ',') {
+		var object []byte
+		if object, rest = next(rest); spells(member(object, key), want) {
+			return object
+		}
+	}
+	return nil
 }
 
 // member returns an object's value for key. As in encoding/json, the last one counts.

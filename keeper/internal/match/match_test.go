@@ -45,16 +45,35 @@ func TestRefusal(t *testing.T) {
 	}
 }
 
+func TestARefusalCanQuoteAnOption(t *testing.T) {
+	const option = "options.kind=no.id"
+	patterns := []wire.Pattern{
+		{Match: map[string]string{option: ""}, ID: "id", Refusal: `{"a":{"id":{{id}},"chosen":{{` + option + `}}}}`},
+		{Refusal: "none"},
+	}
+	for line, want := range map[string]string{
+		`{"id":1,"options":[{"kind":"yes","id":"y"} , 3, {"id":"n","kind":"no"},{"kind":"no","id":"m"}]}`: `{"a":{"id":1,"chosen":"n"}}`,
+		`{"id":"{{options}}","options":[{"kind":"no","id":"{{id}}"}]}`:                                    `{"a":{"id":"{{options}}","chosen":"{{id}}"}}`,
+		`{"id":1,"options":[{"kind":"yes","id":"no"}]}`:                                                   "none",
+		`{"id":1,"options":{"kind":"no","id":"n"}}`:                                                       "none",
+		`{"id":1,"options":[]}`: "none",
+	} {
+		if got, _ := Refusal(patterns, "", []byte(line)); string(got) != want {
+			t.Errorf("%s: got %s, want %s", line, got, want)
+		}
+	}
+}
+
 // On valid JSON the scanner agrees with encoding/json, and on the rest it does not crash.
 func FuzzLookup(f *testing.F) {
 	for line := range cases {
-		for _, path := range []string{"method", "id", "a", "params.id"} {
+		for _, path := range []string{"method", "id", "a", "params.id", "id.a=b"} {
 			f.Add([]byte(line), path)
 		}
 	}
 	f.Fuzz(func(t *testing.T, line []byte, path string) {
 		got := lookup(line, path)
-		if !json.Valid(line) || !utf8.ValidString(path) {
+		if !json.Valid(line) || !utf8.ValidString(path) || strings.Contains(path, "=") {
 			return
 		}
 		want := line
