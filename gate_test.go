@@ -263,7 +263,8 @@ func TestSecretsAreNeverStored(t *testing.T) {
 	t.Parallel()
 	const secret, named = "hunter2-hunter2-hunter2", "plain-looking-value"
 	var judged atomic.Value
-	r := newRig(t, supermux.Options{Env: []string{"DEPLOY_TOKEN=" + secret, "COLOUR=" + named, "ORDINARY=only-in-the-environment"}, Config: supermux.Config{
+	unused := supermux.NewTool("unused", "", func(context.Context, struct{}) (string, error) { return "", nil })
+	r := newRig(t, supermux.Options{Env: []string{"DEPLOY_TOKEN=" + secret, "COLOUR=" + named, "ORDINARY=only-in-the-environment"}, Tools: []supermux.Tool{unused}, Config: supermux.Config{
 		Secrets: []string{"env:COLOUR"},
 		Judge: func(_ context.Context, review permission.Review) (permission.Ruling, error) {
 			judged.Store(string(must(json.Marshal(review))))
@@ -276,12 +277,14 @@ func TestSecretsAreNeverStored(t *testing.T) {
 	equal(r, "the command", request.ToolCall.Command, "echo [redacted] | tee out; echo $COLOUR")
 	r.ok(s.Respond(r.ctx, request.RequestID, allow))
 	r.wait(turn, event.ReasonError)
+	shaped := "ghp_" + strings.Repeat("a1B2", 9)
+	r.wait(r.script(r.create(supermux.SessionOptions{Unattended: true}), "read /x/"+shaped+"/f", "mcp supermux "+secret), event.ReasonOK)
 	equal(r, "what ran", string(must(os.ReadFile(filepath.Join(r.dir, "out")))), secret+"\n")
 	equal(r, "the judge saw it", strings.Contains(judged.Load().(string), secret), false)
 	r.ok(r.hub.Close(r.ctx))
 	r.ok(filepath.WalkDir(r.options.StateDir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
-			for _, value := range []string{secret, named, "only-in-the-environment"} {
+			for _, value := range []string{secret, named, shaped, "only-in-the-environment"} {
 				equal(r, path+" holding "+value, strings.Contains(string(must(os.ReadFile(path))), value), false)
 			}
 		}
@@ -340,4 +343,43 @@ func TestHostToolsPassTheGateAndRunOnce(t *testing.T) {
 		t.Fatalf("it ran %d more times, and the agent heard %q", len(entered), last.Output)
 	}
 	r.eventually("the abandoned call has ended", func() bool { return len(must(os.ReadDir(r.dir))) == 2 })
+}
+
+func TestExplainOffersNoRuleThatHoldsASecret(t *testing.T) {
+	t.Setenv("DEPLOY_TOKEN", "hunter2-hunter2-hunter2")
+	for word, offered := range map[string]bool{"staging": true, os.Getenv("DEPLOY_TOKEN"): false} {
+		session := supermux.SessionOptions{Dir: t.TempDir(), Permissions: level(permission.Ask)}
+		verdict := must(supermux.Options{StateDir: t.TempDir()}.Explain(session, permission.Call{Category: permission.Execute, Command: "deploy " + word}))
+		if strings.Contains(string(must(json.Marshal(verdict.Options))), word) != offered {
+			t.Errorf("for %s the options are %+v", word, verdict.Options)
+		}
+	}
+}
+
+func TestAStopEndsTheRunOfAFailedSession(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, supermux.Options{})
+	s := r.create(supermux.SessionOptions{Run: "night"})
+	turn := r.script(s, "run touch a", "exit")
+	r.ok(s.Respond(r.ctx, r.request(turn).RequestID, permission.Answer{OptionID: permission.OptionAllowRun}))
+	r.wait(turn, event.ReasonError)
+	for entry := range r.hub.Audit(r.ctx, supermux.AuditFilter{}) {
+		equal(r, "the audited choice", string(entry.OptionKind)+" "+string(entry.Scope), "allow_always run")
+	}
+	r.restart()
+	equal(r, "the grants, while it may be resumed", len(must(r.hub.Grants(r.ctx))), 1)
+	r.ok(r.hub.Close(r.ctx))
+	r.open()
+	r.request(r.script(r.create(supermux.SessionOptions{Run: "night"}), "run touch b"))
+	r.onDisk("a")
+}
+
+func TestTheReadableWorkspaceMovesToo(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, supermux.Options{})
+	other := must(filepath.EvalSymlinks(t.TempDir()))
+	s := r.create(supermux.SessionOptions{})
+	turn := r.script(s, "write "+other+"/a one", "read "+other+"/a", "read "+r.dir+"/old")
+	r.ok(s.Respond(r.ctx, r.request(turn).RequestID, permission.Answer{OptionID: permission.OptionMoveWorkspace}))
+	equal(r, "the read that asks", await[event.PermissionRequest](r, turn, 1).ToolCall.Paths[0], r.dir+"/old")
 }

@@ -111,6 +111,9 @@ type AuditEntry struct {
 	// Outcome is set where a request was raised.
 	Outcome  event.Outcome `json:"outcome,omitempty"`
 	OptionID string        `json:"optionId,omitempty"`
+	// OptionKind is the chosen option's, and Scope that of what it remembered.
+	OptionKind permission.OptionKind `json:"optionKind,omitempty"`
+	Scope      permission.Scope      `json:"scope,omitempty"`
 	// By is a step of the gate, or a user.
 	By     string `json:"by"`
 	Reason string `json:"reason,omitempty"`

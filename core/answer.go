@@ -62,7 +62,7 @@ func (h *Hub) resolution(id, key string) (requests.Resolution, error) {
 		}
 	}
 	r := requests.Resolution{RequestResolved: event.RequestResolved{
-		RequestID: id, Outcome: entry.Outcome, By: entry.By, ToolCall: entry.ToolCall, Answer: permission.Answer{OptionID: entry.OptionID},
+		RequestID: id, Outcome: entry.Outcome, By: entry.By, ToolCall: entry.ToolCall, Answer: permission.Answer{OptionID: entry.OptionID, Kind: entry.OptionKind},
 	}}
 	if stored.Records(key) {
 		r.Key = key

@@ -69,6 +69,8 @@ type Hub struct {
 	workers sync.WaitGroup
 	done    chan struct{}
 	closing atomic.Bool
+	// stopped is set when it is closing its sessions, rather than detaching.
+	stopped atomic.Bool
 	// replaying counts the sessions that have yet to catch up with their journals.
 	replaying atomic.Int64
 	close     sync.Once

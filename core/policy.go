@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/internal/blackout"
 	"github.com/supermux-go/supermux/internal/gate"
 	"github.com/supermux-go/supermux/internal/state"
 	"github.com/supermux-go/supermux/permission"
@@ -120,8 +121,9 @@ func (s *Settings) Explain(stateDir string, o api.NewSession, call permission.Ca
 	if err != nil {
 		return api.Explanation{}, err
 	}
+	named, _, _ := s.secretValues(os.Environ()) // one that cannot be read stops a session, not this
 	v := gate.Decide(gate.Input{
-		Facts: p.inspect(call, spec), Spec: spec, Rules: p.rules,
+		Facts: p.inspect(call, spec), Spec: spec, Rules: p.rules, HasSecret: blackout.New(append(blackout.FromEnv(os.Environ()), named...)).Contains,
 		Grants: p.grantsIn(store, o.Unattended, time.Now()), Unattended: o.Unattended,
 	})
 	return api.Explanation{Decision: v.Decision, Protected: v.Protected, By: v.By, Reason: v.Reason, Card: v.Card, Options: v.Options}, nil

@@ -185,11 +185,12 @@ func (h *Hub) pruneHourly() {
 	}
 }
 
-// pruneGrants ends the grants of each run whose sessions are all closed.
+// pruneGrants ends the grants of each run whose sessions are all closed. A failed
+// one may be resumed, and so holds its run open until the hub is stopped.
 func (h *Hub) pruneGrants() {
 	runOpen := func(run string) bool {
 		for _, s := range h.allSessions() {
-			if info := s.describe(); info.Run == run && info.State != event.Closed {
+			if info := s.describe(); info.Run == run && info.State != event.Closed && (info.State != event.Failed || !h.stopped.Load()) {
 				return true
 			}
 		}

@@ -27,6 +27,8 @@ func (h *Hub) windDown(ctx context.Context, detach bool) error {
 	if h.life.Err() != nil || detach {
 		return nil
 	}
+	h.stopped.Store(true)
+	defer h.pruneGrants()
 	var sessions sync.WaitGroup
 	for _, s := range h.allSessions() {
 		if s.active() {

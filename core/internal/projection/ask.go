@@ -192,6 +192,7 @@ func (p *Projection) settle(s Settled) {
 		p.Revision++
 	}
 	if s.Workspace != "" {
+		p.Spec, p.InForce = moved(p.Spec, p.Workspace, s.Workspace), moved(p.InForce, p.Workspace, s.Workspace)
 		p.Workspace = s.Workspace
 		p.Revision++
 		p.emit(event.PermissionsUpdate{Spec: p.Spec, Applied: permission.Now, Workspace: s.Workspace, By: s.By}, "")
@@ -199,6 +200,15 @@ func (p *Projection) settle(s Settled) {
 	if s.Allow && !a.IsQuestion() {
 		p.keepAllowed(a, s)
 	}
+}
+
+// moved has a readable root follow the workspace that it stood for.
+func moved(spec permission.Spec, from, to string) permission.Spec {
+	if i := slices.Index(spec.ReadableRoots, from); i >= 0 {
+		spec.ReadableRoots = slices.Clone(spec.ReadableRoots)
+		spec.ReadableRoots[i] = to
+	}
+	return spec
 }
 
 func (p *Projection) keepAllowed(a *Ask, s Settled) {
@@ -246,6 +256,9 @@ func (p *Projection) resolve(a *Ask, s Settled) {
 		audit = auditOf(body.ToolCall, decisionOf(s.Allow), s)
 	}
 	audit.RequestID, audit.Outcome, audit.OptionID = body.RequestID, s.Outcome, s.Answer.OptionID
+	if audit.OptionKind = s.Answer.Kind; len(s.Grants) > 0 {
+		audit.Scope = s.Grants[0].Scope
+	}
 	resolved := p.emit(body, a.SubagentID)
 	resolved.Audit, resolved.Key, resolved.Grants = audit, s.Key, s.Grants
 	a.Request = nil

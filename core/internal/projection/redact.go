@@ -10,7 +10,13 @@ import (
 // RedactCall blacks out a call's secrets, and leaves the original as it is.
 func (p *Projection) RedactCall(c permission.Call) permission.Call {
 	f := p.filter
-	c.Command, c.Title, c.Diff = f.Command(c.Command), f.Command(c.Title), f.String(c.Diff)
+	// Only a command keeps what looks like a secret where that would run.
+	if c.Command != "" || c.Category == permission.Execute {
+		c.Title = f.Command(c.Title)
+	} else {
+		c.Title = f.String(c.Title)
+	}
+	c.Command, c.Tool, c.Diff = f.Command(c.Command), f.String(c.Tool), f.String(c.Diff)
 	c.Dir, c.Host, c.Plan = f.String(c.Dir), f.String(c.Host), f.String(c.Plan)
 	c.Paths = p.redactAll(c.Paths)
 	if len(c.Input) > 0 {

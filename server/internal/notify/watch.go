@@ -195,6 +195,6 @@ func (w *watcher) findEnd(ctx context.Context, id string, request event.Event) (
 
 func resolutionOf(entry api.AuditEntry) event.Event {
 	body := event.RequestResolved{RequestID: entry.RequestID, Outcome: entry.Outcome, By: entry.By, ToolCall: entry.ToolCall}
-	body.Answer.OptionID = entry.OptionID
+	body.Answer.OptionID, body.Answer.Kind = entry.OptionID, entry.OptionKind
 	return event.Event{SessionID: entry.SessionID, Agent: entry.Agent, Seq: entry.Seq, Time: entry.Time, Body: body}
 }

@@ -124,6 +124,9 @@ func verdict(entry api.AuditEntry) string {
 	if entry.Decision != "" && entry.Outcome != "" && entry.Outcome != "answered" {
 		return string(entry.Decision) + " (" + string(entry.Outcome) + ")"
 	}
+	if entry.Scope != "" {
+		return string(entry.Decision) + " (for the " + string(entry.Scope) + ")"
+	}
 	return cmp.Or(string(entry.Decision), string(entry.Outcome))
 }
 
