@@ -209,6 +209,30 @@ func hubKilled(r *rig) {
 	}
 }
 
+// parked has the keeper refuse one request that a hub has seen, and one that none has.
+func parked(r *rig) {
+	first := r.hubProcess()
+	first.Env = append(first.Environ(), "PARKED_DEADLINE=200ms")
+	r.check(r.startHub(first))
+	r.createAt(permission.Ask)
+	hold := scripted.NewHold()
+	defer hold.Release()
+	turn := r.begin(scripted.Run(tally("seen")), scripted.Run(tally("unseen")), hold.Step())
+	turn.request()
+	r.check(first.Process.Kill())
+	_ = first.Wait() // it reports the signal
+	r.await(hold.Reached(), "the agent to go on past both refusals")
+
+	r.check(r.startHub(r.hubProcess()))
+	hold.Release()
+	turn.request() // shown, though it has expired
+	turn.finish(never).ends(event.ReasonOK).refusedBy(permission.ByExpiry, permission.ByExpiry)
+	r.ran("seen", 0)
+	r.ran("unseen", 0)
+	r.play(allow, scripted.Run(tally("later")))
+	r.ran("later", 1)
+}
+
 // slowAnswer outwaits the 30 s after which Codex's default model would be told to go on without its call.
 func slowAnswer(r *rig) {
 	r.createAt(permission.Ask)

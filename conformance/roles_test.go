@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -30,7 +31,9 @@ func playRole(name string, args []string) int {
 
 // serveHub runs a hub until its stdin closes.
 func serveHub(ctx context.Context, args []string) error {
-	hub, err := supermux.Open(ctx, hubOptions(supermux.Options{}, args[0], args[1], args[2:]))
+	var o supermux.Options
+	o.Limits.ParkedDeadline, _ = time.ParseDuration(os.Getenv("PARKED_DEADLINE")) // unset is the default
+	hub, err := supermux.Open(ctx, hubOptions(o, args[0], args[1], args[2:]))
 	if err != nil {
 		return err
 	}

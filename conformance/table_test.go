@@ -44,6 +44,8 @@ var scenarios = []scenario{
 		shows: "With no login, a prompt error says how to sign in"},
 	{name: "hub-killed", play: hubKilled, needs: with(canAsk), prompted: true,
 		shows: "SIGKILL of the hub with a request pending; approved on the next hub, the command runs once"},
+	{name: "parked", play: parked, needs: with(canAsk, canGoOn), bothModels: true,
+		shows: "With no hub, the keeper refuses requests at their deadline, and the turn goes on"},
 
 	{name: "levels", play: levels, needs: with(canAsk), bothModels: true,
 		shows: "Each portable level against reads, edits and commands, and a change in mid-turn"},
