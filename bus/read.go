@@ -193,10 +193,10 @@ func (r *reader) take(ctx context.Context, msg jetstream.Msg, streamSeq uint64) 
 		return false, err
 	}
 	subject := msg.Subject()
-	wanted := len(r.Leaves) == 0 || slices.Contains(r.Leaves, subject[strings.LastIndexByte(subject, '.')+1:])
-	if r.pass != nil {
+	wanted := mark.Seq > 0 && (len(r.Leaves) == 0 || slices.Contains(r.Leaves, subject[strings.LastIndexByte(subject, '.')+1:]))
+	if wanted && r.pass != nil {
 		r.pass(delivery{msg, streamSeq})
-	} else if wanted && mark.Seq > 0 {
+	} else if wanted {
 		data, err := r.conn.gather(ctx, msg.Headers(), msg.Data())
 		if err != nil {
 			return false, err

@@ -16,11 +16,9 @@ func (r *reader) skipToLast(ctx context.Context) error {
 	for span := uint64(r.Last); look.After > r.After; span *= widening {
 		look.After = end.StreamSeq - min(span, end.StreamSeq-r.After)
 		var found []uint64
-		for stored, err := range r.conn.Read(ctx, look) {
-			if err != nil {
-				return err
-			}
-			found = append(found, stored.StreamSeq)
+		counter := reader{conn: r.conn, Query: look, pass: func(d delivery) { found = append(found, d.streamSeq) }}
+		if err := counter.readAlone(ctx); err != nil {
+			return err
 		}
 		if len(found) >= r.Last {
 			r.After, r.Exact = found[len(found)-r.Last]-1, false
