@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strings"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -53,8 +55,21 @@ func TestAThousandSessionsLeakNothing(t *testing.T) {
 	equal(r, "the launch folders", len(must(os.ReadDir(filepath.Join(r.options.StateDir, "launches")))), 0)
 }
 
+// blockCache is how much of the heap is JetStream's cache, as of the last collection.
+// Its blocks are too large for the profile's sampling to miss many.
+func blockCache() (size uint64) {
+	records := make([]runtime.MemProfileRecord, 1<<14)
+	count, _ := runtime.MemProfile(records, false)
+	for _, record := range records[:count] {
+		if slices.ContainsFunc(record.Stack(), func(pc uintptr) bool { return strings.HasSuffix(runtime.FuncForPC(pc).Name(), ".getMsgBlockBuf") }) {
+			size += uint64(record.InUseBytes())
+		}
+	}
+	return size
+}
+
 // BenchmarkStreamMemory reports the most that the heap holds, for a stream and
-// for one ten times as long.
+// for one ten times as long: in all, and apart from JetStream's cache.
 func BenchmarkStreamMemory(b *testing.B) {
 	for _, chunks := range []int{300_000, 3_000_000} {
 		b.Run(fmt.Sprint(chunks), func(b *testing.B) {
@@ -62,7 +77,7 @@ func BenchmarkStreamMemory(b *testing.B) {
 			hub := must(supermux.Open(ctx, supermux.Options{StateDir: b.TempDir(), Env: []string{}, Config: withLoad(supermux.Config{})}))
 			defer hub.Close(ctx)
 			s := must(hub.Create(ctx, supermux.SessionOptions{Agent: "load", Dir: b.TempDir()}))
-			var peak uint64
+			var peak, own uint64
 			for b.Loop() {
 				size := 0
 				for e := range must(s.Send(ctx, fmt.Sprintf("stream %d 64", chunks))).Events(ctx) {
@@ -71,7 +86,7 @@ func BenchmarkStreamMemory(b *testing.B) {
 						var stats runtime.MemStats
 						runtime.GC()
 						runtime.ReadMemStats(&stats)
-						peak = max(peak, stats.HeapAlloc)
+						peak, own = max(peak, stats.HeapAlloc), max(own, stats.HeapAlloc-min(stats.HeapAlloc, blockCache()))
 					}
 				}
 				if size != chunks*64 {
@@ -79,6 +94,7 @@ func BenchmarkStreamMemory(b *testing.B) {
 				}
 			}
 			b.ReportMetric(float64(peak)/(1<<20), "live-MiB")
+			b.ReportMetric(float64(own)/(1<<20), "uncached-MiB")
 		})
 	}
 }
