@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -12,9 +11,9 @@ import (
 	"github.com/supermux-go/supermux/api"
 )
 
-// fanFrom is how many sessions of one hub a connection follows before they share
-// a consumer. The server matches every event against every
-// consumer, so a consumer each would cost the square of their number.
+// fanFrom is how many followers of one hub's sessions a connection has before they
+// share a consumer. The server matches every event against every consumer, so a
+// consumer each would cost the square of their number.
 const fanFrom = 32
 
 // fan reads all of a hub's new events once, for the followers of its sessions.
@@ -101,9 +100,9 @@ func (r *reader) readAsMember(ctx context.Context, f *fan, m *member) error {
 	r.Follow, r.end = false, 0
 	err := r.readAlone(ctx)
 	r.Follow = true
-	for member := true; member && err == nil && !r.stopped; {
+	for joined := true; joined && err == nil && !r.stopped; {
 		select {
-		case _, member = <-m.arrived:
+		case _, joined = <-m.arrived:
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
@@ -180,9 +179,8 @@ func (f *fan) end() {
 }
 
 func (f *fan) pass(d delivery) {
-	subject := d.msg.Subject()
-	subject = subject[:strings.LastIndexByte(subject, '.')]
-	f.dropIf(subject[strings.LastIndexByte(subject, '.')+1:], func(m *member) bool {
+	session, _ := sessionAndLeaf(d.msg.Subject())
+	f.dropIf(session, func(m *member) bool {
 		if len(m.waiting) >= readAheadMessages || m.size >= readAhead {
 			return true
 		}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"iter"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -192,8 +191,8 @@ func (r *reader) take(ctx context.Context, msg jetstream.Msg, streamSeq uint64) 
 	if err := r.checkGap(ctx, mark); err != nil {
 		return false, err
 	}
-	subject := msg.Subject()
-	wanted := mark.Seq > 0 && (len(r.Leaves) == 0 || slices.Contains(r.Leaves, subject[strings.LastIndexByte(subject, '.')+1:]))
+	_, leaf := sessionAndLeaf(msg.Subject())
+	wanted := mark.Seq > 0 && (len(r.Leaves) == 0 || slices.Contains(r.Leaves, leaf))
 	if wanted && r.pass != nil {
 		r.pass(delivery{msg, streamSeq})
 	} else if wanted {

@@ -33,6 +33,12 @@ func (s Stream) subject(hub, session, leaf string) string {
 	return "supermux." + hub + "." + string(s) + "." + cmp.Or(session, "*") + "." + cmp.Or(leaf, "*")
 }
 
+// sessionAndLeaf reads them from the subject of a stored message.
+func sessionAndLeaf(subject string) (session, leaf string) {
+	dot := strings.LastIndexByte(subject, '.')
+	return subject[strings.LastIndexByte(subject[:dot], '.')+1 : dot], subject[dot+1:]
+}
+
 // Position is the place in a session's journals that an event was made from.
 type Position struct {
 	Launch uint64 `json:"launch"`

@@ -45,6 +45,12 @@ func (h *Hub) busSecrets() []string {
 	return slices.DeleteFunc(secrets, func(s string) bool { return s == "" })
 }
 
+// secretsIn gives the values that look secret in env, and those that the config names.
+func (s *Settings) secretsIn(env []string) ([]string, error) {
+	named, _, err := s.secretValues(env)
+	return append(blackout.FromEnv(env), named...), err
+}
+
 // newFilter blacks out what an agent with that environment could print.
 func (s *session) newFilter(env []string) (*blackout.Filter, error) {
 	env = slices.Clone(env)
@@ -54,12 +60,12 @@ func (s *session) newFilter(env []string) (*blackout.Filter, error) {
 		}
 	}
 	settings := s.hub.settings.Load()
-	named, _, err := settings.secretValues(env)
+	agents, err := settings.secretsIn(env)
 	hubs, _, _ := settings.secretValues(s.hub.options.Env) // it fails as the first does
 	if err != nil {
 		err = invalid("%v", err)
 	}
-	return blackout.New(slices.Concat(blackout.FromEnv(env), named, hubs, s.hub.busSecrets())), err
+	return blackout.New(slices.Concat(agents, hubs, s.hub.busSecrets())), err
 }
 
 // chooseEnv picks what a launch starts from. An environment that was built for

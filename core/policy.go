@@ -121,9 +121,9 @@ func (s *Settings) Explain(stateDir string, o api.NewSession, call permission.Ca
 	if err != nil {
 		return api.Explanation{}, err
 	}
-	named, _, _ := s.secretValues(os.Environ()) // one that cannot be read stops a session, not this
+	secrets, _ := s.secretsIn(os.Environ()) // one that cannot be read stops a session, not this
 	v := gate.Decide(gate.Input{
-		Facts: p.inspect(call, spec), Spec: spec, Rules: p.rules, HasSecret: blackout.New(append(blackout.FromEnv(os.Environ()), named...)).Contains,
+		Facts: p.inspect(call, spec), Spec: spec, Rules: p.rules, HasSecret: blackout.New(secrets).Contains,
 		Grants: p.grantsIn(store, o.Unattended, time.Now()), Unattended: o.Unattended,
 	})
 	return api.Explanation{Decision: v.Decision, Protected: v.Protected, By: v.By, Reason: v.Reason, Card: v.Card, Options: v.Options}, nil

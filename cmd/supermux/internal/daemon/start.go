@@ -9,7 +9,6 @@ import (
 	"os"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
@@ -45,8 +44,8 @@ func Start() error {
 	}
 	defer null.Close()
 	env := os.Environ()
-	if i := slices.IndexFunc(env, func(v string) bool { return strings.HasPrefix(v, "SUPERMUX_HOME=") }); os.Getenv("SUPERMUX_HOME") != "" {
-		env[i] = "SUPERMUX_HOME=" + dir // it may have been relative
+	if given := os.Getenv("SUPERMUX_HOME"); given != "" {
+		env[slices.Index(env, "SUPERMUX_HOME="+given)] = "SUPERMUX_HOME=" + dir // it may have been relative
 	}
 	keepDescriptors()
 	// os/exec would first try the kernel out with a process of its own, for 1 ms or more.
