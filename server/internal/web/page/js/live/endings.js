@@ -31,7 +31,7 @@ function answerOf({ decision, reason, what }) {
   return decision === "allow" ? { kind: "allow_once" } : { kind: "reject_once", message: reason };
 }
 
-/** Learns the latest answers from the audit. A long one is slow to read, so nothing waits for this. */
+/** Learns the latest answers from the audit. The cards do not wait for this. */
 export async function recallEndings() {
   recalling.abort();
   recalling = new AbortController();
