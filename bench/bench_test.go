@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/supermux-go/supermux/internal/load"
-	"github.com/supermux-go/supermux/internal/pinned"
+	"github.com/supermux-go/supermux/internal/testkit/load"
+	"github.com/supermux-go/supermux/internal/testkit/pinned"
 )
 
 var built programs

@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 
-	"github.com/supermux-go/supermux/internal/pinned"
+	"github.com/supermux-go/supermux/internal/testkit/pinned"
 )
 
 // contender is one way of driving the load agent.

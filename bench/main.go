@@ -18,7 +18,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/supermux-go/supermux/internal/pinned"
+	"github.com/supermux-go/supermux/internal/testkit/pinned"
 )
 
 // programsVariable names a finished build, as for the copy of this program that runs in the network namespace.

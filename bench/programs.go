@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 
-	"github.com/supermux-go/supermux/internal/pinned"
+	"github.com/supermux-go/supermux/internal/testkit/pinned"
 )
 
 const module = "github.com/supermux-go/supermux"

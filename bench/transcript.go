@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/supermux-go/supermux/internal/load"
+	"github.com/supermux-go/supermux/internal/testkit/load"
 )
 
 // transcript is what reached the consumer in one turn.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
-	"github.com/supermux-go/supermux/internal/pinned"
-	"github.com/supermux-go/supermux/internal/scripted"
+	"github.com/supermux-go/supermux/internal/testkit/pinned"
+	"github.com/supermux-go/supermux/internal/verify/scripted"
 )
 
 // agent is a column of the table.

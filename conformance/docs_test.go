@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/supermux-go/supermux/api"
-	"github.com/supermux-go/supermux/internal/pinned"
+	"github.com/supermux-go/supermux/internal/testkit/pinned"
 )
 
 var update = flag.Bool("update", false, "rewrite the generated parts of docs/agents.md")

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/supermux-go/supermux/event"
-	"github.com/supermux-go/supermux/internal/scripted"
+	"github.com/supermux-go/supermux/internal/verify/scripted"
 )
 
 // fate is what becomes of a call.

@@ -8,7 +8,7 @@ import (
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/event"
-	"github.com/supermux-go/supermux/internal/scripted"
+	"github.com/supermux-go/supermux/internal/verify/scripted"
 	"github.com/supermux-go/supermux/permission"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/supermux-go/supermux/internal/scripted"
+	"github.com/supermux-go/supermux/internal/verify/scripted"
 )
 
 // unattended is a CI job: the real command at level auto, in a repository whose own agent settings

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/supermux-go/supermux"
-	"github.com/supermux-go/supermux/internal/pinned"
-	"github.com/supermux-go/supermux/internal/scripted"
+	"github.com/supermux-go/supermux/internal/testkit/pinned"
+	"github.com/supermux-go/supermux/internal/verify/scripted"
 )
 
 var module string

@@ -14,7 +14,7 @@ import (
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/adapters/internal/rpc"
 	"github.com/supermux-go/supermux/api"
-	"github.com/supermux-go/supermux/internal/pinned"
+	"github.com/supermux-go/supermux/internal/testkit/pinned"
 	"github.com/supermux-go/supermux/permission"
 )
 

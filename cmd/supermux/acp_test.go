@@ -16,7 +16,7 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"github.com/supermux-go/supermux/internal/pinned"
+	"github.com/supermux-go/supermux/internal/testkit/pinned"
 )
 
 var acpSchemas = sync.OnceValue(func() map[string]*jsonschema.Schema {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/event"
-	"github.com/supermux-go/supermux/internal/scripted"
+	"github.com/supermux-go/supermux/internal/verify/scripted"
 	"github.com/supermux-go/supermux/permission"
 )
 

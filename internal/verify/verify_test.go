@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/supermux-go/supermux/api"
-	"github.com/supermux-go/supermux/internal/pinned"
+	"github.com/supermux-go/supermux/internal/testkit/pinned"
 )
 
 func TestMain(m *testing.M) {

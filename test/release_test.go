@@ -1,4 +1,4 @@
-package supermux_test
+package test
 
 import (
 	"flag"

@@ -1,5 +1,5 @@
 //go:build race
 
-package supermux_test
+package test
 
 const raceDetector = true

@@ -1,4 +1,4 @@
-package supermux_test
+package test
 
 import (
 	"flag"
@@ -23,7 +23,8 @@ const modulePath = "github.com/supermux-go/supermux"
 // rows are the layers, from the top. A package belongs to the longest entry that
 // it starts with, and imports only from its own entry and from rows below.
 var rows = [][]string{
-	{"cmd", "examples", "conformance", "bench"},
+	{"cmd", "examples", "conformance", "bench", "test"},
+	{"internal/testkit"}, // so the product cannot import a test kit
 	{"server", "internal/verify"},
 	{"."},
 	{"core", "internal/demo"},
@@ -47,6 +48,7 @@ func layerOf(dir string) (entry string, row int) {
 
 // sources parses every file but the tests, by folder.
 func sources(t *testing.T, files *token.FileSet) map[string][]*ast.File {
+	t.Chdir("..")
 	packages := map[string][]*ast.File{}
 	err := filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error {
 		if name := entry.Name(); name == "testdata" || name == "node_modules" || name == ".git" {
@@ -89,6 +91,7 @@ func TestEachPackageImportsOnlyFromBelow(t *testing.T) {
 }
 
 func TestCoreKnowsNoAgentByName(t *testing.T) {
+	t.Chdir("..")
 	names := regexp.MustCompile(`(?i)claude|codex|opencode|gemini|grok|antigravity|"cursor"|"demo"`)
 	for _, pattern := range []string{"core/*.go", "core/internal/*/*.go", "bus/*.go", "requests/*.go"} {
 		for _, path := range must(filepath.Glob(pattern)) {
@@ -121,17 +124,18 @@ func TestTheExportedAPI(t *testing.T) {
 			write(slices.Concat(typ.Consts, typ.Vars), slices.Concat(typ.Funcs, typ.Methods))
 		}
 	}
-	const golden = "testdata/api.txt"
-	if *update {
-		_ = os.WriteFile(golden, []byte(out.String()), 0o644)
-	}
+	const golden = "test/testdata/api.txt"
 	want := string(must(os.ReadFile(golden)))
 	for line := range strings.Lines(want) {
 		if !strings.Contains(out.String(), line) {
 			t.Errorf("this is gone from the API: %s", line)
 		}
 	}
-	if out.String() != want {
+	if *update && !t.Failed() {
+		if err := os.WriteFile(golden, []byte(out.String()), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	} else if out.String() != want {
 		t.Errorf("the API differs from %s; if it only adds, run with -update", golden)
 	}
 }

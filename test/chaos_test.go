@@ -1,4 +1,4 @@
-package supermux_test
+package test
 
 import (
 	"flag"
@@ -14,7 +14,7 @@ import (
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/event"
-	"github.com/supermux-go/supermux/internal/load"
+	"github.com/supermux-go/supermux/internal/testkit/load"
 	"github.com/supermux-go/supermux/permission"
 )
 
