@@ -139,7 +139,7 @@ func (in *inspector) instructs(a *access, file, lower string) bool {
 	} else if slices.ContainsFunc(s.agentHomes, func(dir string) bool { return within(lower, dir) && (!a.inside || len(in.workspace) <= len(dir)) }) {
 		return true
 	}
-	if s.namesInstructions(lower) {
+	if s.namesInstructions(in.withoutWorktreeFolder(a, lower)) {
 		return true
 	}
 	if a.op < shell.Remove && !a.created {

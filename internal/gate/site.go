@@ -60,6 +60,8 @@ type site struct {
 	plans, agentHomes                    []string
 	// instructions each start with "/".
 	instructions []string
+	// worktrees are the folders of a repository where agents keep worktrees, with "/" at both ends.
+	worktrees []string
 	// names are the parts of all those paths, for globs to match.
 	names    []string
 	commands trie
@@ -113,7 +115,7 @@ func siteOf(place Place) *site {
 
 func newSite(place Place, moved [len(movers)]string) *site {
 	var d disk
-	s := &site{trueCase: map[string]string{}}
+	s := &site{trueCase: map[string]string{}, worktrees: []string{"/.claude/worktrees/", "/.gemini/worktrees/"}}
 	if place.Home != "" {
 		s.home = d.anchor(path.Clean(place.Home))
 	}
