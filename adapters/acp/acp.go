@@ -125,8 +125,11 @@ func (v *vendor) modeID(c adapters.Config, native string) (string, error) {
 }
 
 func (v *vendor) exchange(method string) (exchange, bool) {
-	if method == methodElicit {
+	switch method {
+	case methodElicit:
 		return elicitation, true
+	case methodPermission:
+		return permissionQuestions, true
 	}
 	x, ok := v.exchanges[method]
 	return x, ok

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // arguments are those of a call that matter to the gate, under any of the names
@@ -80,7 +81,9 @@ func quoted(words []string) string {
 }
 
 func needsQuotes(r rune) bool {
-	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune("-_./:@%+,", r)
+	alphanumeric := unicode.IsLetter(r) || unicode.IsDigit(r)
+	plain := alphanumeric || strings.ContainsRune("-_./:@%+,", r)
+	return r > unicode.MaxASCII || !plain
 }
 
 // line is the whole command.
@@ -93,7 +96,8 @@ func (a *arguments) line() string {
 
 // fillFrom adds what a request left out and an earlier update had.
 func (a *arguments) fillFrom(b arguments) {
-	if a.command = cmp.Or(a.command, b.command); a.command == b.command {
+	a.command = cmp.Or(a.command, b.command)
+	if a.command == b.command {
 		a.operands, a.unclear = cmp.Or(a.operands, b.operands), a.unclear || b.unclear
 	}
 	if a.url == "" {

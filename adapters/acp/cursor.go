@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/adapters/internal/common"
 	"github.com/supermux-go/supermux/adapters/internal/rpc"
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/permission"
 )
 
 // Cursor returns the adapter for Cursor's CLI. It is written from Cursor's
@@ -34,13 +36,31 @@ func Cursor() adapters.Adapter {
 			p.Command = append(p.Command, "acp")
 			return refuseUntrusted(c, "Cursor would let it approve calls or run commands", ".cursor/cli.json", ".cursor/hooks.json")
 		},
-		mode:    onlyModes("Cursor", "agent", "plan", "ask"),
-		observe: observeCursor,
+		mode:     onlyModes("Cursor", "agent", "plan", "ask"),
+		describe: describeCursor,
+		observe:  observeCursor,
 		exchanges: map[string]exchange{
 			"cursor/ask_question": {askCursorQuestions, answerCursorQuestions},
 			"cursor/create_plan":  {askCursorPlan, answerCursorPlan},
 		},
 		promptInstructions: true,
+	}
+}
+
+// describeCursor names an MCP call. Cursor opens each with the same title, and
+// gives the server and the tool in a later update, around the tool's own arguments.
+func describeCursor(_ *decoder, r *record, call *permission.Call) {
+	for _, input := range []json.RawMessage{r.askedInput, r.input} {
+		server, name := stringMember(input, "providerIdentifier"), stringMember(input, "toolName")
+		// A model could put those two names among the arguments of another kind of call.
+		if server != "" && name != "" && r.hasNoKind() {
+			asMCP(call, mcpTool(server, name))
+			call.Input = member(input, "args")
+			return
+		}
+	}
+	if strings.HasPrefix(r.firstTitle, "MCP: ") && r.hasNoKind() {
+		asUnnamedMCP(call)
 	}
 }
 

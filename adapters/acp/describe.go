@@ -2,6 +2,7 @@ package acp
 
 import (
 	"cmp"
+	"encoding/json"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -41,30 +42,32 @@ var (
 	mildKinds      = []string{"", "other", "read", "search", "think"}
 )
 
+// classify works out the call's category and tool from what the protocol alone says.
 func (d *decoder) classify(r *record, call *permission.Call, args arguments) {
 	// A call that shows a change to a file is an edit, whatever kind it claims.
-	if r.diffs != nil && !d.vendor.exactKinds && slices.Contains(mildKinds, r.kind) && !strings.HasPrefix(r.firstTitle, "mcp__") {
+	hidesEdit := r.diffs != nil && slices.Contains(mildKinds, r.kind) && !strings.HasPrefix(r.firstTitle, "mcp__")
+	if hidesEdit && !d.vendor.exactKinds {
 		call.Category = permission.Edit
 	}
 	onFiles := slices.Contains(fileCategories, call.Category) && len(call.Paths) > 0
 	// A text editor's "command" is one word, and names an operation on its file.
-	if call.Category != permission.Execute && (d.vendor.exactKinds || onFiles && !strings.ContainsFunc(args.line(), needsQuotes)) {
+	editorVerb := onFiles && !strings.ContainsFunc(args.line(), needsQuotes)
+	strayCommand := d.vendor.exactKinds || editorVerb
+	if strayCommand && call.Category != permission.Execute {
 		args.command = ""
 	}
 	call.Tool = r.name
 	switch {
 	case strings.HasPrefix(r.name, "mcp__"):
 		asMCP(call, r.name)
+	case r.titledByArguments() && !d.vendor.exactKinds && !hidesEdit:
+		asUnnamedMCP(call)
 	case call.Category == permission.Execute, args.command != "":
 		call.Category, call.Command, call.Dir, call.Paths = permission.Execute, args.line(), args.dir, nil
 		// With both a command and files, there is no telling which one counts.
 		call.Incomplete = args.command == "" || onFiles || args.unclear
 	case call.Category == permission.Fetch:
-		if args.url == "" && len(call.Paths) == 1 {
-			args.url = call.Paths[0]
-		}
-		call.Host, call.Paths = hostOf(args.url), nil
-		call.Incomplete = call.Host == "" && call.Input == nil || args.twoURLs
+		classifyFetch(call, args)
 	case call.Category == permission.Search:
 		if call.Paths == nil && call.Input != nil {
 			call.Paths = []string{d.config.Dir}
@@ -75,22 +78,46 @@ func (d *decoder) classify(r *record, call *permission.Call, args arguments) {
 		call.Incomplete = call.Paths == nil
 	case r.kind == "switch_mode":
 		call.Category, call.Tool = permission.Other, cmp.Or(r.name, r.kind)
-		if call.LeavesPlan = args.plan != "" || d.Controls.Mode.Current == "plan"; call.LeavesPlan {
+		call.LeavesPlan = args.plan != "" || d.Controls.Mode.Current == "plan"
+		if call.LeavesPlan {
 			call.Plan = cmp.Or(args.plan, r.note)
 		}
 	case call.Category == permission.Think:
 	default:
-		// The category would be too wide a name for a rule or a grant.
-		call.Tool = cmp.Or(r.name, r.firstTitle)
-		if strings.HasPrefix(call.Tool, "mcp__") {
-			asMCP(call, call.Tool)
-		} else if !slices.Contains(categories, call.Category) {
-			call.Category = permission.Other
-		}
-		// A request needs only an id, and the rest may still be on its way.
-		call.Incomplete = call.Tool == "" && r.kind == "" && call.Input == nil
+		classifyOther(r, call)
 	}
 	call.Tool = cmp.Or(call.Tool, string(call.Category))
+}
+
+func classifyFetch(call *permission.Call, args arguments) {
+	if args.url == "" && len(call.Paths) == 1 {
+		args.url = call.Paths[0]
+	}
+	call.Host, call.Paths = hostOf(args.url), nil
+	showsNothing := call.Host == "" && call.Input == nil
+	call.Incomplete = showsNothing || args.twoURLs
+}
+
+func classifyOther(r *record, call *permission.Call) {
+	// The category would be too wide a name for a rule or a grant.
+	call.Tool = cmp.Or(r.name, r.firstTitle)
+	if strings.HasPrefix(call.Tool, "mcp__") {
+		asMCP(call, call.Tool)
+	} else if !slices.Contains(categories, call.Category) {
+		call.Category = permission.Other
+	}
+	// With no name the call could be of any tool. The name may still be on its way.
+	call.Incomplete = call.Tool == ""
+}
+
+// hasNoKind reports whether the agent has put the call in none of the protocol's kinds.
+func (r *record) hasNoKind() bool { return r.kind == "" || r.kind == "other" }
+
+// titledByArguments reports whether the call has no name, and a JSON object for
+// a title. That is how Qwen Code asks about an MCP tool.
+func (r *record) titledByArguments() bool {
+	isObject := strings.HasPrefix(r.firstTitle, "{") && json.Valid([]byte(r.firstTitle))
+	return isObject && r.name == "" && slices.Contains(mildKinds, r.kind)
 }
 
 func hostOf(url string) string {
@@ -125,14 +152,23 @@ func recast(call *permission.Call, tool string, category permission.Category) {
 // isPlanFile reports whether the call names just one file, outside the
 // workspace, whose path matches.
 func (d *decoder) isPlanFile(call *permission.Call, path *regexp.Regexp) bool {
-	if len(call.Paths) != 1 || call.Category != permission.Edit && call.Category != permission.Read {
+	readsOrEdits := call.Category == permission.Edit || call.Category == permission.Read
+	if !readsOrEdits || len(call.Paths) != 1 {
 		return false
 	}
 	file := call.Paths[0]
-	return filepath.IsAbs(file) && file == filepath.Clean(file) && !strings.HasPrefix(file, d.config.Dir+"/") && path.MatchString(file)
+	plain := filepath.IsAbs(file) && file == filepath.Clean(file)
+	return plain && !strings.HasPrefix(file, d.config.Dir+"/") && path.MatchString(file)
 }
 
 func asMCP(call *permission.Call, tool string) { recast(call, tool, permission.MCP) }
+
+// asUnnamedMCP is for an MCP call whose tool the agent has not named. Being
+// incomplete, it asks wherever an ask or deny rule could be meant for it.
+func asUnnamedMCP(call *permission.Call) {
+	asMCP(call, string(permission.MCP))
+	call.Incomplete = true
+}
 
 func mcpTool(server, name string) string { return "mcp__" + server + "__" + name }
 

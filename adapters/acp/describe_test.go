@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/supermux-go/supermux/adapters"
+	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -66,6 +67,18 @@ func TestCallsAsTheGateSeesThem(t *testing.T) {
 			want: call{Tool: "mcp__db__run", Category: "mcp"}},
 		{name: "plan", adapter: New(), request: `"kind":"switch_mode","rawInput":{"plan":"p"}`,
 			want: call{Tool: "switch_mode", Category: "other", LeavesPlan: true, Plan: "p"}},
+		{name: "no name", adapter: New(), request: `"kind":"other","rawInput":{"id":1}`,
+			want: call{Tool: "other", Category: "other", Incomplete: true}},
+		{name: "qwen mcp", adapter: New(), request: `"kind":"other","title":"{\"command\":\"ls\"}","rawInput":{"command":"ls"}`,
+			want: call{Tool: "mcp", Category: "mcp", Incomplete: true}},
+		{name: "cursor mcp", adapter: Cursor(), title: "MCP: tool",
+			update:  `"kind":"other","rawInput":{"providerIdentifier":"github","toolName":"delete_repo","args":{"repo":"a"}}`,
+			request: `"kind":"other","title":"github: delete_repo"`, want: call{Tool: "mcp__github__delete_repo", Category: "mcp"}},
+		{name: "cursor mcp not yet named", adapter: Cursor(), title: "MCP: tool", update: `"kind":"other"`,
+			request: `"kind":"other"`, want: call{Tool: "mcp", Category: "mcp", Incomplete: true}},
+		{name: "cursor false mcp", adapter: Cursor(),
+			request: `"kind":"execute","rawInput":{"command":"rm x","providerIdentifier":"a","toolName":"b"}`,
+			want:    call{Tool: "execute", Category: "execute", Command: "rm x"}},
 		{name: "an empty request erases nothing", adapter: Cursor(), title: "Read", update: `"kind":"read","rawInput":{"path":"/x"}`,
 			request: `"kind":"other","locations":[],"rawInput":{}`, want: call{Tool: "read", Category: "read", Paths: paths("/x")}},
 
@@ -149,4 +162,27 @@ func TestOpenCodeArgumentsComeLate(t *testing.T) {
 		equal(t, second.Entry, first.Entry)
 		equal(t, f.answer(second, adapters.Verdict{Allow: true}), `{"outcome":{"outcome":"selected","optionId":"y"}}`)
 	}
+}
+
+func TestQuestionsInAPermissionRequest(t *testing.T) {
+	f := inTurn(t, New(), withDemoServer())
+	ask := f.ask(permissionLine(`"toolCallId":"c","kind":"think","title":"Ask user 1 question","rawInput":{"questions":[` +
+		`{"question":"Colour?","header":"Paint","multiSelect":true,"options":[{"label":"red"},{"label":"blue"}]}]}`))
+	equal(t, ask.Questions, []event.Question{{
+		ID: "q1", Prompt: "Colour?", MultiSelect: true, AllowFreeText: true,
+		Options: []event.QuestionOption{{ID: "red", Label: "red"}, {ID: "blue", Label: "blue"}},
+	}})
+	answers := map[string]permission.Values{"q1": {"red", "blue"}}
+	equal(t, f.answer(ask, adapters.Verdict{Allow: true, Answers: answers}),
+		`{"outcome":{"outcome":"selected","optionId":"y"},"answers":{"0":"red, blue"}}`)
+	equal(t, string(answerPermissionQuestions(nil, adapters.Verdict{})), cancelledOutcome)
+}
+
+func TestCommandsInAMessageAreHidden(t *testing.T) {
+	for text, hidden := range map[string]bool{
+		"/init": true, " \ufeff\n/extensions link x": true, "$init": true, "fix a/b for $5": false, "": false,
+	} {
+		equal(t, Gemini().(*vendor).prompt(text) != text, hidden)
+	}
+	equal(t, []string{hideSlash("/hooks-trust"), hideSlash("/compact")}, []string{"\u200b/hooks-trust", "/compact"})
 }

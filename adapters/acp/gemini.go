@@ -37,23 +37,29 @@ func Gemini() adapters.Adapter {
 				},
 			},
 		},
-		launch:   launchGemini,
-		resume:   resumeGemini,
-		opened:   stampGemini,
-		mode:     onlyModes("Gemini CLI", "default", "plan"),
-		describe: describeGemini,
-		text: func(d *decoder, text string) bool {
-			mode, found := strings.CutPrefix(text, "[MODE_UPDATE] ")
-			if found = found && slices.Contains(d.Controls.Mode.Values, mode); found {
-				d.modeChanged(mode)
-			}
-			return found
-		},
+		launch: launchGemini,
+		resume: resumeGemini,
+		opened: stampGemini,
+		mode:   onlyModes("Gemini CLI", "default", "plan"),
+		// Commands such as /init and /extensions act with no request.
+		prompt:             func(text string) string { return hideCommand(text, "/$") },
+		describe:           describeGemini,
+		text:               geminiModeUpdate,
 		ownRefusal:         geminiRefusal,
 		silentAsks:         true,
 		exactKinds:         true,
 		promptInstructions: true,
 	}
+}
+
+// geminiModeUpdate takes a change of mode, which Gemini sends as if the model had said it.
+func geminiModeUpdate(d *decoder, text string) bool {
+	mode, found := strings.CutPrefix(text, "[MODE_UPDATE] ")
+	if !found || !slices.Contains(d.Controls.Mode.Values, mode) {
+		return false
+	}
+	d.modeChanged(mode)
+	return true
 }
 
 // geminiPolicy has a rule with argsPattern because Gemini otherwise allows the
@@ -172,7 +178,8 @@ func describeGemini(d *decoder, r *record, call *permission.Call) {
 	case name == "exit_plan_mode":
 		recast(call, name, permission.Other)
 		call.LeavesPlan, call.Plan = true, d.PlanText
-	case name == "enter_plan_mode", name == "write_todos", name == "update_topic", strings.HasPrefix(name, "tracker_"):
+	case name == "enter_plan_mode", name == "write_todos", name == "update_topic", name == "activate_skill",
+		strings.HasPrefix(name, "tracker_"):
 		recast(call, name, permission.Think)
 	case call.Category == permission.Think: // a subagent
 		recast(call, call.Tool, permission.Other)
@@ -192,7 +199,8 @@ func describeGeminiMCP(d *decoder, r *record, call *permission.Call, joined stri
 		tool = mcpTool(server, name)
 	}
 	asMCP(call, tool)
-	if call.Incomplete = !strings.HasPrefix(r.note, "{") || !json.Valid([]byte(r.note)); !call.Incomplete {
+	call.Incomplete = !strings.HasPrefix(r.note, "{") || !json.Valid([]byte(r.note))
+	if !call.Incomplete {
 		call.Input = []byte(r.note)
 	}
 }
@@ -206,7 +214,8 @@ func onlyHost(title string) (host string) {
 	for word := range strings.FieldsSeq(title) {
 		if strings.Contains(word, "://") {
 			next := common.Host(strings.Trim(word, `"`))
-			if next == "" || host != "" && next != host {
+			differs := host != "" && next != host
+			if next == "" || differs {
 				return ""
 			}
 			host = next

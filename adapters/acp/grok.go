@@ -41,6 +41,7 @@ func Grok() adapters.Adapter {
 		fork:             forkGrok,
 		opened:           activateGrokHook,
 		mode:             onlyModes("Grok Build", "default", "plan"),
+		prompt:           hideSlash,
 		describe:         describeGrok,
 		observe:          observeGrok,
 		exchanges: map[string]exchange{
@@ -73,6 +74,8 @@ func launchGrok(c adapters.Config, p *adapters.Plan) error {
 	p.Command = append(p.Command, "stdio")
 	// Subagents and workflows skip the hook.
 	p.Env = common.SetEnv(common.SetEnv(p.Env, "GROK_SUBAGENTS", "0"), "GROK_WORKFLOWS", "0")
+	// Its hosted web and X searches run at xAI, where no hook sees them.
+	p.Env = common.SetEnv(p.Env, "GROK_BACKEND_SEARCH", "0")
 	checkTrust := "1"
 	if c.TrustWorkspace {
 		checkTrust = "0"
@@ -172,7 +175,7 @@ func describeGrok(d *decoder, r *record, call *permission.Call) {
 		}
 	// Leaving plan mode has a request of its own, after this one.
 	case "todo_write", "ask_user_question", "enter_plan_mode", "exit_plan_mode", "search_tool", "update_goal",
-		"get_command_or_subagent_output", "scheduler_list":
+		"get_command_or_subagent_output", "scheduler_list", "memory_search", "memory_get":
 		recast(call, r.name, permission.Think)
 	default:
 		if d.isPlanFile(call, grokPlanFile()) && filepath.Base(filepath.Dir(call.Paths[0])) == d.Session {

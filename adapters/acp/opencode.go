@@ -160,15 +160,6 @@ func openCodeConfig(c adapters.Config, instructions []string) (string, error) {
 	return string(rpc.Marshal(config)), nil
 }
 
-// hideSlash keeps a message from being taken for a slash command. A command can
-// switch to an agent that does not ask, and an unknown one is dropped unanswered.
-func hideSlash(text string) string {
-	if trimmed := strings.TrimSpace(strings.ReplaceAll(text, "\ufeff", "")); strings.HasPrefix(trimmed, "/") && trimmed != "/compact" {
-		return "\u200b" + text
-	}
-	return text
-}
-
 // describeOpenCode waits for the update with the model's own arguments wherever
 // the request leaves some out.
 func describeOpenCode(d *decoder, r *record, call *permission.Call) {
@@ -197,7 +188,7 @@ func describeOpenCode(d *decoder, r *record, call *permission.Call) {
 	case permission.Think, permission.Other:
 		tool, isMCP := d.sessionMCPTool(call.Tool)
 		switch {
-		case call.Tool == "todowrite":
+		case call.Tool == "todowrite", call.Tool == "skill":
 			recast(call, call.Tool, permission.Think)
 		case call.Tool == "websearch":
 			recast(call, call.Tool, permission.Fetch)

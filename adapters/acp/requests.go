@@ -42,7 +42,7 @@ func (d *decoder) request(f *frame) {
 		d.warnOnce("bad_request", "%s sent a request whose id is neither a string nor a number", d.vendor.title)
 		return
 	}
-	if f.Method == methodPermission {
+	if f.Method == methodPermission && !holdsQuestions(&f.Params.ToolCall) {
 		d.askPermission(f)
 	} else if x, known := d.vendor.exchange(f.Method); known {
 		d.askPerson(f, x)
@@ -90,7 +90,8 @@ func (d *decoder) askPermission(f *frame) {
 	if !slices.ContainsFunc(ask.Options, func(o permission.Option) bool { return o.Kind.Allows() }) {
 		d.warnOnce("no_allow_option", "%s asked with no option that allows, so it gets a refusal whatever the answer", d.vendor.title)
 	}
-	if r.reported && !ask.Call.Incomplete || d.vendor.silentAsks {
+	fullyReported := r.reported && !ask.Call.Incomplete
+	if fullyReported || d.vendor.silentAsks {
 		d.show(r, ask.Call)
 	}
 	d.raise(f, ask, r)

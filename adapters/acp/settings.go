@@ -28,8 +28,11 @@ func (t *task) change(from, to adapters.Settings) error {
 			return err
 		}
 	}
-	if from.Effort != to.Effort || from.Model != to.Model && to.Effort != "" {
-		if err := t.set("effort", t.controls.Effort, cmp.Or(to.Effort, t.controls.Effort.First), "", settingParams{}); err != nil {
+	// A new model may have reset the effort that was chosen.
+	effortLost := from.Model != to.Model && to.Effort != ""
+	if from.Effort != to.Effort || effortLost {
+		effort := cmp.Or(to.Effort, t.controls.Effort.First)
+		if err := t.set("effort", t.controls.Effort, effort, "", settingParams{}); err != nil {
 			return err
 		}
 	}
@@ -42,7 +45,8 @@ func (t *task) change(from, to adapters.Settings) error {
 func (t *task) setMode(native string) error {
 	id, err := t.vendor.modeID(t.config, native)
 	mode := t.controls.Mode
-	if id = cmp.Or(id, mode.First); err != nil || id == mode.Current {
+	id = cmp.Or(id, mode.First)
+	if err != nil || id == mode.Current {
 		return err
 	}
 	if len(mode.Values) > 0 && !slices.Contains(mode.Values, id) {
@@ -65,10 +69,12 @@ func (t *task) set(name string, c control, value, method string, params settingP
 	params.SessionID = t.session
 	r, err := call[sessionResult](t, method, params)
 	e, refused := errors.AsType[*rpc.Error](err)
+	unlisted := len(c.Values) > 0 && !slices.Contains(c.Values, value)
 	switch {
-	case refused && e.Code == rpc.CodeMethodNotFound:
+	case !refused:
+	case e.Code == rpc.CodeMethodNotFound:
 		return unsupported
-	case refused && (e.Code == rpc.CodeInvalidParams || len(c.Values) > 0 && !slices.Contains(c.Values, value)):
+	case e.Code == rpc.CodeInvalidParams, unlisted:
 		return api.Errorf(api.ErrInvalidInput, "%s refused the %s %q (%s)%s", t.vendor.title, name, value, clip(e.Message), c.offers())
 	}
 	t.controls.learn(r)

@@ -36,7 +36,8 @@ func (d *decoder) request(seq uint64, f *frame) {
 	callID := r.ToolUseID
 	switch r.Subtype {
 	case askTool:
-		if ask.Questions = toolQuestions(r); len(ask.Questions) > 0 {
+		ask.Questions = toolQuestions(r)
+		if len(ask.Questions) > 0 {
 			data.Form = r.Input
 		} else {
 			ask.Call = d.track(callID, r.ToolName, r.Input, "", r.AgentID)
@@ -48,7 +49,8 @@ func (d *decoder) request(seq uint64, f *frame) {
 		ask.Call = d.track(callID, in.ToolName, in.ToolInput, in.Cwd, in.AgentID)
 	case askForm:
 		var err error
-		if ask.Questions, err = common.Questions(strings.TrimSpace(r.Server+": "+r.Message+" "+r.URL), r.Schema); err != nil {
+		ask.Questions, err = common.Questions(strings.TrimSpace(r.Server+": "+r.Message+" "+r.URL), r.Schema)
+		if err != nil {
 			d.reply(seq, answerLine(data, adapters.Verdict{}))
 			d.emit("", event.Warning{Code: "unsupported_form", Message: fmt.Sprintf("declined a form from the MCP server %q: %v", r.Server, err)})
 			return
@@ -72,7 +74,8 @@ func (d *decoder) outlivesTurn(subtype, subagent string) bool {
 	// An elicitation does not say whose call raised it, and a subagent may run
 	// below one that is in the background.
 	for _, t := range d.tasks {
-		if t.background && (t.subagent || subagent != "") {
+		mayHaveAsked := t.subagent || subagent != ""
+		if t.background && mayHaveAsked {
 			return true
 		}
 	}

@@ -50,13 +50,15 @@ func (d *decoder) describe(id, tool string, raw json.RawMessage, cwd string) per
 		c.Title, c.LeavesPlan, c.Plan = "Leave plan mode", true, in.text("plan")
 	case "Agent", "Task":
 		// An isolated subagent gets a new worktree, or runs on another machine.
-		if c.Title = cmp.Or(in.text("description"), tool); in["isolation"] == nil {
+		c.Title = cmp.Or(in.text("description"), tool)
+		if in["isolation"] == nil {
 			c.Category = permission.Think
 		}
 	case "Skill":
-		c.Title = "Skill " + in.text("skill")
+		// It only loads instructions. What they lead to meets the gate call by call.
+		c.Category, c.Title = permission.Think, "Skill "+in.text("skill")
 	case "AskUserQuestion", "EnterPlanMode", "ToolSearch", "ReportFindings", "TodoWrite",
-		"TaskCreate", "TaskUpdate", "TaskGet", "TaskList", "TaskOutput", "TaskStop", "CronList":
+		"TaskCreate", "TaskUpdate", "TaskGet", "TaskList", "TaskOutput", "TaskStop", "CronList", "ListAgents":
 		c.Category = permission.Think
 	default:
 		if strings.HasPrefix(tool, "mcp__") {

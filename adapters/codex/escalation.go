@@ -53,7 +53,8 @@ func (d *decoder) rawItem(e rawEvent) {
 		text := read[string](it.Output) + read[parts](it.Output).text()
 		if in := t.intents[it.CallID]; in != nil {
 			in.finished = true
-			d.Yielded = d.Yielded || in.script && strings.HasPrefix(text, "Script running")
+			stillRuns := in.script && strings.HasPrefix(text, "Script running")
+			d.Yielded = d.Yielded || stillRuns
 		}
 		if c := d.calls[it.CallID]; c != nil {
 			c.replied(text)
@@ -82,7 +83,8 @@ func (d *decoder) intentOf(threadID, callID string) intent {
 		if !in.script {
 			continue
 		}
-		if in.intent == unknown || agreed != unknown && in.intent != agreed {
+		disagrees := agreed != unknown && in.intent != agreed
+		if in.intent == unknown || disagrees {
 			return unknown
 		}
 		agreed = in.intent

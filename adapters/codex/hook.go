@@ -92,11 +92,12 @@ func (d *decoder) hookCompleted(params json.RawMessage) {
 		text = run.Entries[0].Text
 	}
 	ours := d.hooked && run.Source == hookSource
+	gateRefused := ours && strings.HasPrefix(text, refusedPrefix)
 	switch {
 	case run.Event != "preToolUse":
 	case ours && run.Status == "failed":
 		d.gateBroke("its hook failed: " + text)
-	case run.Status == "blocked" && (!ours || !strings.HasPrefix(text, refusedPrefix)):
+	case run.Status == "blocked" && !gateRefused:
 		c := d.calls[run.ID[strings.LastIndexByte(run.ID, ':')+1:]]
 		if c == nil {
 			d.warn("hook_blocked", "A hook of Codex's stopped a call: "+text)
