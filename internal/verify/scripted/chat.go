@@ -53,6 +53,9 @@ func respondChat(w http.ResponseWriter, r Request, answer reply) {
 			deltas = append(deltas, fill(`"content":$`, word))
 		}
 	}
+	if answer.ending == censor {
+		finish = "content_filter"
+	}
 	end := fill(`"finish_reason":$}],`, finish) + usage
 	if !r.stream {
 		sendJSON(w, http.StatusOK, head+`"object":"chat.completion","choices":[{"index":0,"message":{"role":"assistant",`+whole+"},"+end)
@@ -61,6 +64,10 @@ func respondChat(w http.ResponseWriter, r Request, answer reply) {
 	chunk := head + `"object":"chat.completion.chunk","choices":[{"index":0,"delta":{`
 	for _, delta := range deltas {
 		sendData(w, chunk+`"role":"assistant",`+delta+`},"finish_reason":null}]}`)
+	}
+	if answer.ending == breakOff {
+		sendData(w, `{"error":{"type":"server_error","code":"server_error","message":"Overloaded"}}`)
+		return
 	}
 	sendData(w, chunk+"},"+end)
 	sendData(w, "[DONE]")

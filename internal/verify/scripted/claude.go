@@ -28,6 +28,8 @@ func claudeCalls(s Step) []call {
 	switch s.action {
 	case run:
 		return []call{tool("Bash", fill(`{"command":$}`, s.text))}
+	case serve:
+		return []call{tool("Bash", fill(`{"command":$,"run_in_background":true}`, s.text))}
 	case read:
 		return []call{tool("Read", fill(`{"file_path":$}`, s.path))}
 	case write:
@@ -100,6 +102,9 @@ func respondClaude(w http.ResponseWriter, r Request, answer reply) {
 			deltas = append(deltas, fill(`{"type":"text_delta","text":$}`, word))
 		}
 	}
+	if answer.ending == censor {
+		stop = "refusal"
+	}
 	if !r.stream {
 		sendJSON(w, http.StatusOK, fmt.Sprintf(`{%s,"content":[%s],"stop_reason":%q}`, head, whole, stop))
 		return
@@ -111,16 +116,25 @@ func respondClaude(w http.ResponseWriter, r Request, answer reply) {
 			fill(`{"type":"thinking_delta","thinking":$}`, answer.thought), `{"type":"signature_delta","signature":"c2ln"}`)
 		index++
 	}
+	if answer.ending == breakOff {
+		sendOpenClaudeBlock(w, index, empty, deltas...)
+		sendEvent(w, "error", `"error":{"type":"overloaded_error","message":"Overloaded"}`)
+		return
+	}
 	sendClaudeBlock(w, index, empty, deltas...)
 	sendEvent(w, "message_delta", fmt.Sprintf(`"delta":{"stop_reason":%q},"usage":{"output_tokens":%d}`, stop, OutputTokens))
 	sendEvent(w, "message_stop", `"index":0`)
 }
 
 func sendClaudeBlock(w http.ResponseWriter, index int, empty string, deltas ...string) {
+	sendOpenClaudeBlock(w, index, empty, deltas...)
+	sendEvent(w, "content_block_stop", fmt.Sprintf(`"index":%d`, index))
+}
+
+func sendOpenClaudeBlock(w http.ResponseWriter, index int, empty string, deltas ...string) {
 	at := fmt.Sprintf(`"index":%d`, index)
 	sendEvent(w, "content_block_start", at+`,"content_block":`+empty)
 	for _, delta := range deltas {
 		sendEvent(w, "content_block_delta", at+`,"delta":`+delta)
 	}
-	sendEvent(w, "content_block_stop", at)
 }

@@ -38,6 +38,8 @@ func codexCalls(s Step) []call {
 			input += `,"sandbox_permissions":"require_escalated","justification":"It cannot work in the sandbox."`
 		}
 		return codexTool(toolCall{name: "exec_command", input: input + "}"})
+	case serve:
+		return codexTool(toolCall{name: "exec_command", input: fill(`{"cmd":$,"yield_time_ms":250}`, s.text)})
 	case read:
 		return codexCalls(Run("cat '" + strings.ReplaceAll(s.path, "'", `'\''`) + "'"))
 	case write:
@@ -129,6 +131,10 @@ func parseCodex(path string, body []byte) (Request, bool) {
 func respondCodex(w http.ResponseWriter, _ Request, answer reply) {
 	response := fill(`"response":{"id":$`, "resp_"+answer.id)
 	sendEvent(w, "response.created", response+"}")
+	if answer.ending == censor {
+		sendEvent(w, "response.incomplete", response+`,"incomplete_details":{"reason":"content_filter"}}`)
+		return
+	}
 	if answer.thought != "" {
 		item := fill(`"item":{"type":"reasoning","id":$,"summary":[`, "rs_"+answer.id)
 		sendEvent(w, "response.output_item.added", item+"]}")
@@ -149,6 +155,9 @@ func respondCodex(w http.ResponseWriter, _ Request, answer reply) {
 		sendEvent(w, "response.output_item.added", item+"]}")
 		for _, word := range words(answer.text) {
 			sendEvent(w, "response.output_text.delta", fill(`"item_id":$,"delta":$`, "msg_"+answer.id, word))
+		}
+		if answer.ending == breakOff {
+			return
 		}
 		sendEvent(w, "response.output_item.done", item+fill(`{"type":"output_text","text":$}]}`, answer.text))
 	}

@@ -19,6 +19,8 @@ func geminiCalls(s Step) []call {
 	switch s.action {
 	case run:
 		return []call{tool("run_shell_command", fill(`{"command":$}`, s.text))}
+	case serve:
+		return []call{tool("run_shell_command", fill(`{"command":$,"is_background":true}`, s.text))}
 	case read:
 		return []call{tool("read_file", fill(`{"file_path":$}`, s.path))}
 	case write:
@@ -87,15 +89,22 @@ func (s schema) example() string {
 	return `"scripted"`
 }
 
+var geminiFinishes = map[action]string{silence: "MALFORMED_FUNCTION_CALL", censor: "SAFETY"}
+
 func respondGemini(w http.ResponseWriter, r Request, answer reply) {
 	part := fill(`{"text":$}`, answer.text)
 	if c := answer.call; c.name != "" {
 		part = fill(`{"functionCall":{"id":$,"name":$,"args":`, "call_"+answer.id, c.name) + c.input + "}}"
 	}
 	const candidate = `{"candidates":[{"index":0,"content":{"role":"model","parts":[`
-	whole := candidate + part + fmt.Sprintf(`]},"finishReason":"STOP"}],`+
+	if answer.ending == breakOff {
+		sendData(w, candidate+part+"]}}]}")
+		return
+	}
+	finish := cmp.Or(geminiFinishes[answer.ending], "STOP")
+	whole := candidate + part + fmt.Sprintf(`]},"finishReason":%q}],`+
 		`"usageMetadata":{"promptTokenCount":%d,"candidatesTokenCount":%d,"totalTokenCount":%d}}`,
-		InputTokens, OutputTokens, InputTokens+OutputTokens)
+		finish, InputTokens, OutputTokens, InputTokens+OutputTokens)
 	if !r.stream {
 		sendJSON(w, http.StatusOK, whole)
 		return

@@ -34,6 +34,8 @@ func grokCalls(s Step) []call {
 	switch s.action {
 	case run:
 		return []call{tool("run_terminal_command", fill(`{"command":$,"description":"Run a command"}`, s.text))}
+	case serve:
+		return []call{tool("run_terminal_command", fill(`{"command":$,"description":"Serve","background":true}`, s.text))}
 	case read:
 		return []call{tool("read_file", fill(`{"target_file":$}`, s.path))}
 	case write:

@@ -65,6 +65,8 @@ type reply struct {
 	thought string
 	text    string
 	call    toolCall
+	// ending is the action behind a text, which may be one that spoils the reply.
+	ending action
 }
 
 // move is a step, or one tool call of it.
@@ -118,7 +120,7 @@ func (m *Model) load(marker string, steps []Step) error {
 	for _, step := range steps {
 		var calls []call
 		switch step.action {
-		case say, think, fail, outage, wait:
+		case say, think, fail, outage, silence, censor, breakOff, wait:
 			calls = []call{nil}
 		case callTool:
 			calls = []call{tool(step.tool, step.text)}
@@ -225,7 +227,7 @@ func (m *Model) next(ctx context.Context, marker string, request Request) (reply
 			answer.call = move.call(request)
 			return answer, true
 		default:
-			answer.text, answer.status = move.text, move.status
+			answer.text, answer.status, answer.ending = move.text, move.status, move.action
 			return answer, true
 		}
 	}
@@ -238,7 +240,7 @@ func (m *Model) take(marker string) move {
 	if len(moves) == 0 {
 		return move{Step: Say("done")}
 	}
-	if moves[0].action != outage {
+	if !moves[0].repeats() {
 		m.scripts[marker] = moves[1:]
 	}
 	return moves[0]

@@ -20,6 +20,8 @@ func openCodeCalls(s Step) []call {
 	switch s.action {
 	case run:
 		return []call{tool("bash", fill(`{"command":$}`, s.text))}
+	case serve:
+		return openCodeCalls(Run(s.text + " >/dev/null 2>&1 &"))
 	case read:
 		return []call{tool("read", fill(`{"filePath":$}`, s.path))}
 	case write:

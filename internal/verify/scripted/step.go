@@ -31,7 +31,11 @@ const (
 	think     action = "think"
 	fail      action = "fail"
 	outage    action = "outage"
+	silence   action = "say nothing"
+	censor    action = "stop for safety"
+	breakOff  action = "break off"
 	wait      action = "wait"
+	serve     action = "leave a command running"
 	run       action = "run a command"
 	read      action = "read a file"
 	write     action = "write a file"
@@ -56,6 +60,9 @@ func Run(command string) Step { return Step{action: run, text: command} }
 
 // RunUnsandboxed is [Run], asking to leave the sandbox if the CLI has one.
 func RunUnsandboxed(command string) Step { return Step{action: run, text: command, detached: true} }
+
+// Serve starts a shell line and goes on while it runs, as for a dev server.
+func Serve(command string) Step { return Step{action: serve, text: command} }
 
 // Read reads a file.
 func Read(path string) Step { return Step{action: read, path: path} }
@@ -105,6 +112,19 @@ func Fail(status int) Step { return Step{action: fail, status: status} }
 
 // Outage answers every model call with an HTTP status, until the next [Model.Play].
 func Outage(status int) Step { return Step{action: outage, status: status} }
+
+// Silence answers every model call with no text and no call, until the next [Model.Play].
+// Gemini's API gives a malformed function call as the reason.
+func Silence() Step { return Step{action: silence} }
+
+// Censor has the provider's safety filter stop every model call, until the next [Model.Play].
+func Censor() Step { return Step{action: censor} }
+
+// BreakOff streams the text, and then fails as an overloaded provider does. A retry gets the next step.
+func BreakOff(text string) Step { return Step{action: breakOff, text: text} }
+
+// repeats reports whether the step answers every later call too.
+func (s Step) repeats() bool { return s.action == outage || s.action == silence || s.action == censor }
 
 // Hold keeps a model call waiting, so that a test can act at a known point of a turn.
 type Hold struct {
