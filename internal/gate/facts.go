@@ -61,6 +61,8 @@ type access struct {
 	tree  bool
 	// moved marks the source of a move; created, what a copy or a move makes.
 	moved, created bool
+	// overwrites marks a file that exists, and that a copy or a move replaces.
+	overwrites bool
 	// unknown marks a path that holds [shell.Unknown].
 	unknown      bool
 	inside, temp bool
@@ -276,6 +278,27 @@ func (f *Facts) inspects(command int) bool {
 	c := &f.script.Commands[command]
 	return (c.Inspects || c.Role == shell.Free) &&
 		!slices.ContainsFunc(f.usesOf(command), func(a *access) bool { return a.op.Changes() || a.unknown || a.optionLike })
+}
+
+// readsGitHub reports whether n is a command of @github-read.
+func (f *Facts) readsGitHub(n need) bool {
+	return n.kind == needCommand && f.script.Commands[n.command].ReadsGitHub
+}
+
+// discards reports whether the call may throw away work in the workspace. A line that cannot be known may.
+func (f *Facts) discards() bool {
+	if f.script.Discards || f.category == permission.Delete || f.has(shell.Opaque) {
+		return true
+	}
+	for i := range f.paths {
+		a := &f.paths[i]
+		removes := a.op >= shell.Remove && !a.moved
+		inWorkspace := a.unknown || within(a.real, f.workspace) || within(f.workspace, a.real)
+		if inWorkspace && (removes || a.overwrites) {
+			return true
+		}
+	}
+	return false
 }
 
 func (f *Facts) bases() [3]string {

@@ -55,6 +55,8 @@ type Verdict struct {
 	By, Reason string
 	// Protected marks a protected call that is not allowed.
 	Protected bool
+	// Discards marks a call that may throw away work in the workspace, whatever the decision.
+	Discards bool
 	// Card and Options are set when a person must be asked.
 	Card    permission.Card
 	Options []permission.Option
@@ -67,6 +69,12 @@ func Decide(in Input) Verdict {
 	if in.Facts == nil {
 		in.Facts = Inspect(permission.Call{Incomplete: true}, Place{})
 	}
+	v := decide(in)
+	v.Discards = in.Facts.discards()
+	return v
+}
+
+func decide(in Input) Verdict {
 	c := check{Input: in, f: in.Facts}
 	protected := len(c.f.hazards) > 0
 

@@ -179,6 +179,9 @@ func (c *check) cover(n need) cover {
 	if rule := c.allows(c.allowRules(), n); rule != "" {
 		return cover{permission.ByRule, rule}
 	}
+	if rules := c.allowRules(); rules != nil && rules.githubRead && c.f.readsGitHub(n) {
+		return cover{permission.ByRule, ruleGitHubRead}
+	}
 	switch {
 	case c.level() == permission.ReadOnly || c.level() == permission.Ask:
 	case n.inspected && (n.path == nil || n.path.inside && !n.path.unknown):

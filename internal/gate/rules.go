@@ -17,6 +17,7 @@ import (
 
 const (
 	ruleInspect     = "@inspect"
+	ruleGitHubRead  = "@github-read"
 	ruleAllCommands = "all:commands"
 	ruleAllEdits    = "all:edits"
 	ruleAllReads    = "all:reads"
@@ -110,6 +111,7 @@ type index struct {
 	protected    map[string]string
 	all          map[string]string
 	inspect      bool
+	githubRead   bool
 }
 
 func put(m *map[string]string, key, rule string) {
@@ -125,8 +127,8 @@ func (x *index) addRule(rule, list string) error {
 	switch {
 	case kind == "protected" && list != "deny":
 		return errors.New("only a deny rule can name a protected kind")
-	case kind == ruleInspect && list != "allow":
-		return errors.New("only an allow rule can be @inspect; name the commands instead")
+	case (kind == ruleInspect || kind == ruleGitHubRead) && list != "allow":
+		return fmt.Errorf("only an allow rule can be %s; name the commands instead", kind)
 	case kind == "instructions" && list == "allow":
 		return errors.New(`no rule allows an instruction file; choose "Always here" on its request`)
 	}
@@ -159,6 +161,10 @@ func (x *index) add(rule string) error {
 	case "", "exact":
 		if rule == ruleInspect {
 			x.inspect = true
+			return nil
+		}
+		if rule == ruleGitHubRead {
+			x.githubRead = true
 			return nil
 		}
 		return x.addCommand(&x.commands, rule, rule)
@@ -219,7 +225,7 @@ func (x *index) addCommand(t *trie, text, rule string) error {
 func commandWords(text string, exact bool) ([]shell.Word, error) {
 	const cure = `; write a command's first words, such as "npm test", with one rule for each command`
 	if strings.HasPrefix(text, "@") {
-		return nil, errors.New("the only built-in list is @inspect")
+		return nil, errors.New("the built-in lists are @inspect and @github-read")
 	}
 	words, err := shell.Words(text)
 	if err != nil {

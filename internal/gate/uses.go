@@ -99,6 +99,8 @@ func (in *inspector) transfer(a access, u *shell.Use, dest, dir string) {
 	into := u.Into || folder || strings.HasSuffix(dest, "/.") || strings.HasSuffix(dest, "/..") ||
 		within(in.workspaceNamed, tidy) || within(in.place.Home, tidy)
 	write := func(file, source string) {
+		taken, isFolder := in.disk.kind(file)
+		a.overwrites = taken && !isFolder
 		if !u.Link || len(file) > maxPathBytes || in.spent() {
 			in.add(a, file)
 			return

@@ -91,6 +91,7 @@ func runsProgram(key string) bool {
 }
 
 func (w *walker) gitSubcommand(c *invocation, sub string, args []Word) (inspects bool) {
+	w.Discards = w.Discards || gitDiscards(sub, args)
 	switch sub {
 	case "push", "send-pack":
 		p := getopt(args, "-o --push-option --repo --receive-pack --exec", false)
@@ -212,7 +213,7 @@ func gitLists(sub string, p parsed) bool {
 }
 
 func (w *walker) gitRestore(c *invocation, sub string, p parsed) {
-	if sub == "restore" && p.has("-S --staged") && !p.has("-W --worktree") {
+	if sub == "restore" && onlyUnstages(p) {
 		return
 	}
 	paths := p.operands

@@ -93,6 +93,7 @@ var usages = byName(map[string]usage{
 // program notes what c does to files, and reports whether it only reads.
 func (w *walker) program(c *invocation) (inspects bool) {
 	args := c.args[1:]
+	w.Discards = w.Discards || in("truncate shred trash trash-put", c.name)
 	if u, ok := usages[c.name]; ok {
 		return w.regular(c, u)
 	}
@@ -101,6 +102,9 @@ func (w *walker) program(c *invocation) (inspects bool) {
 		return w.git(c)
 	case "git-push", "git-reset", "git-clean":
 		w.gitSubcommand(c, c.name[len("git-"):], args)
+	case "gh":
+		w.Commands[c.index].ReadsGitHub = c.args[0].Text == "gh" && readsGitHub(args)
+		w.tool(c, c.name, args)
 	case "find":
 		return w.find(c)
 	case "fd", "fdfind":

@@ -49,6 +49,8 @@ type Script struct {
 	Unlistable []string
 	// Hosts are those that a download command names.
 	Hosts []string
+	// Discards marks a line that throws away edits in some other way than the removals among its Uses.
+	Discards bool
 	// Unread says which limit the line passed, if any. The rest is then partial.
 	Unread string
 }
@@ -76,6 +78,8 @@ type Command struct {
 	Owner int
 	// Inspects marks a command that only reads, and names all that it reads.
 	Inspects bool
+	// ReadsGitHub marks a call of gh that only fetches.
+	ReadsGitHub bool
 	// Fed marks an interpreter whose program is not in its arguments.
 	Fed bool
 }
