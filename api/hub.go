@@ -119,6 +119,15 @@ type AuditEntry struct {
 	Reason string `json:"reason,omitempty"`
 }
 
+// Resolution is the end of the request that the entry records. Of the answer, an
+// entry keeps only the chosen option.
+func (e AuditEntry) Resolution() event.RequestResolved {
+	return event.RequestResolved{
+		RequestID: e.RequestID, Outcome: e.Outcome, By: e.By, ToolCall: e.ToolCall,
+		Answer: permission.Answer{OptionID: e.OptionID, Kind: e.OptionKind},
+	}
+}
+
 // Explanation is what the gate would do with a call.
 type Explanation struct {
 	Decision  permission.Decision `json:"decision"`

@@ -1,9 +1,6 @@
 package event
 
-import (
-	"encoding/json"
-	"fmt"
-)
+import "encoding/json"
 
 // Kind names a body's type, in JSON and in a subject on the bus.
 type Kind string
@@ -32,6 +29,41 @@ const (
 	KindWarning           Kind = "warning"
 	KindError             Kind = "error"
 )
+
+// table has one row for each kind. Decoding, blacking out, the HTTP filter and the
+// OpenAPI document all work from it. CONTRIBUTING.md says how to add a kind.
+var table = []row{
+	rowOf[SessionState](),
+	rowOf[TurnStart](),
+	rowOf[Steer](),
+	rowOf[TurnComplete](),
+	rowOf[AssistantDelta](),
+	rowOf[AssistantMessage](),
+	rowOf[ReasoningDelta](),
+	rowOf[Reasoning](),
+	rowOf[ToolCall](),
+	rowOf[CommandOutput](),
+	rowOf[FileDiff](),
+	rowOf[Plan](),
+	rowOf[Subagent](),
+	rowOf[Usage](),
+	rowOf[PermissionRequest](),
+	rowOf[PermissionAuto](),
+	rowOf[UserQuestion](),
+	rowOf[RequestResolved](),
+	rowOf[PermissionsUpdate](),
+	rowOf[Warning](),
+	rowOf[Error](),
+}
+
+// Bodies returns the zero value of each kind that this version knows.
+func Bodies() []Body {
+	bodies := make([]Body, len(table))
+	for i, r := range table {
+		bodies[i] = r.zero
+	}
+	return bodies
+}
 
 // Body is what happened. Only this package's types are bodies.
 type Body interface {
@@ -94,54 +126,3 @@ func (RequestResolved) body()   {}
 func (PermissionsUpdate) body() {}
 func (Warning) body()           {}
 func (Error) body()             {}
-
-var decoders = map[Kind]func([]byte) (Body, error){
-	KindSessionState:      decodeAs[SessionState],
-	KindTurnStart:         decodeAs[TurnStart],
-	KindSteer:             decodeAs[Steer],
-	KindTurnComplete:      decodeAs[TurnComplete],
-	KindAssistantDelta:    decodeAs[AssistantDelta],
-	KindAssistantMessage:  decodeAs[AssistantMessage],
-	KindReasoningDelta:    decodeAs[ReasoningDelta],
-	KindReasoning:         decodeAs[Reasoning],
-	KindToolCall:          decodeAs[ToolCall],
-	KindCommandOutput:     decodeAs[CommandOutput],
-	KindFileDiff:          decodeAs[FileDiff],
-	KindPlan:              decodeAs[Plan],
-	KindSubagent:          decodeAs[Subagent],
-	KindUsage:             decodeAs[Usage],
-	KindPermissionRequest: decodeAs[PermissionRequest],
-	KindPermissionAuto:    decodeAs[PermissionAuto],
-	KindUserQuestion:      decodeAs[UserQuestion],
-	KindRequestResolved:   decodeAs[RequestResolved],
-	KindPermissionsUpdate: decodeAs[PermissionsUpdate],
-	KindWarning:           decodeAs[Warning],
-	KindError:             decodeAs[Error],
-}
-
-func decodeAs[B Body](data []byte) (Body, error) {
-	var b B
-	if err := json.Unmarshal(data, &b); err != nil {
-		return nil, fmt.Errorf("reading a %s event: %w", b.Kind(), err)
-	}
-	return b, nil
-}
-
-func decodeBody(data json.RawMessage) (Body, error) {
-	if len(data) == 0 || string(data) == "null" {
-		return nil, nil
-	}
-	if decode := leadingKind(data); decode != nil {
-		return decode(data)
-	}
-	var tag struct {
-		Kind Kind `json:"kind"`
-	}
-	if err := json.Unmarshal(data, &tag); err != nil {
-		return nil, err
-	}
-	if decode := decoders[tag.Kind]; decode != nil {
-		return decode(data)
-	}
-	return Unknown{Name: tag.Kind, JSON: data}, nil
-}

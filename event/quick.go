@@ -23,7 +23,9 @@ func readAsWritten(data []byte) (e Event, ok bool) {
 	if err != nil || e.Time.UnmarshalText([]byte(cutText(&rest, `,"ts":"`))) != nil {
 		return e, false
 	}
-	e.TurnID, e.SubagentID, e.Cursor = cutText(&rest, `,"turnId":"`), cutText(&rest, `,"subagentId":"`), cutText(&rest, `,"cursor":"`)
+	e.TurnID = cutText(&rest, `,"turnId":"`)
+	e.SubagentID = cutText(&rest, `,"subagentId":"`)
+	e.Cursor = cutText(&rest, `,"cursor":"`)
 	rest, opens := bytes.CutPrefix(rest, []byte(`,"event":`))
 	body, closes := bytes.CutSuffix(rest, []byte("}"))
 	decode := leadingKind(body)
@@ -54,6 +56,6 @@ func cutText(data *[]byte, opening string) string {
 func needsEscape(c byte) bool { return c < ' ' || c > '~' || c == '"' || c == '\\' }
 
 // leadingKind gives the decoder of a body that starts with a known kind.
-func leadingKind(body []byte) func([]byte) (Body, error) {
+func leadingKind(body []byte) decoder {
 	return decoders[Kind(cutText(&body, `{"kind":"`))]
 }

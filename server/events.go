@@ -23,23 +23,13 @@ const streamAhead = 32
 
 type reader func(context.Context, supermux.Filter) iter.Seq2[event.Event, error]
 
-func bodies() []event.Body {
-	return []event.Body{
-		event.SessionState{}, event.TurnStart{}, event.Steer{}, event.TurnComplete{},
-		event.AssistantDelta{}, event.AssistantMessage{}, event.ReasoningDelta{}, event.Reasoning{},
-		event.ToolCall{}, event.CommandOutput{}, event.FileDiff{}, event.Plan{}, event.Subagent{}, event.Usage{},
-		event.PermissionRequest{}, event.PermissionAuto{}, event.UserQuestion{}, event.RequestResolved{},
-		event.PermissionsUpdate{}, event.Warning{}, event.Error{},
-	}
-}
-
 func (c *call) filter() (f supermux.Filter, err error) {
 	f.SessionID, f.Cursor = c.query.Get("session"), c.query.Get("cursor")
 	if f.After, err = strconv.ParseUint(cmp.Or(c.query.Get("after"), "0"), 10, 63); err != nil {
 		return f, invalid("after is %.40q; give an event's seq", c.query.Get("after"))
 	}
 	var known []string
-	for _, body := range bodies() {
+	for _, body := range event.Bodies() {
 		known = append(known, string(body.Kind()))
 	}
 	for _, kind := range strings.Fields(strings.ReplaceAll(strings.Join(c.query["kinds"], " "), ",", " ")) {

@@ -121,7 +121,7 @@ type anyBody struct{}
 // Schema is one of the bodies, told apart by kind.
 func (anyBody) Schema(schemas huma.Registry) *huma.Schema {
 	union := &huma.Schema{Discriminator: &huma.Discriminator{PropertyName: "kind", Mapping: map[string]string{}}}
-	for _, body := range bodies() {
+	for _, body := range event.Bodies() {
 		t, kind := reflect.TypeOf(body), string(body.Kind())
 		schema := huma.SchemaFromType(schemas, t)
 		schema.Properties["kind"] = &huma.Schema{Type: huma.TypeString, Enum: []any{kind}}

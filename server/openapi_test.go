@@ -5,12 +5,13 @@ import (
 	"encoding/json"
 	"flag"
 	"os"
-	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/supermux-go/supermux/event"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden file")
@@ -30,10 +31,8 @@ func TestGoldenOpenAPI(t *testing.T) {
 
 func TestEveryKindAndRouteIsDescribed(t *testing.T) {
 	s := must(New(nil, Options{}))
-	kinds := regexp.MustCompile(`Kind = "(.+)"`).FindAllStringSubmatch(string(must(os.ReadFile("../event/kind.go"))), -1)
-	equal(t, "the number of kinds", len(bodies()), len(kinds))
-	for _, kind := range kinds {
-		contains(t, string(must(s.document())), `"`+kind[1]+`":"`+schemaPrefix)
+	for _, body := range event.Bodies() {
+		contains(t, string(must(s.document())), `"`+string(body.Kind())+`":"`+schemaPrefix)
 	}
 	for _, rt := range s.routes() {
 		contains(t, string(must(os.ReadFile("../docs/server.md"))), "`"+rt.pattern+"`")

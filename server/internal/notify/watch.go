@@ -12,7 +12,6 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/supermux-go/supermux"
-	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/event"
 )
 
@@ -187,14 +186,10 @@ func (w *watcher) findEnd(ctx context.Context, id string, request event.Event) (
 	}
 	for entry, err := range w.Hub.Audit(ctx, supermux.AuditFilter{SessionID: request.SessionID}) {
 		if err == nil && entry.RequestID == id && entry.Outcome != "" {
-			return resolutionOf(entry), true
+			end = event.Event{SessionID: entry.SessionID, Agent: entry.Agent, Seq: entry.Seq, Time: entry.Time}
+			end.Body = entry.Resolution()
+			return end, true
 		}
 	}
 	return end, false
-}
-
-func resolutionOf(entry api.AuditEntry) event.Event {
-	body := event.RequestResolved{RequestID: entry.RequestID, Outcome: entry.Outcome, By: entry.By, ToolCall: entry.ToolCall}
-	body.Answer.OptionID, body.Answer.Kind = entry.OptionID, entry.OptionKind
-	return event.Event{SessionID: entry.SessionID, Agent: entry.Agent, Seq: entry.Seq, Time: entry.Time, Body: body}
 }
