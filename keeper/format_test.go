@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/supermux-go/supermux/internal/testkit/golden"
 	"github.com/supermux-go/supermux/keeper/internal/journal"
 	"github.com/supermux-go/supermux/keeper/internal/proc"
 	"github.com/supermux-go/supermux/keeper/internal/wire"
@@ -80,14 +81,7 @@ func TestFramesGolden(t *testing.T) {
 	for _, s := range append(append(samples, entrySamples()...), messageSamples()...) {
 		got = fmt.Appendf(got, "%-12s %x\n", s.name, s.bytes)
 	}
-	if *update {
-		if err := os.WriteFile("testdata/frames.golden", got, 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if want, err := os.ReadFile("testdata/frames.golden"); !bytes.Equal(got, want) {
-		t.Fatalf("the format has changed (%v):\n%s", err, got)
-	}
+	golden.Check(t, "testdata/frames.golden", string(got), *update, golden.Lines)
 }
 
 func TestReadsAVersion1Journal(t *testing.T) {

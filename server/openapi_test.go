@@ -8,25 +8,21 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/aymanbagabas/go-udiff"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/internal/testkit/golden"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden file")
 
 // Clients are generated from the document, so a change to it must be meant.
 func TestGoldenOpenAPI(t *testing.T) {
-	const path = "testdata/openapi.json"
 	var got bytes.Buffer
-	err := json.Indent(&got, append(must(must(New(nil, Options{})).document()), '\n'), "", "  ")
-	if err == nil && *update {
-		err = os.WriteFile(path, got.Bytes(), 0o644)
+	if err := json.Indent(&got, append(must(must(New(nil, Options{})).document()), '\n'), "", "  "); err != nil {
+		t.Fatal(err)
 	}
-	if want := string(must(os.ReadFile(path))); err != nil || got.String() != want {
-		t.Errorf("the document has changed (%v); if that is meant, run this test with -update\n%s", err, udiff.Unified("want", "got", want, got.String()))
-	}
+	golden.Check(t, "testdata/openapi.json", got.String(), *update, golden.JSON)
 }
 
 func TestEveryKindAndRouteIsDescribed(t *testing.T) {

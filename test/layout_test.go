@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/supermux-go/supermux/internal/testkit/golden"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -51,7 +53,8 @@ func sources(t *testing.T, files *token.FileSet) map[string][]*ast.File {
 	t.Chdir("..")
 	packages := map[string][]*ast.File{}
 	err := filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error {
-		if name := entry.Name(); name == "testdata" || name == "node_modules" || name == ".git" {
+		// In a git worktree .git is a file, and SkipDir on a file would skip the rest of its folder.
+		if entry.IsDir() && slices.Contains([]string{"testdata", "node_modules", ".git"}, entry.Name()) {
 			return fs.SkipDir
 		}
 		if strings.HasSuffix(path, ".go") && !strings.HasSuffix(path, "_test.go") {
@@ -124,20 +127,7 @@ func TestTheExportedAPI(t *testing.T) {
 			write(slices.Concat(typ.Consts, typ.Vars), slices.Concat(typ.Funcs, typ.Methods))
 		}
 	}
-	const golden = "test/testdata/api.txt"
-	want := string(must(os.ReadFile(golden)))
-	for line := range strings.Lines(want) {
-		if !strings.Contains(out.String(), line) {
-			t.Errorf("this is gone from the API: %s", line)
-		}
-	}
-	if *update && !t.Failed() {
-		if err := os.WriteFile(golden, []byte(out.String()), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	} else if out.String() != want {
-		t.Errorf("the API differs from %s; if it only adds, run with -update", golden)
-	}
+	golden.Check(t, "test/testdata/api.txt", out.String(), *update, golden.GoAPI)
 }
 
 // declaration has no padding or blank lines, so that an addition changes no other line.

@@ -4,12 +4,15 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
-	"github.com/aymanbagabas/go-udiff"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/supermux-go/supermux/internal/testkit/golden"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden file")
@@ -38,16 +41,25 @@ func TestGoldenCommandsAndFlags(t *testing.T) {
 			fmt.Fprintln(&got, strings.TrimRight(line+" "+value, " "))
 		})
 	})
-	const path = "testdata/commands.golden"
-	if *update {
-		if err := os.WriteFile(path, []byte(got.String()), 0o644); err != nil {
-			t.Fatal(err)
+	golden.Check(t, "testdata/commands.golden", got.String(), *update, commandPromises)
+}
+
+// commandPromises lists each command, and each of its aliases and flags. The
+// placeholders in capitals are left out, since a script does not depend on them.
+func commandPromises(text string) (promises []string) {
+	var command string
+	for _, line := range golden.Lines(text) {
+		words := slices.DeleteFunc(strings.Fields(strings.ReplaceAll(line, ",", "")), func(word string) bool {
+			return !regexp.MustCompile(`^(-.+|[a-z][a-z-]*)$`).MatchString(word)
+		})
+		if !strings.HasPrefix(line, " ") {
+			command, words = strings.Join(words, " "), []string{""}
+		}
+		for i := range words {
+			promises = append(promises, command+" "+strings.Join(words[:i+1], " "))
 		}
 	}
-	want, err := os.ReadFile(path)
-	if err != nil || got.String() != string(want) {
-		t.Errorf("the commands have changed (%v); if that is meant, run this test with -update\n%s", err, udiff.Unified("want", "got", string(want), got.String()))
-	}
+	return promises
 }
 
 func TestEveryCommandIsDocumented(t *testing.T) {
