@@ -62,23 +62,27 @@ func (s *Server) followEvents(c *call) error {
 			filter.After, filter.Cursor = seq, ""
 		}
 	}
-	read := c.hub.Events
-	if follow, err := strconv.ParseBool(cmp.Or(c.query.Get("follow"), "true")); err != nil {
-		return invalid("follow is %.40q; give true or false", c.query.Get("follow"))
-	} else if !follow {
-		read = c.hub.History
+	follow, followErr := c.flag("follow", true)
+	withEdits, editsErr := c.flag("transcript", false)
+	if err := cmp.Or(followErr, editsErr); err != nil {
+		return err
+	}
+	read := c.hub.History
+	if follow {
+		read = c.hub.Events
 	}
 	if err := checkStart(c, filter); err != nil {
 		return err
 	}
 	c.w.Header().Set("Content-Type", "text/event-stream")
 	c.w.Header().Set("X-Accel-Buffering", "no")
-	if c.w.WriteHeader(http.StatusOK); c.r.Method == http.MethodHead {
+	c.w.WriteHeader(http.StatusOK)
+	if c.r.Method == http.MethodHead {
 		return nil
 	}
 	s.metrics.streams.Inc()
 	defer s.metrics.streams.Dec()
-	if err := s.stream(c, read, filter); err != nil {
+	if err := s.stream(c, read, filter, withEdits); err != nil {
 		s.log.Debug("stream cut off", "user", c.token.User, "error", err)
 	}
 	return nil
@@ -95,7 +99,7 @@ func checkStart(c *call, f supermux.Filter) error {
 }
 
 // stream returns an error if the client stopped taking it.
-func (s *Server) stream(c *call, read reader, filter supermux.Filter) error {
+func (s *Server) stream(c *call, read reader, filter supermux.Filter, withEdits bool) error {
 	ctx, cancel := untilStop(c.ctx)
 	defer cancel()
 	events, failure := subscribe(ctx, read, filter)
@@ -117,7 +121,7 @@ func (s *Server) stream(c *call, read reader, filter supermux.Filter) error {
 			if !open {
 				return writeFailure(ctx, c.w, *failure)
 			}
-			err = writeEvent(c.w, e, filter.SessionID != "")
+			err = writeEvent(c.w, sentEvent{e, withEdits}, filter.SessionID != "")
 		}
 	}
 	return err
@@ -142,7 +146,7 @@ func subscribe(ctx context.Context, read reader, filter supermux.Filter) (<-chan
 	return events, failure
 }
 
-func writeEvent(w io.Writer, e event.Event, oneSession bool) error {
+func writeEvent(w io.Writer, e sentEvent, oneSession bool) error {
 	id := e.Cursor
 	if oneSession {
 		id = strconv.FormatUint(e.Seq, 10)

@@ -9,17 +9,24 @@ import (
 
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
-	"github.com/supermux-go/supermux/event"
 )
 
 func listEvents(c *call) error {
 	filter, err := c.filter()
 	limit, limitErr := c.limit()
-	if err = cmp.Or(err, limitErr); err != nil {
+	withEdits, editsErr := c.flag("transcript", false)
+	if err := cmp.Or(err, limitErr, editsErr); err != nil {
 		return err
 	}
 	filter.Last = limit
-	return writeLatest(c.w, c.hub.History(c.ctx, filter), limit, func(e event.Event) time.Time { return e.Time })
+	events := func(yield func(sentEvent, error) bool) {
+		for e, err := range c.hub.History(c.ctx, filter) {
+			if !yield(sentEvent{e, withEdits}, err) {
+				return
+			}
+		}
+	}
+	return writeLatest(c.w, events, limit, func(e sentEvent) time.Time { return e.Time })
 }
 
 func listAudit(c *call) error {

@@ -52,3 +52,14 @@ func TestALimitOnSeveralHubsKeepsTheLatest(t *testing.T) {
 	}
 	equal(t, "the list", strings.TrimSpace(recorder.Body.String()), "[5,9,7]")
 }
+
+func TestEventsCarryTheirEditsOnlyWhenAsked(t *testing.T) {
+	r := newRig(t, setup{})
+	r.create("s", "")
+	r.wait("s", r.script("s", "say hello"))
+	for _, line := range []string{"GET /v1/history?session=s", "GET /v1/events?session=s&follow=false"} {
+		equal(t, "an edit without asking", strings.Contains(r.do(r.admin, line, "").is(200).body, `"transcript"`), false)
+		r.do(r.admin, line+"&transcript=true", "").is(200, `"kind":"message","text":"hello"}}`)
+		r.do(r.admin, line+"&transcript=maybe", "").fails(400, api.ErrInvalidInput, "true or false")
+	}
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/internal/transcript"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -97,6 +98,10 @@ func schemaName(t reflect.Type, hint string) string {
 		return "Event"
 	case reflect.TypeFor[event.Error](), reflect.TypeFor[*event.Error]():
 		return "AgentError"
+	case reflect.TypeFor[transcript.Edit](), reflect.TypeFor[*transcript.Edit]():
+		return "TranscriptEdit"
+	case reflect.TypeFor[transcript.Verdict](), reflect.TypeFor[*transcript.Verdict]():
+		return "TranscriptVerdict"
 	case reflect.TypeFor[supermux.Result]():
 		return "TurnResult"
 	}
@@ -114,6 +119,8 @@ type envelope struct {
 	SubagentID string    `json:"subagentId,omitempty"`
 	Cursor     string    `json:"cursor,omitempty"`
 	Body       anyBody   `json:"event"`
+	// Edit is added by [sentEvent].
+	Edit *transcript.Edit `json:"transcript,omitempty"`
 }
 
 type anyBody struct{}

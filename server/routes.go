@@ -14,6 +14,7 @@ func (s *Server) routes() []route {
 		cursor  = parameter{"query", "cursor", "string", "An event's cursor, or one from /v1/cursor, to go on from."}
 		kinds   = parameter{"query", "kinds", "string", "Kinds of event, with commas between them. The default is all."}
 		follow  = parameter{"query", "follow", "boolean", "With false, the stream ends at the latest stored event."}
+		edits   = parameter{"query", "transcript", "boolean", "With true, an event also says what it does to the transcript."}
 		limit   = parameter{"query", "limit", "integer", "Gives only the last so many, up to 10000."}
 		lastID  = parameter{"header", "Last-Event-ID", "string", "A seq or a cursor, which takes the place of after and cursor."}
 		key     = parameter{"header", "Idempotency-Key", "string", "The same key again gives the first turn, and sends nothing."}
@@ -40,8 +41,9 @@ func (s *Server) routes() []route {
 	add("POST /v1/sessions/{id}/turns/{turn}/interrupt", api.Approver, "interruptTurn", "End one turn, open or queued", typed(interruptTurn))
 
 	add("GET /v1/events", api.Viewer, "followEvents", "Follow events, as server-sent events",
-		raw[event.Event]("text/event-stream", s.followEvents), session, after, cursor, kinds, follow, lastID)
-	add("GET /v1/history", api.Viewer, "listEvents", "List the stored events", raw[[]event.Event]("", listEvents), session, after, cursor, kinds, limit)
+		raw[event.Event]("text/event-stream", s.followEvents), session, after, cursor, kinds, follow, lastID, edits)
+	add("GET /v1/history", api.Viewer, "listEvents", "List the stored events",
+		raw[[]event.Event]("", listEvents), session, after, cursor, kinds, limit, edits)
 	add("GET /v1/cursor", api.Viewer, "getCursor", "Give the present end of all events", typed(getCursor))
 
 	add("GET /v1/requests", api.Viewer, "listRequests", "List the pending requests, as their events", typed(listRequests), session)

@@ -70,6 +70,7 @@ func sources(t *testing.T, files *token.FileSet) map[string][]*ast.File {
 
 func TestEachPackageImportsOnlyFromBelow(t *testing.T) {
 	vocabulary := []string{"api", "event", "permission"}
+	wording := []string{"/internal/display", "/internal/transcript"} // every client shares these
 	for dir, files := range sources(t, token.NewFileSet()) {
 		entry, row := layerOf(dir)
 		if entry == "" {
@@ -85,7 +86,7 @@ func TestEachPackageImportsOnlyFromBelow(t *testing.T) {
 					t.Errorf("%s imports %s, beyond the standard library", dir, path)
 				case ours && target != entry && targetRow <= row:
 					t.Errorf("%s imports %s, which is not below it", dir, path)
-				case ours && entry == "server" && !slices.Contains(append(vocabulary, "server", "."), target) && rest != "/internal/display":
+				case ours && entry == "server" && !slices.Contains(append(vocabulary, "server", "."), target) && !slices.Contains(wording, rest):
 					t.Errorf("%s imports %s, beneath the SDK", dir, path)
 				}
 			}

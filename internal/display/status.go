@@ -16,12 +16,20 @@ const (
 	maxError = 200
 )
 
-// StatusLine sums up one run. Run, Text and Errors are already escaped.
+// StatusLine sums up one run. Its own texts are already escaped, and those in Sessions are not.
 type StatusLine struct {
 	// Run is the run's name, or the id of a session that names none.
 	Run string `json:"run"`
 	// Text is like "2 of 6 agents active · Implementing · 1m 07s · $0.012".
 	Text string `json:"text"`
+	// Agents, Phase, Elapsed and Spent are the four parts of Text.
+	Agents  string `json:"agents"`
+	Phase   string `json:"phase"`
+	Elapsed string `json:"elapsed"`
+	Spent   string `json:"spent"`
+	// ElapsedSeconds and Usage are the figures behind Elapsed and Spent.
+	ElapsedSeconds int64       `json:"elapsedSeconds"`
+	Usage          event.Usage `json:"usage"`
 	// Active counts the sessions that are starting or in a turn, out of Total.
 	Active int `json:"active"`
 	Total  int `json:"total"`
@@ -62,7 +70,6 @@ func StatusLines(sessions []api.Session, now time.Time) []StatusLine {
 
 func statusLine(run []api.Session, now time.Time) StatusLine {
 	line := StatusLine{Run: OneLine(cmp.Or(run[0].Run, run[0].ID)), Total: len(run), Errors: []string{}, Sessions: run}
-	var usage event.Usage
 	var unpriced int64
 	var longest time.Duration
 	for _, s := range run {
@@ -73,14 +80,16 @@ func statusLine(run []api.Session, now time.Time) StatusLine {
 		if text := errorText(s); text != "" {
 			line.Errors = append(line.Errors, text)
 		}
-		usage = usage.Add(s.Usage)
+		line.Usage = line.Usage.Add(s.Usage)
 		if s.Usage.CostUSD == 0 {
 			unpriced += s.Usage.Tokens()
 		}
 		longest = max(longest, worked(s, now))
 	}
-	line.Text = fmt.Sprintf("%d of %s active · %s · %s · %s",
-		line.Active, count(line.Total, "agent"), phase(run), clock(longest), spent(usage.CostUSD, unpriced))
+	line.Agents = fmt.Sprintf("%d of %s active", line.Active, count(line.Total, "agent"))
+	line.Phase, line.Spent = phase(run), spent(line.Usage.CostUSD, unpriced)
+	line.Elapsed, line.ElapsedSeconds = clock(longest), int64(longest/time.Second)
+	line.Text = strings.Join([]string{line.Agents, line.Phase, line.Elapsed, line.Spent}, " · ")
 	return line
 }
 
@@ -107,7 +116,7 @@ func errorText(s api.Session) string {
 	return text
 }
 
-// phase is the activity of the latest turn that has one, or else the liveliest state.
+// phase is the activity of the latest turn that has one, or else the busiest state that a session is in.
 func phase(run []api.Session) string {
 	var latest *api.Session
 	for i, s := range run {

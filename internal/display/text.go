@@ -131,3 +131,14 @@ func Call(c permission.Call) string {
 	}
 	return cmp.Or(c.Tool, c.Title, category)
 }
+
+// Spec names a portable spec by its level, and a native one like "codex:never,read-only".
+func Spec(s permission.Spec) string {
+	if s.Kind == permission.FamilyPortable || s.IsZero() {
+		return string(s.Level)
+	}
+	s = s.WithDefaults()
+	settings := []string{s.PermissionMode, s.ApprovalPolicy, s.Sandbox, string(s.Policy), s.NativeMode, s.Mode}
+	modes := strings.Fields(strings.Join(settings, " "))
+	return string(s.Kind) + ":" + strings.Join(modes, ",")
+}

@@ -16,6 +16,7 @@ import (
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/internal/display"
+	"github.com/supermux-go/supermux/internal/transcript"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -173,20 +174,13 @@ func (c card) open(inbox string) []slack.MsgOption {
 
 // closed is the message once the request has ended.
 func (c card) closed(end event.RequestResolved) []slack.MsgOption {
-	var outcome string
-	switch {
-	case end.Outcome == event.Expired:
+	verdict := transcript.VerdictOf(end)
+	outcome := verdict.Text
+	switch verdict.Word {
+	case transcript.Expired:
 		outcome = "Expired"
-	case end.Outcome != event.Answered:
+	case transcript.Cancelled:
 		outcome = "Cancelled (" + end.By + ")"
-	case end.Answer.Decline:
-		outcome = "Declined by " + end.By
-	case end.Answer.Kind == "":
-		outcome = "Answered by " + end.By
-	case end.Answer.Kind.Allows():
-		outcome = "Allowed by " + end.By
-	default:
-		outcome = "Denied by " + end.By
 	}
 	c.title = brief(outcome) + " · " + c.title
 	return message(c.title, c.blocks()...)

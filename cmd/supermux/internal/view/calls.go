@@ -8,6 +8,7 @@ import (
 
 	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/internal/display"
+	"github.com/supermux-go/supermux/internal/transcript"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -47,7 +48,7 @@ func (l *Log) callOf(id string) *call {
 func (l *Log) announce(e event.Event, c permission.Call) {
 	shown := l.callOf(c.CallID)
 	changed := false
-	if what := Brief(display.Call(c)); shown.what == "" || c.Command+c.Host != "" || len(c.Paths) > 0 {
+	if what := Brief(display.Call(c)); shown.what == "" || hasTarget(c) {
 		changed, shown.what = shown.what != what, what
 	}
 	if l.current == c.CallID && !changed {
@@ -73,23 +74,26 @@ func (l *Log) under(line string) {
 	fmt.Fprintln(l.Notes, "  "+line)
 }
 
-func (l *Log) toolCall(e event.Event, b event.ToolCall) {
-	c, shown := b.ToolCall, l.callOf(b.ToolCall.CallID)
+// hasTarget reports whether the call says what it acts on. Some agents start a call before they know that.
+func hasTarget(c permission.Call) bool { return c.Command != "" || c.Host != "" || len(c.Paths) > 0 }
+
+func (l *Log) toolCall(e event.Event, b transcript.Edit) {
+	c, shown := b.Call, l.callOf(b.Call.CallID)
 	ended := b.Phase == event.PhaseCompleted || b.Phase == event.PhaseFailed
-	// Some agents start a call before they know its arguments.
-	if known := c.Command+c.Host != "" || len(c.Paths) > 0; shown.what == "" && c.Category != permission.Think && (known || ended) {
+	if shown.what == "" && c.Category != permission.Think && (hasTarget(c) || ended) {
 		l.announce(e, c)
 	}
 	if !ended {
 		return
 	}
 	defer delete(l.calls, c.CallID)
-	failed := b.Phase == event.PhaseFailed || b.ExitCode != nil && *b.ExitCode != 0
+	exitedBadly := b.ExitCode != nil && *b.ExitCode != 0
+	failed := b.Phase == event.PhaseFailed || exitedBadly
 	if shown.refused {
 		return
 	}
 	if shown.lines == 0 && shown.partial == "" && (failed || c.Category == permission.Execute || c.Category == permission.MCP) {
-		l.output(e, c.CallID, b.Output)
+		l.output(e, c.CallID, b.Text)
 	}
 	l.endOutput(e, c, shown)
 	if failed {
@@ -110,7 +114,8 @@ func (l *Log) output(e event.Event, id, text string) {
 		if !finished {
 			return
 		}
-		if shown.lines++; shown.lines <= headLines {
+		shown.lines++
+		if shown.lines <= headLines {
 			l.announce(e, permission.Call{CallID: id})
 			l.outputLine(shown.partial)
 		} else {
@@ -143,15 +148,15 @@ func (l *Log) outputLine(line string) {
 	l.under(l.Style.Dim("  " + display.OneLine(line)))
 }
 
-func (l *Log) diff(e event.Event, b event.FileDiff) {
-	c := permission.Call{CallID: b.CallID}
-	if shown := l.callOf(b.CallID); shown.diff == b.Diff {
+func (l *Log) diff(e event.Event, b transcript.Edit) {
+	c := b.Call
+	if shown := l.callOf(c.CallID); shown.diff == b.Text {
 		return
 	} else if shown.what == "" {
 		c.Category, c.Paths = permission.Edit, []string{b.Path}
 	}
 	l.announce(e, c)
-	lines := l.Style.Diff(b.Diff)
+	lines := l.Style.Diff(b.Text)
 	for _, line := range lines[:min(len(lines), maxDiffLines)] {
 		l.under("  " + line)
 	}
@@ -160,16 +165,22 @@ func (l *Log) diff(e event.Event, b event.FileDiff) {
 	}
 }
 
-func (l *Log) decision(e event.Event, b event.PermissionAuto) {
-	s := l.Style
-	if b.Decision == permission.Allow && b.ToolCall.Category == permission.Think {
+// verdict writes what became of a call, or of a question, whose call is the zero one.
+func (l *Log) verdict(e event.Event, c permission.Call, v transcript.Verdict) {
+	onlyThinks := v.Automatic && v.Word == transcript.Allowed && c.Category == permission.Think
+	if v.Word == transcript.Waiting || onlyThinks {
 		return
 	}
-	l.announce(e, b.ToolCall)
-	if b.Decision == permission.Allow {
-		l.under(s.Green("✓ ") + s.Dim(Brief(withReason("allowed by "+b.By, b.Reason))))
-		return
+	if c.CallID != "" || v.Automatic {
+		l.announce(e, c)
+		l.callOf(c.CallID).refused = v.Word != transcript.Allowed
 	}
-	l.callOf(b.ToolCall.CallID).refused = true
-	l.under(s.Red("✗ " + Brief(withReason("refused by "+b.By, b.Reason))))
+	switch s, sentence := l.Style, Brief(v.Sentence()); v.Word {
+	case transcript.Allowed, transcript.Answered:
+		l.under(s.Green("✓ ") + s.Dim(sentence))
+	case transcript.Refused:
+		l.under(s.Red("✗ " + sentence))
+	default:
+		l.under(s.Red("✗ ") + s.Dim(sentence))
+	}
 }

@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/internal/display"
-	"github.com/supermux-go/supermux/permission"
+	"github.com/supermux-go/supermux/internal/transcript"
 )
 
 const (
@@ -45,28 +43,34 @@ type Log struct {
 
 // Event writes one event, if a person would want to see it.
 func (l *Log) Event(e event.Event) {
+	if l.inOwnWords(e) {
+		return
+	}
+	switch edit, _ := transcript.Of(e); {
+	case edit.Verdict != nil:
+		l.verdict(e, edit.Call, *edit.Verdict)
+	case edit.Kind == transcript.Message, edit.Kind == transcript.Reasoning:
+		l.stream(edit, edit.Kind == transcript.Reasoning || e.SubagentID != "")
+	case edit.Kind == transcript.Call && edit.Append:
+		l.output(e, edit.Call.CallID, edit.Text)
+	case edit.Kind == transcript.Call:
+		l.toolCall(e, edit)
+	case edit.Kind == transcript.Diff:
+		l.diff(e, edit)
+	case edit.Kind == transcript.Plan:
+		l.plan(edit.Steps)
+	case edit.Kind == transcript.Prompt:
+		l.Note(l.Style.Cyan("› ") + l.Style.Bold(Brief(edit.Text)))
+	case edit.Kind == transcript.Note:
+		l.Note(l.Style.Dim("· " + display.OneLine(edit.Text)))
+	}
+}
+
+// inOwnWords writes the events for which a terminal has other words or marks than
+// the transcript's note, and reports whether e is one of them.
+func (l *Log) inOwnWords(e event.Event) bool {
 	s := l.Style
 	switch b := e.Body.(type) {
-	case event.AssistantDelta:
-		l.stream(e, "message "+b.MessageID, b.Text, e.SubagentID != "", true)
-	case event.AssistantMessage:
-		l.stream(e, "message "+b.MessageID, b.Text, e.SubagentID != "", false)
-	case event.ReasoningDelta:
-		l.stream(e, "reasoning "+b.MessageID, b.Text, true, true)
-	case event.Reasoning:
-		l.stream(e, "reasoning "+b.MessageID, b.Text, true, false)
-	case event.ToolCall:
-		l.toolCall(e, b)
-	case event.CommandOutput:
-		l.output(e, b.CallID, b.Text)
-	case event.FileDiff:
-		l.diff(e, b)
-	case event.PermissionAuto:
-		l.decision(e, b)
-	case event.RequestResolved:
-		l.resolved(e, b)
-	case event.Plan:
-		l.plan(b)
 	case event.Subagent:
 		l.Note(s.Cyan("◆ ") + Brief("subagent "+cmp.Or(b.Title, b.SubagentID)) + s.Dim(" "+display.OneLine(string(b.Phase))))
 	case event.Warning:
@@ -81,21 +85,11 @@ func (l *Log) Event(e event.Event) {
 		}
 	case event.Error:
 		l.failure(b)
-	default:
-		l.lifecycle(e)
-	}
-}
-
-func (l *Log) lifecycle(e event.Event) {
-	s := l.Style
-	switch b := e.Body.(type) {
 	case event.TurnStart:
 		l.began = e.Time
 		if l.Whole && e.TurnID != l.Typed {
 			l.Note(s.Cyan("› ") + s.Bold(Brief(cmp.Or(b.Prompt, "(the agent goes on by itself)"))))
 		}
-	case event.Steer:
-		l.Note(s.Cyan("› ") + s.Bold(Brief(b.Prompt)))
 	case event.TurnComplete:
 		l.Note(l.summary(e, b))
 		l.calls, l.streamed = nil, nil
@@ -109,7 +103,10 @@ func (l *Log) lifecycle(e event.Event) {
 		if l.Whole && !b.State.Open() {
 			l.Note(s.Dim("· session " + string(b.State)))
 		}
+	default:
+		return false
 	}
+	return true
 }
 
 // Note writes escaped text on a line of its own.
@@ -128,8 +125,9 @@ func (l *Log) EndLine() {
 }
 
 // stream writes a piece of a message, or the whole of one that came in no pieces.
-func (l *Log) stream(e event.Event, source, text string, aside, piece bool) {
-	source += " " + e.SubagentID
+// An aside goes with the notes, since it is not the agent's answer.
+func (l *Log) stream(edit transcript.Edit, aside bool) {
+	source, text, piece := edit.Key, edit.Text, edit.Append
 	if source != l.source {
 		l.EndLine()
 	}
@@ -154,10 +152,10 @@ func (l *Log) stream(e event.Event, source, text string, aside, piece bool) {
 	}
 }
 
-func (l *Log) plan(p event.Plan) {
+func (l *Log) plan(steps []event.PlanStep) {
 	s := l.Style
 	l.Note(s.Cyan("◆ ") + "Plan")
-	for _, step := range p.Steps {
+	for _, step := range steps {
 		switch text := Brief(step.Text); step.Status {
 		case "completed":
 			l.Note("  " + s.Green("✓ ") + s.Dim(text))
@@ -201,42 +199,6 @@ func (l *Log) summary(e event.Event, b event.TurnComplete) string {
 		parts = append(parts, fmt.Sprintf("%d refused", len(b.Refusals)))
 	}
 	return l.Style.Dim(display.OneLine("— " + strings.Join(append(parts, "session "+e.SessionID), " · ")))
-}
-
-func (l *Log) resolved(e event.Event, b event.RequestResolved) {
-	s, by := l.Style, " by "+b.By
-	if b.ToolCall.CallID != "" {
-		l.announce(e, b.ToolCall)
-		l.callOf(b.ToolCall.CallID).refused = !b.Answer.Kind.Allows()
-	}
-	switch {
-	case b.Outcome == event.Expired:
-		l.under(s.Red("✗ ") + s.Dim("expired: nobody answered in time"))
-	case b.Outcome != event.Answered:
-		l.under(s.Red("✗ ") + s.Dim(Brief(string(b.Outcome)+by)))
-	case b.Answer.Decline:
-		l.under(s.Red("✗ ") + s.Dim(Brief("declined"+by)))
-	case b.Answer.Kind == "":
-		var values []string
-		for _, id := range slices.Sorted(maps.Keys(b.Answer.Answers)) {
-			values = append(values, strings.Join(b.Answer.Answers[id], ", "))
-		}
-		l.under(s.Green("✓ ") + s.Dim(Brief(withReason("answered"+by, strings.Join(values, "; ")))))
-	case b.Answer.Kind.Allows():
-		l.under(s.Green("✓ ") + s.Dim(Brief("allowed"+lasting(b.Answer)+by)))
-	default:
-		l.under(s.Red("✗ ") + s.Dim(Brief(withReason("denied"+lasting(b.Answer)+by, b.Answer.Message))))
-	}
-}
-
-func lasting(a permission.Answer) string {
-	switch {
-	case a.OptionID == permission.OptionAllowRun:
-		return " for this run"
-	case a.OptionID != permission.OptionMoveWorkspace && (a.Kind == permission.AllowAlways || a.Kind == permission.RejectAlways):
-		return " always"
-	}
-	return ""
 }
 
 func withReason(text, reason string) string {

@@ -54,14 +54,7 @@ func Time(t time.Time) string {
 }
 
 // Spec is a portable level, or a family and its mode. It is not escaped.
-func Spec(s permission.Spec) string {
-	if s.Kind == permission.FamilyPortable || s.IsZero() {
-		return string(s.Level)
-	}
-	s = s.WithDefaults()
-	modes := strings.Fields(strings.Join([]string{s.PermissionMode, s.ApprovalPolicy, s.Sandbox, string(s.Policy), s.NativeMode, s.Mode}, " "))
-	return string(s.Kind) + ":" + strings.Join(modes, ",")
-}
+func Spec(s permission.Spec) string { return display.Spec(s) }
 
 // Count is a number and its noun.
 func Count(n int, noun string) string {

@@ -42,7 +42,18 @@ export interface Session {
   usage: Usage;
 }
 
-export interface StatusLine { run: string; text: string; active: number; waiting: number; errors: string[]; sessions: Session[] }
+export interface StatusLine {
+  run: string;
+  text: string;
+  agents: string;
+  phase: string;
+  elapsed: string;
+  spent: string;
+  active: number;
+  waiting: number;
+  errors: string[];
+  sessions: Session[];
+}
 
 export interface Call {
   callId: string;
@@ -113,26 +124,38 @@ export interface Resolved {
   toolCall?: Call;
 }
 
-export type Body =
-  | PermissionRequest
-  | UserQuestion
-  | Resolved
-  | { kind: "session-state"; state: SessionState }
-  | { kind: "turn-start" | "steer"; prompt: string }
-  | { kind: "turn-complete"; reason: string; error?: Problem }
-  | { kind: "assistant-delta" | "assistant-message" | "reasoning-delta" | "reasoning"; messageId: string; text: string }
-  | { kind: "tool-call"; toolCall: Call; phase: string; output?: string; exitCode?: number }
-  | { kind: "command-output"; callId: string; text: string }
-  | { kind: "file-diff"; callId: string; path: string; diff: string }
-  | { kind: "plan"; steps: PlanStep[] | null }
-  | { kind: "subagent"; subagentId: string; phase: string; title?: string }
-  | { kind: "permission-auto"; toolCall: Call; decision: "allow" | "deny"; by: string; reason: string }
-  | { kind: "permissions-update"; spec: Spec | null; applied: string; workspace?: string; by?: string }
-  | ({ kind: "warning" | "error" } & Problem);
+/** The page knows only the bodies of requests. What it shows of the others comes as an edit of the transcript. */
+export type Body = PermissionRequest | UserQuestion | Resolved | { kind: "permission-auto" | "permissions-update" | "command-output" };
 
 export interface PlanStep { text: string; status: string }
+export type Tone = "plain" | "good" | "warn" | "bad";
 
-export interface Envelope<B = Body> { sessionId: string; agent: string; seq: number; ts: string; turnId?: string; subagentId?: string; cursor?: string; event: B }
+/** What an event does to its session's transcript. The server works that out, in internal/transcript. */
+export interface Edit {
+  key: string;
+  kind: "prompt" | "message" | "reasoning" | "call" | "diff" | "plan" | "note";
+  text?: string;
+  append?: boolean;
+  tone?: Tone;
+  call?: Call;
+  phase?: string;
+  exitCode?: number;
+  verdict?: { text: string; tone: Tone; word: string; by?: string; lasting?: string; detail?: string; automatic?: boolean };
+  path?: string;
+  steps?: PlanStep[];
+}
+
+export interface Envelope<B = Body> {
+  sessionId: string;
+  agent: string;
+  seq: number;
+  ts: string;
+  turnId?: string;
+  subagentId?: string;
+  cursor?: string;
+  event: B;
+  transcript?: Edit;
+}
 export type Request = Envelope<PermissionRequest | UserQuestion>;
 
 export interface Grant { id: string; decision: "allow" | "deny"; rule: string; scope: string; project?: string; run?: string; sessionId: string; by: string; createdAt: string }

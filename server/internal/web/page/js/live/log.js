@@ -1,8 +1,8 @@
-// The recent past of the sessions on screen, folded from events into entries. All of it is bounded.
+// The recent part of the transcript of each session on screen. The server says what each event
+// does to a transcript, so this file knows no kinds of event. All of it is bounded.
 
-/** @import {Call, Envelope, PlanStep} from "../types.js" */
-/** @import {Verdict} from "../text/format.js" */
-import { capitalised, cut, describeProblem, describeSpec, verdict } from "../text/format.js";
+/** @import {Edit, Envelope} from "../types.js" */
+import { cut } from "../text/format.js";
 import { failedWith, get, messageOf } from "./api.js";
 import { changed, store } from "./store.js";
 
@@ -10,23 +10,14 @@ const MOST_EVENTS = 1000;
 const MOST_ENTRIES = 150;
 // In characters. Each can cost a node, and nodes are what makes a page slow.
 const LONGEST_TEXT = 12_000;
+const LONGEST_PROMPT = 2000;
 const LONGEST_OUTPUT = 4000;
 const LONGEST_LOG = 30_000;
 
 /**
- * @typedef {object} Entry
- * @property {string} key
- * @property {number} version the seq of its latest event
- * @property {"prompt" | "message" | "reasoning" | "call" | "diff" | "plan" | "note"} kind
- * @property {string} text for a call, its output
- * @property {boolean} [clipped] the start of the text was dropped
- * @property {boolean} [nested] a subagent did it
- * @property {Verdict["tone"] | "warn"} [tone]
- * @property {string} [status] how a call stands
- * @property {string} [decision] who allowed or refused a call
- * @property {Call} [call]
- * @property {string} [path]
- * @property {PlanStep[]} [steps]
+ * All the edits of one key, put together. Its version is the seq of the latest. Clipped says that
+ * the start of its text was dropped, and nested that a subagent did it.
+ * @typedef {Edit & {text: string, version: number, clipped?: boolean, nested?: boolean}} Entry
  */
 
 /** @typedef {{id: string, seq: number, entries: Map<string, Entry>, size: number, held?: Envelope[], readers: number, problem: string}} Log */
@@ -64,7 +55,7 @@ export function logEvent(envelope) {
  * @returns {Promise<Envelope[]>}
  */
 async function history({ id, seq }) {
-  const path = `history?session=${encodeURIComponent(id)}&limit=${MOST_EVENTS}`;
+  const path = `history?transcript=true&session=${encodeURIComponent(id)}&limit=${MOST_EVENTS}`;
   try {
     return await get(`${path}&after=${Math.max(seq, (store.sessions.get(id)?.seq ?? 0) - MOST_EVENTS)}`);
   } catch (error) {
@@ -96,23 +87,11 @@ async function load(log) {
  * @param {Envelope} envelope
  */
 function apply(log, envelope) {
-  if (envelope.seq <= log.seq) return;
-  /** @type {Put} */
-  const put = (kind, name, change) => {
-    const key = `${kind}/${envelope.turnId}/${name}`;
-    const entry = log.entries.get(key) ?? { key, kind, version: 0, text: "", nested: Boolean(envelope.subagentId) };
-    const longest = kind === "call" ? LONGEST_OUTPUT : LONGEST_TEXT;
-    log.size -= entry.text.length;
-    Object.assign(entry, typeof change === "function" ? change(entry) : change, { version: envelope.seq });
-    // Clipping with room to spare keeps it from happening at every delta.
-    if (entry.text.length > longest) Object.assign(entry, { text: entry.text.slice(-0.75 * longest), clipped: true });
-    log.size += entry.text.length;
-    log.entries.set(key, entry);
-  };
-  if (envelope.seq > log.seq + 1) put("note", `gap${envelope.seq}`, { text: "Earlier events are not shown here." });
-  log.seq = envelope.seq;
-  foldWork(envelope, put);
-  foldDecision(envelope, put);
+  const { seq, transcript } = envelope;
+  if (seq <= log.seq) return;
+  if (seq > log.seq + 1) put(log, envelope, { key: `gap/${seq}`, kind: "note", text: "Earlier events are not shown here." });
+  log.seq = seq;
+  if (transcript) put(log, envelope, transcript);
   for (const oldest of log.entries.values()) {
     if (log.entries.size <= MOST_ENTRIES && log.size <= LONGEST_LOG) break;
     log.entries.delete(oldest.key);
@@ -120,71 +99,33 @@ function apply(log, envelope) {
   }
 }
 
-/** @typedef {(kind: Entry["kind"], name: string | number, change: Partial<Entry> | ((entry: Entry) => Partial<Entry>)) => void} Put */
-
 /**
+ * @param {Log} log
  * @param {Envelope} envelope
- * @param {Put} put
+ * @param {Edit} edit
  */
-function foldWork({ event, seq }, put) {
-  switch (event.kind) {
-    case "turn-start":
-    case "steer":
-      if (event.prompt) put("prompt", seq, { text: cut(event.prompt, 2000) });
-      return;
-    case "assistant-delta":
-    case "reasoning-delta":
-      return put(event.kind === "reasoning-delta" ? "reasoning" : "message", event.messageId, ({ text }) => ({ text: text + event.text }));
-    case "assistant-message":
-    case "reasoning":
-      return put(event.kind === "reasoning" ? "reasoning" : "message", event.messageId, { text: event.text });
-    case "tool-call":
-      return put("call", event.toolCall.callId, ({ text, call }) => ({
-        call: { ...call, ...event.toolCall, input: undefined, diff: undefined },
-        text: event.output || text,
-        status: event.exitCode ? `exit ${event.exitCode}` : event.phase,
-      }));
-    case "command-output":
-      return put("call", event.callId, ({ text }) => ({ text: text + event.text }));
-    case "file-diff":
-      return put("diff", seq, { path: event.path, text: cut(event.diff, LONGEST_TEXT - 100) });
-    case "plan":
-      return put("plan", "", { steps: event.steps ?? [] });
-    case "subagent":
-      return put("note", seq, { text: `Subagent ${event.phase}${event.title ? `: ${event.title}` : ""}` });
-    case "warning":
-    case "error":
-      return put("note", seq, { text: describeProblem(event), tone: event.kind === "error" ? "bad" : "warn" });
-    case "turn-complete":
-      if (event.error) return put("note", seq, { text: `Turn ended: ${describeProblem(event.error)}`, tone: "bad" });
-      return put("note", seq, { text: event.reason === "ok" ? "Turn finished" : capitalised(event.reason) });
-    case "session-state":
-      if (event.state === "closed" || event.state === "failed") put("note", seq, { text: `Session ${event.state}` });
-  }
+function put(log, { seq, subagentId }, edit) {
+  const earlier = log.entries.get(edit.key);
+  const before = earlier?.text ?? "";
+  /** @type {Entry} */
+  const entry = { nested: Boolean(subagentId), ...earlier, ...edit, version: seq, text: edit.text || before };
+  if (edit.append) entry.text = before + (edit.text ?? "");
+  // Only a report of the call's progress knows more of it than the entry does.
+  if (edit.call && edit.phase) entry.call = { ...earlier?.call, ...edit.call };
+  else entry.call = earlier?.call ?? (edit.append ? undefined : edit.call);
+  bound(entry);
+  log.size += entry.text.length - before.length;
+  log.entries.set(edit.key, entry);
 }
 
 /**
- * @param {Envelope} envelope
- * @param {Put} put
+ * Keeps the start of a prompt or a diff, and the end of a text that grows.
+ * @param {Entry} entry
  */
-function foldDecision({ event, seq }, put) {
-  /** @type {(call: Call, decision: string, tone: Entry["tone"]) => void} */
-  const decide = (call, decision, tone) => put("call", call.callId, (entry) => ({ call: entry.call ?? call, decision, tone }));
-  switch (event.kind) {
-    case "permission-request":
-      return decide(event.toolCall, "Waiting for an answer", "warn");
-    case "permission-auto":
-      if (event.decision === "allow") return decide(event.toolCall, `Allowed by ${event.by}`, "plain");
-      return decide(event.toolCall, `Refused: ${event.reason}`, "bad");
-    case "user-question":
-      return put("note", seq, { text: `Asked: ${cut(event.questions.map(({ prompt }) => prompt).join(" "), 2000)}`, tone: "warn" });
-    case "request-resolved": {
-      const { text, tone } = verdict(event);
-      return event.toolCall?.callId ? decide(event.toolCall, text, tone) : put("note", seq, { text, tone });
-    }
-    case "permissions-update": {
-      const change = event.workspace ? `Workspace moved to ${event.workspace}` : `Permissions set to ${describeSpec(event.spec)}`;
-      return put("note", seq, { text: event.by ? `${change} by ${event.by}` : change });
-    }
-  }
+function bound(entry) {
+  if (entry.kind === "prompt") entry.text = cut(entry.text, LONGEST_PROMPT);
+  if (entry.kind === "diff") entry.text = cut(entry.text, LONGEST_TEXT - 100);
+  const longest = entry.kind === "call" ? LONGEST_OUTPUT : LONGEST_TEXT;
+  // Clipping with room to spare keeps it from happening at every delta.
+  if (entry.text.length > longest) Object.assign(entry, { text: entry.text.slice(-0.75 * longest), clipped: true });
 }

@@ -17,7 +17,7 @@ export async function follow(cursor, signal, take) {
   const silence = new AbortController();
   let watchdog = setTimeout(() => silence.abort(), SILENCE_MS);
   try {
-    const response = await request(`events?cursor=${encodeURIComponent(cursor)}`, { signal: AbortSignal.any([signal, silence.signal]) });
+    const response = await request(`events?transcript=true&cursor=${encodeURIComponent(cursor)}`, { signal: AbortSignal.any([signal, silence.signal]) });
     let name = "";
     let restedAt = performance.now();
     for await (const lines of linesOf(response)) {

@@ -21,7 +21,8 @@ const NEAR_END_PX = 32;
  * @param {Entry} entry
  * @param {string | undefined} folder
  */
-function callView({ call, text, status = "", decision, tone }, folder) {
+function callView({ call, text, phase = "", exitCode, verdict }, folder) {
+  const status = exitCode ? `exit ${exitCode}` : phase;
   const output = text.trimEnd();
   const tail = output.slice(-LONGEST_OUTPUT).split(/\r?\n/).slice(-OUTPUT_LINES);
   const whole = output.length <= LONGEST_OUTPUT && output.split("\n").length <= OUTPUT_LINES;
@@ -30,7 +31,7 @@ function callView({ call, text, status = "", decision, tone }, folder) {
     icon(failed ? "cross" : status === "completed" ? "check" : "chevron"));
   return [
     el("div", "call-line", mark, el("span", "code", call && excerpt(describeCall(call, folder), LONGEST_COMMAND))),
-    (decision || failed) && el("p", `call-note ${tone ?? "plain"}`, [decision, status.startsWith("exit") && status].filter(Boolean).join(" · ")),
+    (verdict || failed) && el("p", `call-note ${verdict?.tone ?? "plain"}`, [verdict?.text, status.startsWith("exit") && status].filter(Boolean).join(" · ")),
     output && el("pre", "code output", !whole && el("span", "plain", "… (earlier output not shown)\n"), exact(tail.join("\n"))),
   ];
 }

@@ -38,12 +38,9 @@ function agentView({ id, agent }) {
 
 /**
  * Sets the phase apart, so that it alone is shortened where the line does not fit.
- * @param {string} text
+ * @param {StatusLine} line
  */
-function lineText(text) {
-  const [, agents, phase, cost] = /^(.*? · )(.*)( · [^·]* · [^·]*)$/.exec(text) ?? [];
-  return phase ? [agents, el("span", "phase", phase), cost] : text;
-}
+const lineText = ({ agents, phase, elapsed, spent }) => [`${agents} · `, el("span", "phase", phase), ` · ${elapsed} · ${spent}`];
 
 function runView() {
   const dots = el("span", { class: "dots", "aria-hidden": "true" });
@@ -65,7 +62,7 @@ function runView() {
     const hidden = line.errors.length - MOST_ERRORS;
     show(dots, states, () => states.map((state) => el("span", `dot ${state}`)));
     show(name, line.run);
-    show(text, line.text, () => lineText(line.text));
+    show(text, line.text, () => lineText(line));
     show(waiting, line.waiting > 0 ? `${line.waiting} waiting` : "");
     show(errors, line.errors, () => [
       line.errors.slice(0, MOST_ERRORS).map((error) => el("li", {}, icon("alert"), el("span", {}, error))),
