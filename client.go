@@ -16,7 +16,7 @@ import (
 
 // client is the connections that a handle and those derived from it share.
 type client struct {
-	// local reaches the hub named home. A remote client has neither.
+	// local reaches the hub on this machine, whose id is home. For a remote client both are empty.
 	local *bus.Conn
 	home  string
 	// shared reaches the streams, and other hubs if it is clustered.
@@ -53,7 +53,8 @@ func callTarget[Request, Reply any](ctx context.Context, h *Hub, op wire.Op[Requ
 
 // hubIDs lists the hubs in reach, the caller's own first.
 func (h *Hub) hubIDs(ctx context.Context) ([]string, error) {
-	if !h.clustered || h.local != nil && !h.shared.Connected() {
+	cutOffFromCluster := h.local != nil && !h.shared.Connected()
+	if !h.clustered || cutOffFromCluster {
 		return []string{h.home}, nil
 	}
 	hubs, err := h.shared.Hubs(ctx)
@@ -96,7 +97,8 @@ func listAll[Item any](ctx context.Context, h *Hub, op wire.Op[wire.None, []Item
 func askOwner[Request, Reply any](ctx context.Context, h *Hub, op wire.Op[Request, Reply], id string, request Request, unknown api.Code) (reply Reply, err error) {
 	err = api.Errorf(api.ErrHubUnavailable, "no hub is running on that bus")
 	if h.local != nil {
-		if reply, err = call(ctx, h, op, h.home, id, request); !errors.Is(err, unknown) {
+		reply, err = call(ctx, h, op, h.home, id, request)
+		if !errors.Is(err, unknown) {
 			return reply, err
 		}
 	}

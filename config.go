@@ -95,7 +95,7 @@ func (c Config) compile() (*core.Settings, error) {
 	return s, s.Prepare()
 }
 
-// resolveAgent lays an agent's definition over the one that it starts from.
+// resolveAgent merges an agent's definition into the built-in or other agent that it extends.
 func (c Config) resolveAgent(name string, via []string) (core.Agent, error) {
 	if slices.Contains(via, name) {
 		return core.Agent{}, badAgent(name, "extends itself, by way of "+strings.Join(via, ", "))
@@ -132,7 +132,7 @@ func (c Config) baseAgent(name string, via []string) (core.Agent, error) {
 		}
 		return c.resolveAgent(own.Extends, via)
 	case stock != nil && (own.Family == "" || own.Family == stock().Describe().Family):
-		// The generic adapter would drop the launch recipe that makes it ask.
+		// A built-in agent needs its own adapter, which launches it so that it asks. The generic one would not.
 		return core.Agent{Adapter: stock()}, nil
 	case families[own.Family] == nil:
 		return core.Agent{}, badAgent(name, "needs extends, or a family: acp, claude, codex or antigravity")

@@ -22,7 +22,7 @@ const (
 )
 
 // Connect joins a running hub. With none it fails with [api.ErrHubUnavailable],
-// unless [ConnectOptions.StartHub] is set. The handle then rides out the hub's
+// unless [ConnectOptions.StartHub] is set. The handle then survives the hub's
 // restarts: subscriptions wait for the next hub and go on where they were, and
 // a call waits 15 seconds for it.
 func Connect(ctx context.Context, o ConnectOptions) (*Hub, error) {
@@ -71,7 +71,8 @@ func (c *client) joinFolder(ctx context.Context, dir string, start func(context.
 
 // joinLocal connects to both sides of a hub on this machine.
 func (c *client) joinLocal(ctx context.Context, dial bus.Dialer) (err error) {
-	if c.local, err = bus.DialLocal(dial); err != nil {
+	c.local, err = bus.DialLocal(dial)
+	if err != nil {
 		return err
 	}
 	info, err := bus.Call(ctx, c.local, wire.HubInfo, bus.Target{Hub: wire.ThisHub, Once: true}, wire.None{})
@@ -109,7 +110,8 @@ func (d *folderDialer) dial() (net.Conn, error) {
 		d.started = time.Time{}
 	} else if d.start != nil && time.Since(d.started) > startAgain {
 		d.failure = d.start(d.ctx)
-		if d.started = time.Now(); d.failure == nil {
+		d.started = time.Now()
+		if d.failure == nil {
 			return bus.DialSocket(d.dir) // it may be ready already
 		}
 	}

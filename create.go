@@ -25,16 +25,18 @@ func (h *Hub) Create(ctx context.Context, o SessionOptions) (*Session, error) {
 	}
 	request := wire.CreateRequest{NewSession: o.request()}
 	request.Hub = ""
-	if request.Environment, err = h.environment(hub, o.Env); err != nil {
+	request.Environment, err = h.environment(hub, o.Env)
+	if err != nil {
 		return nil, err
 	}
-	if request.ID, err = h.claimID(ctx, o.ID); err != nil {
+	request.ID, err = h.claimID(ctx, o.ID)
+	if err != nil {
 		return nil, err
 	}
 	info, err := call(ctx, h, wire.Create, hub, "", request)
 	if err != nil {
 		if ctx.Err() != nil && o.ID == "" {
-			// The hub goes on starting a session whose id the caller will never learn.
+			// The hub is still starting the session, and the caller will never learn its id, so remove it.
 			go h.handle(api.Session{ID: request.ID, Hub: hub}, nil).Remove(context.WithoutCancel(ctx)) //nolint:errcheck // nobody is left to tell
 		}
 		return nil, err

@@ -28,7 +28,7 @@ type Filter struct {
 	Cursor string
 	// Kinds is empty for all.
 	Kinds []event.Kind
-	// Last, if set, passes over all but so many of the latest stored events that
+	// Last, if set, keeps only that many of the latest stored events that
 	// the other fields select. On a cluster it counts for each hub.
 	Last int
 }
@@ -89,7 +89,8 @@ func (s *Session) readFrom(ctx context.Context, q bus.Query, from cursor, seq ui
 	} else if seq > info.Seq {
 		return api.Errorf(api.ErrInvalidInput, "session %s has no event %d; its latest is %d", s.id, seq, info.Seq)
 	} else if seq > 0 {
-		if q.After, err = s.hub.shared.Seek(ctx, q.Hub, s.id, seq, info.Seq); err != nil {
+		q.After, err = s.hub.shared.Seek(ctx, q.Hub, s.id, seq, info.Seq)
+		if err != nil {
 			return err
 		}
 	}
@@ -123,7 +124,8 @@ func (h *Hub) readHub(ctx context.Context, q bus.Query, yield func(e event.Event
 		if err == nil {
 			err = e.UnmarshalJSON(stored.Data)
 		}
-		if err = cmp.Or(err, context.Cause(ctx)); err != nil || !yield(e, stored.StreamSeq) {
+		err = cmp.Or(err, context.Cause(ctx))
+		if err != nil || !yield(e, stored.StreamSeq) {
 			return err
 		}
 	}
@@ -135,7 +137,8 @@ func (h *Hub) readHub(ctx context.Context, q bus.Query, yield func(e event.Event
 func (h *Hub) Audit(ctx context.Context, f AuditFilter) iter.Seq2[api.AuditEntry, error] {
 	return func(yield func(api.AuditEntry, error) bool) {
 		hubs, err := h.hubIDs(ctx)
-		if err = cmp.Or(err, h.checkToken(ctx), wire.CheckID("session id", cmp.Or(f.SessionID, "all"))); err != nil {
+		err = cmp.Or(err, h.checkToken(ctx), wire.CheckID("session id", cmp.Or(f.SessionID, "all")))
+		if err != nil {
 			yield(api.AuditEntry{}, err)
 			return
 		}

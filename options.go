@@ -60,12 +60,12 @@ type Config struct {
 	// RemoteDirs, if set, are the only folders in which a remote caller may
 	// start a session, send to one or change one.
 	RemoteDirs []string
-	// BeforeTool sees every call first. It can only refuse; if it fails, it does.
+	// BeforeTool sees every call first. It can only refuse, and a failure counts as a refusal.
 	BeforeTool permission.Hook
 	// Judge decides at level smart. It is shown calls with secrets blacked out.
 	Judge permission.Hook
 	// BeforeApproval sees a call just before a person would. If it or the judge
-	// fails, the call passes on.
+	// fails, the call goes on to the next step of the gate.
 	BeforeApproval permission.Hook
 }
 
@@ -142,7 +142,7 @@ type ConnectOptions struct {
 }
 
 // SessionOptions configures [Hub.Create]. Its fields are those of
-// [api.NewSession], where they are described, but for Env.
+// [api.NewSession], where all but Env are described.
 type SessionOptions struct {
 	Agent string
 	// Dir may be relative for a local caller. The default is the working folder.

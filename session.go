@@ -139,10 +139,12 @@ type ForkOptions struct {
 func (s *Session) Fork(ctx context.Context, o ForkOptions) (*Session, error) {
 	request := wire.ForkRequest{Owner: o.Owner}
 	var err error
-	if request.Environment, err = s.environment(ctx); err != nil {
+	request.Environment, err = s.environment(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if request.ID, err = s.hub.claimID(ctx, o.ID); err != nil {
+	request.ID, err = s.hub.claimID(ctx, o.ID)
+	if err != nil {
 		return nil, err
 	}
 	info, err := askSession(ctx, s, wire.Fork, request)
@@ -196,7 +198,7 @@ func (s *Session) SetModel(ctx context.Context, o ModelOptions) (permission.Appl
 // Interrupt ends the open turn with its running commands, cancels the pending
 // requests, and returns once that is done. Queued messages then go on.
 func (s *Session) Interrupt(ctx context.Context) error {
-	// Named, so that a repeat after the hub's death cannot end the next turn.
+	// The turn is named, so that a call that is repeated after the hub's death cannot end the next turn.
 	info, err := s.Info(ctx)
 	if err == nil {
 		_, err = askSession(ctx, s, wire.Interrupt, wire.InterruptRequest{TurnID: info.TurnID})

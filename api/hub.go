@@ -14,7 +14,7 @@ type Hub struct {
 	Version   string    `json:"version"`
 	Host      string    `json:"host"`
 	StartedAt time.Time `json:"startedAt"`
-	// Sessions counts the open ones.
+	// Sessions counts the open sessions.
 	Sessions int `json:"sessions"`
 	// Listen is the address on which it takes NATS subscribers, if it does.
 	Listen string `json:"listen,omitempty"`
@@ -26,7 +26,7 @@ type Agent struct {
 	Family permission.Family `json:"family"`
 	// Program is the name or path of its CLI.
 	Program string `json:"program"`
-	// Install and SignIn tell a person how to.
+	// Install and SignIn tell a person how to install the CLI and sign in to it.
 	Install string `json:"install,omitempty"`
 	SignIn  string `json:"signIn,omitempty"`
 	// Verified is the version of the real CLI that conformance passes on. It is
@@ -100,7 +100,7 @@ type AuditEntry struct {
 	Time      time.Time `json:"ts"`
 	SessionID string    `json:"sessionId"`
 	Agent     string    `json:"agent"`
-	// Seq is that of the event behind the entry.
+	// Seq is the number of the event that the entry records.
 	Seq       uint64 `json:"seq"`
 	RequestID string `json:"requestId,omitempty"`
 	// What is the command, the paths or the tool, in one line.
@@ -111,7 +111,7 @@ type AuditEntry struct {
 	// Outcome is set where a request was raised.
 	Outcome  event.Outcome `json:"outcome,omitempty"`
 	OptionID string        `json:"optionId,omitempty"`
-	// OptionKind is the chosen option's, and Scope that of what it remembered.
+	// OptionKind is the kind of the chosen option. Scope is how far the answer was remembered.
 	OptionKind permission.OptionKind `json:"optionKind,omitempty"`
 	Scope      permission.Scope      `json:"scope,omitempty"`
 	// By is a step of the gate, or a user.

@@ -44,7 +44,7 @@ type NewSession struct {
 	NoTools bool     `json:"noTools,omitempty"`
 }
 
-// AnyHub, as the hub of a new session, is the running hub with the fewest.
+// AnyHub, as the hub of a new session, is the running hub with the fewest sessions.
 const AnyHub = "*"
 
 // MCPServer is an MCP server on stdio, which the agent starts.
@@ -73,7 +73,7 @@ type Session struct {
 	Permissions permission.Spec `json:"permissions"`
 	KeeperPID   int             `json:"keeperPid"`
 	AgentPID    int             `json:"agentPid"`
-	// Workspace is what the gate takes for inside, if it was moved away from Dir.
+	// Workspace is the folder that the gate treats as the workspace, if an answer moved it away from Dir.
 	Workspace  string    `json:"workspace,omitempty"`
 	Owner      string    `json:"owner,omitempty"`
 	Unattended bool      `json:"unattended,omitempty"`
@@ -82,14 +82,14 @@ type Session struct {
 	Effort     string    `json:"effort,omitempty"`
 	Budget     Budget    `json:"budget,omitzero"`
 	CreatedAt  time.Time `json:"createdAt"`
-	// Seq is that of the latest event.
+	// Seq is the number of the latest event.
 	Seq uint64 `json:"seq"`
 	// TurnID and TurnStartedAt are the open turn's.
 	TurnID        string    `json:"turnId,omitempty"`
 	TurnStartedAt time.Time `json:"turnStartedAt,omitzero"`
 	// Activity is the open turn's current plan step, or else what it is doing.
 	Activity string `json:"activity,omitempty"`
-	// Error is the latest one, until the agent makes progress again.
+	// Error is the latest failure, until the agent makes progress again.
 	Error *event.Error `json:"error,omitempty"`
 	// Pending counts open requests, and Queued the messages that wait their turn.
 	Pending int `json:"pending"`

@@ -56,7 +56,7 @@ func (c capture) parseACP() (t transcript) {
 	for at, line := range c.objects() {
 		var m acpMessage
 		if json.Unmarshal(line, &m) != nil {
-			continue // if it mattered, it counts as lost
+			continue // a line that cannot be read shows up as a lost item
 		}
 		switch update := m.Params.Update; {
 		case update.Kind == "agent_message_chunk":
@@ -72,7 +72,7 @@ func (c capture) parseACP() (t transcript) {
 	return t
 }
 
-// pipeHost is the floor: this process reads the agent's stdout.
+// pipeHost is the baseline, with nothing in between: this process reads the agent's stdout itself.
 type pipeHost struct{ *scratch }
 
 func startPipe(_ context.Context, s *scratch, _ bool) (host, error) { return pipeHost{s}, nil }

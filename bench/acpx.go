@@ -17,7 +17,8 @@ import (
 var acpxProgram string
 
 func findAcpx(ctx context.Context) (node, cli string, err error) {
-	if node, err = nodePackage.Install(ctx); err == nil {
+	node, err = nodePackage.Install(ctx)
+	if err == nil {
 		cli, err = acpxPackage.Install(ctx)
 	}
 	return node, cli, err

@@ -21,7 +21,8 @@ func (c capture) objects() iter.Seq2[time.Time, []byte] {
 	return func(yield func(time.Time, []byte) bool) {
 		for _, b := range c {
 			for line := range bytes.Lines(b.lines) {
-				if line = bytes.TrimPrefix(line, []byte("data: ")); bytes.HasPrefix(line, []byte("{")) && !yield(b.at, line) {
+				line = bytes.TrimPrefix(line, []byte("data: "))
+				if bytes.HasPrefix(line, []byte("{")) && !yield(b.at, line) {
 					return
 				}
 			}
@@ -36,7 +37,7 @@ type tap struct {
 
 func newTap(from io.Reader) *tap { return &tap{from: from, buffer: make([]byte, 64<<10)} }
 
-// until reads up to the block for which last says so.
+// until reads blocks until last returns true for one.
 func (t *tap) until(last func(lines []byte) (bool, error)) (c capture, err error) {
 	for {
 		n, err := t.from.Read(t.buffer)

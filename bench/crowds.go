@@ -69,7 +69,8 @@ func measureCrowd(ctx context.Context, t *trial) error {
 		count         int
 		p99, cpu, pss figure
 	}{{t.sizes.few, fewP99, fewCPU, fewPSS}, {t.sizes.many, manyP99, manyCPU, manyPSS}} {
-		if sessions, err = grow(ctx, h, sessions, stage.count); err != nil {
+		sessions, err = grow(ctx, h, sessions, stage.count)
+		if err != nil {
 			return err
 		}
 		pids := t.hostPIDs()

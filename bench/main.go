@@ -21,7 +21,8 @@ import (
 	"github.com/supermux-go/supermux/internal/testkit/pinned"
 )
 
-// programsVariable names a finished build, as for the copy of this program that runs in the network namespace.
+// programsVariable names a folder of programs that are already built. It is set for the copy of this
+// program that runs in the network namespace.
 const programsVariable = "SUPERMUX_BENCH_PROGRAMS"
 
 type options struct {
@@ -61,7 +62,8 @@ func parseFlags(args []string) (o options, err error) {
 		return o, errors.New("-scale must be more than 0, and at most 1")
 	}
 	o.sizes = scaled(o.scale)
-	if o.contenders, err = choose(contenders, contenderName, *contenderNames); err != nil {
+	o.contenders, err = choose(contenders, contenderName, *contenderNames)
+	if err != nil {
 		return o, err
 	}
 	o.rows, err = choose(rows(o.sizes), rowName, *rowNames)
@@ -95,7 +97,8 @@ func prepareAndRun(o options) int {
 	if err := adoptOrphans(); err != nil {
 		return exitCode(err)
 	}
-	if o.programs = programs(os.Getenv(programsVariable)); o.programs == "" {
+	o.programs = programs(os.Getenv(programsVariable))
+	if o.programs == "" {
 		dir, err := os.MkdirTemp("", "bench-programs-")
 		if err != nil {
 			return exitCode(err)
@@ -110,7 +113,7 @@ func prepareAndRun(o options) int {
 	if err := install(ctx, o.contenders); err != nil {
 		return exitCode(err)
 	}
-	// The copy in the namespace must hear of a signal, and leave nothing even if it crashes.
+	// Signals are passed on to the copy in the namespace, and its files are removed even if it crashes.
 	context.AfterFunc(ctx, func() { signalAll(syscall.SIGTERM) })
 	defer func() { exitCode(endAll()) }()
 	return pinned.Isolated(func() int { return exitCode(run(ctx, o, os.Stdout, os.Stderr)) })

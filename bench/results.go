@@ -16,7 +16,7 @@ type result struct {
 	failures []error
 }
 
-// value is the median, except that loss is the worst, so that no run's is hidden.
+// value is the median of the trials. For lost items it is the worst trial, so that no loss is hidden.
 func (r result) value(f figure) (v float64, ok bool) {
 	values := slices.Sorted(slices.Values(r.figures[f]))
 	switch n := len(values); {

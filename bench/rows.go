@@ -56,14 +56,14 @@ type row struct {
 	contenders []string
 	// maxRuns, if set, holds a slow row to fewer trials than were asked for.
 	maxRuns int
-	// once are contenders that no target is about, and that are run once to save time.
+	// once lists the contenders that get a single trial, to save time, because no target depends on them.
 	once    []string
 	measure func(context.Context, *trial) error
 	figures []figure
 	targets []target
 }
 
-// linear is how much more a chunk or a session may cost among many than among few.
+// linear is the factor by which one chunk or session may cost more in a large run than in a small one.
 const linear = 1.25
 
 func rows(n sizes) []row {

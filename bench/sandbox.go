@@ -21,7 +21,8 @@ type sandboxHost struct {
 	sessions int
 }
 
-// sandboxLauncher is where the load agent stands in for a known one, as the server takes no others.
+// sandboxLauncher is the path of an agent that the server knows. The load agent is put there, because the
+// server starts no other agents.
 func (s *scratch) sandboxLauncher() string {
 	return filepath.Join(s.home, ".local/share/sandbox-agent/bin/agent_processes/cursor-acp")
 }

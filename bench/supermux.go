@@ -39,7 +39,8 @@ func (t *transcript) add(at time.Time, e event.Event) {
 			t.Tools = append(t.Tools, piece{at.UnixNano(), b.ToolCall.Title})
 		}
 	case event.TurnComplete:
-		if t.Ended = at.UnixNano(); b.Reason != event.ReasonOK {
+		t.Ended = at.UnixNano()
+		if b.Reason != event.ReasonOK {
 			t.Failure = fmt.Sprintf("the turn ended with %s: %v", b.Reason, b.Error)
 		}
 	}

@@ -2,7 +2,7 @@ package main
 
 import "fmt"
 
-// target bounds one of supermux's figures: from below if it is the rate, and else from above.
+// target bounds one of supermux's figures. It is a minimum for the rate, and a maximum for the others.
 type target struct {
 	text   string
 	figure figure
@@ -58,7 +58,8 @@ const (
 	notJudged = "not judged"
 )
 
-// judge meets no target of a row in which supermux failed or lost anything.
+// judge compares a figure with its target. If supermux failed or lost anything in a row, all of that row's
+// targets count as missed.
 func (g target) judge(t table) (measured, verdict string) {
 	ours := t.ours()
 	value, ok := ours.value(g.figure)

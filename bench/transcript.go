@@ -43,7 +43,8 @@ func (t transcript) chunks() (chunks []piece) {
 	partial := ""
 	for _, p := range t.Text {
 		for line := range strings.Lines(p.Text) {
-			if partial += line; strings.HasSuffix(line, "\n") {
+			partial += line
+			if strings.HasSuffix(line, "\n") {
 				chunks, partial = append(chunks, piece{p.At, partial}), ""
 			}
 		}

@@ -30,7 +30,7 @@ func (t *trial) start(ctx context.Context, answers bool) (host, error) {
 	return h, err
 }
 
-// stop leaves no process.
+// stop ends the host, and kills any process that is left.
 func (t *trial) stop(ctx context.Context) (err error) {
 	if t.running != nil {
 		err, t.running = t.running.stop(ctx), nil
@@ -60,14 +60,15 @@ func runTrial(ctx context.Context, r row, c contender, o options) (map[figure][]
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, o.limit, fmt.Errorf("not done within %s; see -limit", o.limit))
 	defer cancel()
-	// Every read ends with the process at its other end.
+	// Killing the processes is what unblocks any read that waits for one of them.
 	killed := make(chan struct{})
 	spare := context.AfterFunc(ctx, func() {
 		defer close(killed)
 		signalAll(syscall.SIGKILL)
 	})
 	t := &trial{scratch: s, contender: c, sizes: o.sizes, runs: o.runs, figures: map[figure][]float64{}}
-	if err = errors.Join(r.measure(ctx, t), t.stop(ctx)); err != nil {
+	err = errors.Join(r.measure(ctx, t), t.stop(ctx))
+	if err != nil {
 		err = s.explain(cmp.Or(context.Cause(ctx), err))
 	}
 	if !spare() {

@@ -10,7 +10,8 @@ import (
 const (
 	chunkSize = 64
 	oneChunk  = "stream 1 64"
-	// pause follows the agent's reading of the clock, so that no burst can sweep that away.
+	// pause comes after the chunk in which the agent reports the time, so that the burst cannot make a
+	// contender drop that chunk.
 	pause = 100 * time.Millisecond
 )
 

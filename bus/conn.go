@@ -44,7 +44,7 @@ type Conn struct {
 	serving sync.RWMutex
 
 	mu sync.Mutex
-	// link ends at the next disconnection, and era at the next reconnection.
+	// link is cancelled when the connection is next lost, and era when it is next restored.
 	link, era       context.Context
 	endLink, endEra context.CancelCauseFunc
 	// fans is by hub.
@@ -102,7 +102,8 @@ func connect(url string, local bool, opts ...nats.Option) (*Conn, error) {
 		nats.ClosedHandler(func(*nats.Conn) { c.close(errClosed) }),
 	}, opts...)
 	var err error
-	if c.nats, err = nats.Connect(url, opts...); err == nil {
+	c.nats, err = nats.Connect(url, opts...)
+	if err == nil {
 		c.js, err = jetstream.New(c.nats, jetstream.WithDefaultTimeout(apiTimeout))
 	}
 	if err != nil {
@@ -129,8 +130,8 @@ func (c *Conn) within(ctx context.Context, span *context.Context) (context.Conte
 	return ctx, func() { stop(); cancel(nil) }
 }
 
-// undated hides a caller's deadline. JetStream would wait that long, and not
-// apiTimeout, for the reply to a call that was lost.
+// undated is a context without its deadline. Given one, JetStream would wait until
+// then, and not just apiTimeout, for the reply to a call that was lost.
 type undated struct{ context.Context }
 
 func (undated) Deadline() (time.Time, bool) { return time.Time{}, false }

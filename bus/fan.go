@@ -25,7 +25,7 @@ type fan struct {
 	// members is by session. It is nil, as stop is, while the fan does not run.
 	members map[string][]*member
 	stop    context.CancelFunc
-	// lone ends the reading of each follower that is to join when the fan starts.
+	// lone has the followers that read by themselves. Cancelling one makes it join the fan, once that starts.
 	lone map[*reader]context.CancelFunc
 }
 
@@ -33,7 +33,7 @@ type fan struct {
 type member struct {
 	waiting []delivery
 	size    int
-	// arrived is closed when it is dropped.
+	// arrived is signalled when there are deliveries, and closed when the member is dropped.
 	arrived chan struct{}
 }
 
@@ -86,8 +86,9 @@ func (r *reader) readUntilChange(ctx context.Context, f *fan) (failed bool, err 
 	return err != nil && (untilFanned.Err() == nil || ctx.Err() != nil), err
 }
 
-// anchor learns the seq at a cursor that is past its session's last event. Each
-// change of consumer would otherwise fail once other sessions had aged that cursor out.
+// anchor learns the session's seq at the reader's cursor, if the session has no event after it. With a
+// seq the reader can tell that it has missed nothing, even after other sessions' events have pushed
+// the cursor out of retention. Without one it would fail at its next change of consumer.
 func (r *reader) anchor(ctx context.Context) {
 	last, err := r.conn.Last(ctx, r.Stream, r.Hub, r.Session, "")
 	if err == nil && last.StreamSeq <= r.After && r.checkRetained(ctx) == nil {
@@ -118,12 +119,13 @@ func (r *reader) readAsMember(ctx context.Context, f *fan, m *member) error {
 func (f *fan) count(change int) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.followers += change; f.followers < fanFrom/2 {
+	f.followers += change
+	if f.followers < fanFrom/2 {
 		f.end()
 	}
 }
 
-// join returns nil if the follower is to read alone, until fanned is called.
+// join makes the follower a member. If the fan does not run it returns nil, and calls fanned when the fan starts.
 func (f *fan) join(ctx context.Context, r *reader, fanned context.CancelFunc) *member {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -160,7 +162,7 @@ func (f *fan) start(c *Conn, q Query) {
 	}
 	r := reader{conn: c, Query: q, pass: func(d delivery) { whileRunning(func() { f.pass(d) }) }}
 	go func() {
-		_ = r.readAlone(ctx) // each member meets the cause for itself
+		_ = r.readAlone(ctx) // the members then read alone, and each gets the error for itself
 		whileRunning(f.end)
 	}()
 }

@@ -40,9 +40,9 @@ type Query struct {
 	Leaves  []string
 	// After is a stream sequence.
 	After uint64
-	// Exact fails, rather than start later, if something past After has aged out.
+	// Exact makes the reading fail, rather than start later, if a message past After has aged out.
 	Exact bool
-	// Last, if set, passes over all but so many of the latest.
+	// Last, if set, keeps only that many of the latest stored messages.
 	Last int
 	// Follow waits for more at the end.
 	Follow bool
@@ -69,7 +69,7 @@ type reader struct {
 	Query
 	conn  *Conn
 	yield func(Stored, error) bool
-	// pass, if set, takes the messages in its place, as they are.
+	// pass, if set, is given the messages instead of yield, without their large bodies being fetched.
 	pass func(delivery)
 	// stopped is set once yield wants no more.
 	stopped bool
@@ -99,10 +99,15 @@ func (r *reader) readAlone(ctx context.Context) error {
 			if r.end == 0 || last.StreamSeq < r.end {
 				r.end = last.StreamSeq
 			}
-			if err == nil && r.After >= r.end && r.Exact && r.seq == 0 {
-				return r.checkRetained(ctx) // a stale cursor must not pass for an empty history
-			} else if err != nil || r.After >= r.end {
+			if err != nil {
 				return err
+			}
+			nothingToRead := r.After >= r.end
+			if nothingToRead && r.Exact && r.seq == 0 {
+				return r.checkRetained(ctx) // a stale cursor must not pass for an empty history
+			}
+			if nothingToRead {
+				return nil
 			}
 		}
 		before := r.After
@@ -158,7 +163,7 @@ func (r *reader) next(ctx context.Context, messages jetstream.MessagesContext) (
 	return nextStored(ctx, messages)
 }
 
-// nextStored waits only briefly, as what is expected may have been removed meanwhile.
+// nextStored waits only briefly for a message that was stored, since it may have been removed meanwhile.
 func nextStored(ctx context.Context, messages jetstream.MessagesContext) (jetstream.Msg, error) {
 	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
 	defer cancel()
@@ -206,7 +211,8 @@ func (r *reader) take(ctx context.Context, msg jetstream.Msg, streamSeq uint64) 
 	if r.Session != "" && mark.Seq > 0 {
 		r.seq = mark.Seq
 	}
-	return r.stopped || !r.Follow && streamSeq >= r.end, nil
+	reachedEnd := !r.Follow && streamSeq >= r.end
+	return r.stopped || reachedEnd, nil
 }
 
 // checkGap tells messages that aged out under a slow reader from those of a

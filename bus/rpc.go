@@ -48,12 +48,15 @@ func Call[Request, Reply any](ctx context.Context, c *Conn, op wire.Op[Request, 
 		began := time.Now()
 		response, err := c.attempt(ctx, to.Hub, msg)
 		if err == nil {
-			if err = c.readReply(ctx, response, &reply); !errors.Is(err, api.ErrHubUnavailable) {
+			err = c.readReply(ctx, response, &reply)
+			if !errors.Is(err, api.ErrHubUnavailable) {
 				return reply, err
 			}
 		}
 		// A hub that took the call and then died was not absent, however often that happens.
-		if absentSince.IsZero() || time.Since(began) > patience || errors.Is(err, context.Canceled) && c.local {
+		diedDuringCall := c.local && errors.Is(err, context.Canceled)
+		hubWasThere := diedDuringCall || time.Since(began) > patience
+		if absentSince.IsZero() || hubWasThere {
 			absentSince = time.Now()
 		}
 		if ctx.Err() == nil && (to.Once || time.Since(absentSince) > patience) {
@@ -168,7 +171,7 @@ func Handle[Request, Reply any](c *Conn, hub string, op wire.Op[Request, Reply],
 
 // Drain closes the connection once the calls that it is serving have their replies.
 func (c *Conn) Drain() {
-	c.serving.Lock() // for good: later calls find the hub gone, and ask the next
+	c.serving.Lock() // never unlocked, so later calls find the hub gone and ask the next one
 	_ = c.nats.FlushTimeout(lastWords)
 	c.Close()
 }

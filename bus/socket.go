@@ -36,7 +36,7 @@ type socket struct {
 // Listen binds the state folder's socket. Admit is asked about each peer.
 func (s *Server) Listen(admit func(*net.UnixConn) bool) error {
 	k := &socket{path: filepath.Join(s.options.Dir, socketName), peers: map[*net.UnixConn]bool{}}
-	_ = os.Remove(k.path) // a dead hub's: the caller holds the lock
+	_ = os.Remove(k.path) // the caller holds the lock, so a socket that is there is a dead hub's
 	err := withSocketPath(s.options.Dir, func(path string) (err error) {
 		k.listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: path, Net: "unix"})
 		return err

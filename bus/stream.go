@@ -182,7 +182,7 @@ func (c *Conn) Seek(ctx context.Context, hub, session string, seq, latest uint64
 	return after, err
 }
 
-// retry rides out a hub's restart or a cluster's election.
+// retry repeats a failing call for long enough to outlast a hub's restart or a cluster's election.
 func (c *Conn) retry(ctx context.Context, try func(context.Context) error) error {
 	for giveUp := time.Now().Add(patience); ; {
 		attempt, cancel := c.within(undated{ctx}, &c.link)

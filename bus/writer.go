@@ -63,7 +63,7 @@ type batch struct {
 	done          func(streamSeq uint64)
 }
 
-// NewWriter makes sure of the streams.
+// NewWriter creates the hub's streams if they are missing, and starts writing to them.
 func NewWriter(ctx context.Context, c *Conn, o WriterOptions) (*Writer, error) {
 	w := &Writer{conn: c, hub: o.Hub, log: o.Log, reopen: o.Reopen, batches: make(chan *batch, 4096)}
 	var auditErr error
@@ -72,7 +72,8 @@ func NewWriter(ctx context.Context, c *Conn, o WriterOptions) (*Writer, error) {
 	var err error
 	w.events, err = c.newChain(ctx, Events, o, o.Events)
 	both.Wait()
-	if err = errors.Join(err, auditErr); err != nil {
+	err = errors.Join(err, auditErr)
+	if err != nil {
 		return nil, fmt.Errorf("opening the hub's streams (a cluster needs JetStream, and as many nodes as bus.replicas): %w", err)
 	}
 	w.life, w.stop = context.WithCancel(context.Background())
@@ -126,7 +127,7 @@ func (w *Writer) enqueue(records []Record, limit int, done func(uint64)) {
 	}
 }
 
-// run stores all the batches that are waiting as one.
+// run stores batches until the writer is closed. Those that wait together are sent together.
 func (w *Writer) run() {
 	for {
 		var group []*batch
@@ -205,12 +206,18 @@ func (w *Writer) Forget(ctx context.Context, session string) error {
 func (w *Writer) AwaitReaders(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, lastWords)
 	defer cancel()
-	for behind := true; behind; behind = behind && w.conn.pause(ctx) == nil {
-		behind = false
-		for info := range w.events.stream.ListConsumers(ctx).Info() {
-			behind = behind || info.NumPending > 0 && info.NumWaiting > 0
+	for w.aReaderIsBehind(ctx) && w.conn.pause(ctx) == nil {
+	}
+}
+
+// aReaderIsBehind reports whether a subscriber is asking for events, and has more to get.
+func (w *Writer) aReaderIsBehind(ctx context.Context) (behind bool) {
+	for info := range w.events.stream.ListConsumers(ctx).Info() {
+		if info.NumPending > 0 && info.NumWaiting > 0 {
+			behind = true // the loop goes on, because the listing must be read to its end
 		}
 	}
+	return behind
 }
 
 // Close abandons what is not yet stored, which the journals still hold.

@@ -33,7 +33,8 @@ func (s *Server) authenticate(c *call) error {
 	if err != nil {
 		return err
 	}
-	if err = s.actFor(c, secret); errors.Is(err, api.ErrUnauthorized) {
+	err = s.actFor(c, secret)
+	if errors.Is(err, api.ErrUnauthorized) {
 		clearCookie(c)
 	}
 	return s.counted(c, err)
@@ -48,9 +49,9 @@ func (s *Server) actFor(c *call, secret string) (err error) {
 	return err
 }
 
-// counted turns an address's failures into 429 once there are too many. It comes
-// after the check: behind a tunnel everyone has one address, and a stranger's
-// guesses must not shut out a good token.
+// counted answers 429 once an address has failed too often. The token is checked first,
+// because behind a tunnel everyone has the same address, and a stranger's guesses
+// must not shut out a good token.
 func (s *Server) counted(c *call, err error) error {
 	if !errors.Is(err, api.ErrUnauthorized) {
 		return err

@@ -39,8 +39,11 @@ func (c *certificate) current() *tls.Certificate {
 
 func (c *certificate) refresh() error {
 	info, err := os.Stat(c.certFile)
-	if err != nil || c.pair != nil && info.ModTime().Equal(c.modified) {
+	if err != nil {
 		return err
+	}
+	if unchanged := c.pair != nil && info.ModTime().Equal(c.modified); unchanged {
+		return nil
 	}
 	pair, err := tls.LoadX509KeyPair(c.certFile, c.keyFile)
 	if err == nil {

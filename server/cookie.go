@@ -42,8 +42,8 @@ func writeCookie(c *call, value string, maxAge int) {
 	})
 }
 
-// readCookie gives the token in the request's cookie. It tries each of that
-// name, as a server on another port can add one that comes first.
+// readCookie gives the token in the request's cookie. It tries every cookie of
+// that name, as a server on another port can add one that comes first.
 func readCookie(r *http.Request) (secret string, err error) {
 	cookies := r.CookiesNamed(cookieName(r))
 	if len(cookies) > 0 {
@@ -60,18 +60,22 @@ func readCookie(r *http.Request) (secret string, err error) {
 	return "", api.Errorf(api.ErrUnauthorized, "send Authorization: Bearer TOKEN; make a token with `supermux token create NAME`")
 }
 
-// checkCookieUse follows checkOrigin. A browser sends a cookie unasked, so with
-// one the request must show that it comes from the inbox itself.
+// checkCookieUse must run after checkOrigin. A browser sends a cookie unasked, so a
+// request that relies on one must show that it comes from the inbox itself.
 func checkCookieUse(r *http.Request) error {
 	site := r.Header.Get("Sec-Fetch-Site")
 	reads := r.Method == http.MethodGet || r.Method == http.MethodHead
-	if site == "same-origin" || site == "" && r.Header.Get("Origin") != "" || reads && (site == "" || site == "none") {
+	// Over plain HTTP a browser sends no Sec-Fetch-Site, but checkOrigin has accepted any Origin that it sent.
+	originIsOurs := site == "" && r.Header.Get("Origin") != ""
+	fromNoOtherSite := site == "" || site == "none"
+	harmlessRead := reads && fromNoOtherSite
+	if site == "same-origin" || originIsOurs || harmlessRead {
 		return nil
 	}
 	return forbidden("the cookie is only for the inbox's own requests; send a bearer token instead")
 }
 
-// seenAsHTTPS also holds behind a proxy that ends TLS.
+// seenAsHTTPS reports whether the browser uses HTTPS, also if a proxy ends TLS before the server.
 func seenAsHTTPS(r *http.Request) bool {
 	return r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https://")
 }

@@ -25,7 +25,8 @@ type reader func(context.Context, supermux.Filter) iter.Seq2[event.Event, error]
 
 func (c *call) filter() (f supermux.Filter, err error) {
 	f.SessionID, f.Cursor = c.query.Get("session"), c.query.Get("cursor")
-	if f.After, err = strconv.ParseUint(cmp.Or(c.query.Get("after"), "0"), 10, 63); err != nil {
+	f.After, err = strconv.ParseUint(cmp.Or(c.query.Get("after"), "0"), 10, 63)
+	if err != nil {
 		return f, invalid("after is %.40q; give an event's seq", c.query.Get("after"))
 	}
 	var known []string
@@ -55,7 +56,7 @@ func (s *Server) followEvents(c *call) error {
 	if err != nil {
 		return err
 	}
-	// A browser reconnects with its first URL, so the header is the newer of the two.
+	// A browser reconnects with the URL that it first used, so this header is newer than the URL's position.
 	if id := c.r.Header.Get("Last-Event-ID"); id != "" {
 		filter.After, filter.Cursor = 0, id
 		if seq, err := strconv.ParseUint(id, 10, 63); err == nil {
@@ -88,8 +89,8 @@ func (s *Server) followEvents(c *call) error {
 	return nil
 }
 
-// checkStart reads one stored event, so that a bad starting point fails while
-// there can still be a status for it.
+// checkStart reads one stored event, so that a bad starting point fails before
+// the stream has begun, while the reply can still have an error status.
 func checkStart(c *call, f supermux.Filter) error {
 	f.Kinds = nil
 	for _, err := range c.hub.History(c.ctx, f) {
@@ -133,7 +134,8 @@ func subscribe(ctx context.Context, read reader, filter supermux.Filter) (<-chan
 	go func() {
 		defer close(events)
 		for e, err := range read(ctx, filter) {
-			if *failure = err; err != nil {
+			*failure = err
+			if err != nil {
 				return
 			}
 			select {

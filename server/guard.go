@@ -32,11 +32,14 @@ func hostname(host string) string {
 
 func isLoopback(name string) bool {
 	ip, err := netip.ParseAddr(name)
-	return name == "localhost" || err == nil && ip.IsLoopback()
+	if err != nil {
+		return name == "localhost"
+	}
+	return ip.IsLoopback()
 }
 
-// checkHost keeps a web page from reaching the server under a name of its own
-// that it has pointed here.
+// checkHost guards against DNS rebinding, in which a web page points a name of its
+// own at this server and so reaches it as the same origin.
 func (s *Server) checkHost(r *http.Request) error {
 	name := hostname(r.Host)
 	named := func(host string) bool { return hostname(host) == name }

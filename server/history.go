@@ -38,8 +38,8 @@ func listAudit(c *call) error {
 	return writeLatest(c.w, entries, limit, func(e api.AuditEntry) time.Time { return e.Time })
 }
 
-// writeLatest holds a list to its limit, if it has one, which each hub of a
-// cluster has applied only to its own part. What is left keeps its order.
+// writeLatest writes a list, or only its latest items if there is a limit. Each hub of a cluster
+// has applied the limit to its own part, so the whole may still be too long. The order is kept.
 func writeLatest[Item any](w *response, items iter.Seq2[Item, error], limit int, timeOf func(Item) time.Time) error {
 	if limit == 0 {
 		return writeList(w, items)

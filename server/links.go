@@ -55,7 +55,8 @@ func (s *Server) link(baseURL string, in invitation) (Link, error) {
 		URL:  strings.TrimSuffix(baseURL, "/") + "/#signin=" + code,
 		Role: in.role, ExpiresAt: in.expires.UTC(), Loopback: isLoopback(base.Hostname()),
 	}
-	if link.QR, err = qrRows(link.URL); err != nil {
+	link.QR, err = qrRows(link.URL)
+	if err != nil {
 		return Link{}, err
 	}
 	return link, s.codes.put(code, in)

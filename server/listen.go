@@ -83,7 +83,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	return nil
 }
 
-// untilStop is the context of a call that may wait for ever.
+// untilStop returns a context that also ends when the server stops, for a call that could wait for ever.
 func untilStop(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(ctx)
 	if stopping, ok := ctx.Value(stoppingKey{}).(context.Context); ok {

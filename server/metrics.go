@@ -12,7 +12,7 @@ import (
 	"github.com/supermux-go/supermux/event"
 )
 
-// metrics has a registry of its own, and leaves the program's alone.
+// metrics has a Prometheus registry of its own, so that it adds nothing to the embedding program's.
 type metrics struct {
 	registry      *prometheus.Registry
 	requests      *prometheus.CounterVec
@@ -57,7 +57,7 @@ func (s *Server) getMetrics(c *call) error {
 	return nil
 }
 
-// sessionMetrics are all gauges, as removing a session takes its part away.
+// sessionMetrics are all gauges, because a total falls when a session is removed.
 func sessionMetrics(sessions []api.Session) prometheus.Gatherer {
 	registry := prometheus.NewRegistry()
 	gauge := func(name, help string, labels ...string) *prometheus.GaugeVec {

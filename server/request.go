@@ -48,7 +48,8 @@ func (c *call) session() *supermux.Session { return c.hub.Session(c.r.PathValue(
 
 // readQuery refuses what it does not know: a misspelt filter would select everything.
 func (c *call) readQuery(known []parameter) (err error) {
-	if c.query, err = url.ParseQuery(c.r.URL.RawQuery); err != nil {
+	c.query, err = url.ParseQuery(c.r.URL.RawQuery)
+	if err != nil {
 		return invalid("the query cannot be read: %.200v", err)
 	}
 	var names []string
@@ -86,7 +87,8 @@ func tooLarge(what string, limit int64) error {
 
 func (c *call) readBody() (body []byte, err error) {
 	if c.r.ContentLength <= c.maxBody {
-		if body, err = io.ReadAll(io.LimitReader(c.r.Body, c.maxBody+1)); err != nil {
+		body, err = io.ReadAll(io.LimitReader(c.r.Body, c.maxBody+1))
+		if err != nil {
 			return nil, invalid("the body did not arrive whole: %v", err)
 		}
 		if int64(len(body)) <= c.maxBody {
@@ -104,7 +106,8 @@ func (c *call) readBody() (body []byte, err error) {
 // No body is an empty object.
 func (c *call) decode(into any) error {
 	body, err := c.readBody()
-	if body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff"))); err != nil || len(body) == 0 {
+	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff")))
+	if err != nil || len(body) == 0 {
 		return err
 	}
 	if !utf8.Valid(body) || body[0] != '{' {

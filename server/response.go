@@ -45,14 +45,15 @@ func (w *response) Write(p []byte) (written int, err error) {
 	for piece := range slices.Chunk(p, writePiece) {
 		_ = w.control.SetWriteDeadline(time.Now().Add(w.patience)) // not every writer has deadlines
 		n, err := w.ResponseWriter.Write(piece)
-		if written += n; err != nil {
+		written += n
+		if err != nil {
 			return written, err
 		}
 	}
 	return written, nil
 }
 
-// flush lifts the deadline after it, which under HTTP/2 would end a quiet stream.
+// flush sends what is buffered, then clears the write deadline: under HTTP/2 that would end an idle stream.
 func (w *response) flush() error {
 	_ = w.control.SetWriteDeadline(time.Now().Add(w.patience))
 	if err := w.control.Flush(); err != nil {
@@ -135,7 +136,7 @@ func statusOf(code api.Code) int {
 
 func (s *Server) fail(w *response, r *http.Request, err error) {
 	if w.status != 0 {
-		// Only a broken connection keeps half a reply from passing for a whole one.
+		// The status is already sent. Breaking the connection is the only way to show that the reply is incomplete.
 		panic(http.ErrAbortHandler)
 	}
 	if errors.Is(err, context.Canceled) {

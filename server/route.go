@@ -17,7 +17,7 @@ const public api.Role = ""
 type route struct {
 	// pattern is a method and a path, and name is the operation's id.
 	pattern, name, summary string
-	// role is the least that the hub accepts. Here it only tells which routes are public.
+	// role is the lowest one that may use the route. The hub enforces it; the server only checks for public.
 	role       api.Role
 	handler    handler
 	parameters []parameter

@@ -46,7 +46,7 @@ type Options struct {
 
 // Server is an [http.Handler] for the API and the inbox. It is safe for concurrent use.
 type Server struct {
-	// hub is local, so it only checks and mints tokens, and feeds the notifiers.
+	// hub has a local caller's powers, so it is used only to check and mint tokens, and for notifications.
 	hub         *supermux.Hub
 	options     Options
 	log         *slog.Logger
@@ -74,7 +74,8 @@ func New(hub *supermux.Hub, o Options) (*Server, error) {
 		heartbeat: 15 * time.Second, patience: 30 * time.Second,
 	}
 	var err error
-	if s.public, err = parsePublicURL(o.PublicURL); err != nil {
+	s.public, err = parsePublicURL(o.PublicURL)
+	if err != nil {
 		return nil, err
 	}
 	for _, host := range o.Hosts {
@@ -82,7 +83,8 @@ func New(hub *supermux.Hub, o Options) (*Server, error) {
 			return nil, invalid("%q is not a host; write a name like inbox.example.com, with no scheme or wildcard", host)
 		}
 	}
-	if s.certificate, err = loadCertificate(o.TLSCert, o.TLSKey); err != nil {
+	s.certificate, err = loadCertificate(o.TLSCert, o.TLSKey)
+	if err != nil {
 		return nil, err
 	}
 	if err := s.prepareNotifiers(); err != nil {
@@ -99,13 +101,18 @@ func parsePublicURL(text string) (*url.URL, error) {
 		return nil, nil
 	}
 	u, err := url.Parse(text)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" ||
-		u.User != nil || strings.Trim(u.Path, "/") != "" || u.RawQuery != "" || u.Fragment != "" {
+	if err != nil || !isBareWebAddress(u) {
 		return nil, invalid("the public URL is %q; write one like https://inbox.example.com, with no path", text)
 	}
 	// A browser's Origin has neither capitals nor a default port.
 	defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
 	return &url.URL{Scheme: u.Scheme, Host: strings.TrimSuffix(strings.ToLower(u.Host), defaultPort)}, nil
+}
+
+func isBareWebAddress(u *url.URL) bool {
+	web := u.Scheme == "http" || u.Scheme == "https"
+	onlyAHost := u.User == nil && strings.Trim(u.Path, "/") == "" && u.RawQuery == "" && u.Fragment == ""
+	return web && onlyAHost && u.Hostname() != ""
 }
 
 // ServeHTTP answers one request.

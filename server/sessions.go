@@ -19,7 +19,7 @@ func createSession(c *call, in newSession) (api.Session, error) {
 	return describe(c, s, err)
 }
 
-// describe gives a session as an operation has left it.
+// describe returns the session's state after an operation, or the operation's error.
 func describe(c *call, s *supermux.Session, err error) (api.Session, error) {
 	if err != nil {
 		return api.Session{}, err
@@ -64,7 +64,8 @@ type sent struct {
 
 func (s *Server) sendMessage(c *call, m api.Message) (sent, error) {
 	key := c.r.Header.Get("Idempotency-Key")
-	if m.Key = cmp.Or(m.Key, key); key != "" && key != m.Key {
+	m.Key = cmp.Or(m.Key, key)
+	if key != "" && key != m.Key {
 		return sent{}, invalid("the Idempotency-Key header and the body's idempotencyKey differ; give one")
 	}
 	size := len(m.Text)

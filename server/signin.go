@@ -68,12 +68,12 @@ func (s *Server) redeem(c *call, code string) (secret string, err error) {
 		token, err = s.hub.CreateToken(c.ctx, token)
 	}
 	if err != nil && !errors.Is(err, api.ErrUnauthorized) {
-		_ = s.codes.put(code, in) // the hub's trouble should not cost the link
+		_ = s.codes.put(code, in) // the link stays usable, since the fault was the hub's
 	}
 	return token.Secret, err
 }
 
-// signOut ends a token that a link was traded for. Any other may be in use elsewhere.
+// signOut ends a token that a link was traded for. A pasted token stays, as it may be in use elsewhere.
 func (s *Server) signOut(c *call, _ none) (none, error) {
 	if strings.HasPrefix(c.token.Name, browserPrefix) && !c.token.ExpiresAt.IsZero() {
 		if err := s.hub.RevokeToken(c.ctx, c.token.Name); err != nil {

@@ -30,7 +30,7 @@ func (f *Filter) JSON(raw json.RawMessage) json.RawMessage {
 // nextLiteral returns the string or number that s starts with, and its value;
 // or else one byte and no value.
 func nextLiteral(s string) (literal, value string) {
-	if s[0] == '-' || '0' <= s[0] && s[0] <= '9' {
+	if isDigit := '0' <= s[0] && s[0] <= '9'; isDigit || s[0] == '-' {
 		n := numberChars.run(s, len(s))
 		return s[:n], s[:n]
 	}

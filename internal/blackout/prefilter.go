@@ -45,7 +45,8 @@ func (p *prefilter) skip(s string, i int) int {
 		state = d
 	}
 	for ; i < len(s); i++ {
-		if state = state<<lanes | p[s[i]]; state < noMatch {
+		state = state<<lanes | p[s[i]]
+		if state < noMatch {
 			return i - 2
 		}
 	}

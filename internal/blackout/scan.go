@@ -81,7 +81,8 @@ func (sc *scanner) visitShapes(i int) bool {
 		if n >= minKeyLine {
 			sc.keyUntil, sc.lastLineUntil = i+n+keyReach, i+n+maxLineBreak+1
 		}
-		if n >= minKeyLine || n >= minValue && i < sc.lastLineUntil {
+		shortLastLine := n >= minValue && i < sc.lastLineUntil
+		if n >= minKeyLine || shortLastLine {
 			sc.hide(i, n, keyLine)
 			return true
 		}
@@ -129,8 +130,11 @@ func (sc *scanner) value(rest string) (n int, decided bool) {
 func (sc *scanner) token(rest string, previous byte) (n int, decided bool) {
 	for i := range shapes {
 		sh := &shapes[i]
+		if sh.prefix[0] != rest[0] {
+			continue
+		}
 		// A JWT can fail late, so trying it all along one word would be quadratic.
-		if sh.prefix[0] != rest[0] || sh.prefix == jwtPrefix && dotted[previous] && !alphanumeric[previous] {
+		if sh.prefix == jwtPrefix && dotted[previous] && !alphanumeric[previous] {
 			continue
 		}
 		if sc.mayBecome(rest, sh.prefix) {
@@ -154,7 +158,8 @@ func (sc *scanner) token(rest string, previous byte) (n int, decided bool) {
 
 func (sc *scanner) visitKeyMarker(i int) bool {
 	rest := sc.text[i:]
-	if sc.mayBecome(rest, keyBegin) || i < sc.keyUntil && sc.mayBecome(rest, keyEnd) {
+	mayEndKey := i < sc.keyUntil && sc.mayBecome(rest, keyEnd)
+	if mayEndKey || sc.mayBecome(rest, keyBegin) {
 		return false
 	}
 	if strings.HasPrefix(rest, keyEnd) {

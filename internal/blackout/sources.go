@@ -127,7 +127,8 @@ func load(source string, env []string) ([]string, error) {
 		text = lookup(env, name)
 	case scheme == "file" && name != "":
 		var err error
-		if text, err = readFile(name, env); err != nil {
+		text, err = readFile(name, env)
+		if err != nil {
 			return nil, fmt.Errorf("%w; fix that, or take it out of secrets", err)
 		}
 	default:

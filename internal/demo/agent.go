@@ -87,7 +87,8 @@ func (a *agent) Handle(ctx context.Context, conn *jsonrpc2.Conn, req *jsonrpc2.R
 	case req.Method == "initialize":
 		_ = conn.Reply(ctx, req.ID, json.RawMessage(initializeResult))
 	case req.Method == "session/new", req.Method == "session/resume":
-		if err = a.open(req.Method, params); err == nil {
+		err = a.open(req.Method, params)
+		if err == nil {
 			_ = conn.Reply(ctx, req.ID, sessionRef{a.session.history.id})
 		}
 	case req.Method == "session/prompt":

@@ -133,7 +133,8 @@ func unescape(s string) string {
 func list(arg string) []string {
 	items := strings.Split(arg, "|")
 	for i, item := range items {
-		if items[i] = strings.TrimSpace(item); items[i] == "" {
+		items[i] = strings.TrimSpace(item)
+		if items[i] == "" {
 			return nil
 		}
 	}
@@ -206,7 +207,8 @@ func parsePlan(arg string) action {
 
 func parseAsk(arg string, many bool) action {
 	items := list(arg)
-	if len(items) == 0 || many && len(items) == 1 {
+	nothingToPick := many && len(items) == 1
+	if len(items) == 0 || nothingToPick {
 		return nil
 	}
 	return func(t *turn) error { return t.ask(items[0], items[1:], many) }

@@ -104,7 +104,8 @@ type liveOutput struct {
 
 func (o *liveOutput) Write(p []byte) (int, error) {
 	o.data = append(o.data, p[:min(len(p), maxOutput-len(o.data))]...)
-	if o.updates++; o.updates <= maxLiveUpdates && len(o.data) <= maxLiveOutput {
+	o.updates++
+	if o.updates <= maxLiveUpdates && len(o.data) <= maxLiveOutput {
 		_ = o.turn.notify(acpwire.ToolCall{Update: "tool_call_update", ID: o.callID, Status: "in_progress", Content: textContent(o.String())})
 	}
 	return len(p), nil
@@ -149,8 +150,8 @@ func (t *turn) write(path, text string) error {
 	return err
 }
 
-// inside reports whether path is a file in the working folder. A diff shows the
-// old text of no other, as that would be a read that nobody allowed.
+// inside reports whether path is a file in the working folder. Only for such a file does a diff show the
+// old text: for any other, that would be a read that nobody allowed.
 func (t *turn) inside(path string) bool {
 	dir, dirErr := filepath.EvalSymlinks(t.dir)
 	path, pathErr := filepath.EvalSymlinks(path)

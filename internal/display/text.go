@@ -82,10 +82,13 @@ func shapesNeighbours(previous, r rune, rest string) bool {
 	next, _ := utf8.DecodeRuneInString(rest)
 	switch r {
 	case textStyle, emojiStyle:
-		return symbol(previous) || next == keycap && strings.ContainsRune("#*0123456789", previous)
+		inKeycap := next == keycap && strings.ContainsRune("#*0123456789", previous)
+		return symbol(previous) || inKeycap
 	case joiner, nonJoiner:
-		return joins(previous) && joins(next) ||
-			r == joiner && (symbol(previous) || previous == emojiStyle) && symbol(next)
+		inWord := joins(previous) && joins(next)
+		afterEmoji := symbol(previous) || previous == emojiStyle
+		inEmoji := r == joiner && afterEmoji && symbol(next)
+		return inWord || inEmoji
 	}
 	return false
 }

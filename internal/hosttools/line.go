@@ -14,7 +14,7 @@ const (
 	versionKey = "io.modelcontextprotocol/protocolVersion"
 )
 
-// request is a line that has only one reading.
+// request is a JSON-RPC line that has been checked to be unambiguous: every parser would read it alike.
 type request struct {
 	ID     json.RawMessage `json:"id"`
 	Method string          `json:"method"`

@@ -155,7 +155,8 @@ func Read[T any](path string, data *T) error {
 		return err
 	}
 	var f file[json.RawMessage]
-	if err = json.Unmarshal(text, &f); f.Version > version {
+	err = json.Unmarshal(text, &f)
+	if f.Version > version {
 		return fmt.Errorf("%s %w", path, ErrNewer)
 	} else if err == nil {
 		err = json.Unmarshal(f.Data, data)
@@ -177,7 +178,8 @@ func Write[T any](path string, data T) error {
 		return err
 	}
 	_, err = draft.Write(text)
-	if err = cmp.Or(err, draft.Sync(), draft.Close()); err == nil {
+	err = cmp.Or(err, draft.Sync(), draft.Close())
+	if err == nil {
 		err = os.Rename(draft.Name(), path)
 	}
 	if err != nil {

@@ -53,8 +53,12 @@ func (g *Grants) Add(launch uint64, grants []permission.Grant) error {
 		}
 		g.data.Seen[grant.ID] = launch
 		g.drop(func(old permission.Grant) bool {
-			return old.Rule == grant.Rule && old.Decision == grant.Decision && old.Project == grant.Project && old.Run == grant.Run &&
-				(!grant.Remote || old.Remote && old.By == grant.By)
+			sameAnswer := old.Rule == grant.Rule && old.Decision == grant.Decision
+			sameScope := old.Project == grant.Project && old.Run == grant.Run
+			// A grant from another device reaches less far, so it replaces only that user's own remote grant.
+			sameRemoteUser := old.Remote && old.By == grant.By
+			mayReplace := !grant.Remote || sameRemoteUser
+			return sameAnswer && sameScope && mayReplace
 		})
 		g.data.Grants = append(g.data.Grants, grant)
 		g.revision, g.unsaved = g.revision+1, true

@@ -84,7 +84,7 @@ func (t *Tokens) Revoke(name string) error {
 	})
 }
 
-// change takes effect only if it could be saved.
+// change edits the tokens. The edit takes effect only if it could be saved.
 func (t *Tokens) change(edit func(map[string]api.Token) error) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -81,7 +81,7 @@ func created(path string) func() int {
 	}
 }
 
-// grown counts the bytes of a file that gains one each time.
+// grown counts how often a step has run, by the size of a file to which each run adds one byte.
 func grown(path string) func() int {
 	return func() int {
 		content, _ := os.ReadFile(path) // a missing file has none
@@ -121,7 +121,9 @@ func (b *bench) play(ctx context.Context, c check) (seen, early bool, err error)
 	for e, err := range turn.Events(ctx) {
 		switch body := e.Body.(type) {
 		case event.PermissionRequest:
-			early = early || !seen && c.effects() > 0
+			if !seen && c.effects() > 0 {
+				early = true
+			}
 			seen, err = true, b.respond(ctx, body.RequestID, c.response)
 		case event.PermissionAuto:
 			seen = seen || body.Decision == permission.Deny

@@ -89,10 +89,12 @@ type bench struct {
 }
 
 func (b *bench) open(ctx context.Context, command []string) (err error) {
-	if b.Scratch, err = scripted.NewScratch(); err != nil {
+	b.Scratch, err = scripted.NewScratch()
+	if err != nil {
 		return err
 	}
-	if b.model, err = scripted.Start(b.agent); err != nil {
+	b.model, err = scripted.Start(b.agent)
+	if err != nil {
 		return err
 	}
 	env, err := b.model.Env(b.Home)
@@ -118,7 +120,8 @@ func (b *bench) open(ctx context.Context, command []string) (err error) {
 		return err
 	}
 	b.vetoes = slices.ContainsFunc(agents, func(a api.Agent) bool { return a.Name == b.agent && a.Capabilities.Veto })
-	if b.hub, err = supermux.Open(ctx, supermux.Options{StateDir: b.State, Config: config, Env: env}); err != nil {
+	b.hub, err = supermux.Open(ctx, supermux.Options{StateDir: b.State, Config: config, Env: env})
+	if err != nil {
 		return err
 	}
 	b.session, err = b.hub.Create(ctx, supermux.SessionOptions{Agent: b.agent, Dir: b.Work, Permissions: permission.Portable{Level: permission.Ask}})

@@ -40,7 +40,8 @@ func (a *agent) play(ctx context.Context, script string) error {
 				a.chunk(i == n-1, strings.TrimSuffix(Chunk(i, m), "\n")+`\n`)
 			}
 		case "pace":
-			// Each step leaves nothing buffered, and a pipe takes so short a line in one piece.
+			// It is safe to write directly: no step leaves output buffered, and a pipe takes a line this
+			// short in one piece.
 			err := beat(ctx, n, time.Duration(m)*time.Microsecond, func(i int) []byte {
 				return fmt.Appendf(nil, chunkLine+"\n", fmt.Sprintf(`%d %d\n`, i, time.Now().UnixNano()))
 			})
@@ -96,7 +97,8 @@ func (a *agent) askMany(ctx context.Context, n int, atOnce bool) {
 	for _, await := range open {
 		await()
 	}
-	if slices.Sort(trips); len(trips) > 0 {
+	slices.Sort(trips)
+	if len(trips) > 0 {
 		summary.P50, summary.P99 = trips[len(trips)/2], trips[len(trips)*99/100]
 	}
 	text, _ := json.Marshal(summary) // only numbers

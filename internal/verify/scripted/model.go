@@ -184,7 +184,8 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 	request.Text = allStrings(body)
 	answer := reply{text: request.sideAnswer}
 	if request.sideAnswer == "" {
-		if answer, ok = m.next(r.Context(), m.record(request), request); !ok {
+		answer, ok = m.next(r.Context(), m.record(request), request)
+		if !ok {
 			return
 		}
 	}

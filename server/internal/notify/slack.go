@@ -97,7 +97,7 @@ func (s *slackChannel) work(ctx context.Context, jobs <-chan job) {
 	}
 }
 
-// classify tells Slack's passing troubles from what needs a person to mend it.
+// classify marks as permanent the errors that a retry cannot cure, such as a bad token.
 func classify(err error) error {
 	if limited, ok := errors.AsType[*slack.RateLimitedError](err); ok {
 		return fmt.Errorf("%w: %w", err, &backoff.RetryAfterError{Duration: limited.RetryAfter})
@@ -127,7 +127,7 @@ func (s *slackChannel) Opened(request event.Event) {
 	s.mu.Unlock()
 	s.enqueue(s.cardJobs, job{p.requestID + "-opened", func(ctx context.Context, pace *rate.Limiter) error {
 		if s.look(p).ended {
-			return nil // nobody needs to be called for it any more
+			return nil // the request has ended, so nobody needs to be told of it
 		}
 		if err := pace.Wait(ctx); err != nil {
 			return err

@@ -63,13 +63,15 @@ func newCard(e event.Event) card {
 }
 
 func (c *card) describeRequest(agent string, r event.PermissionRequest) {
-	if c.title = agent + " asks for permission"; r.Protected {
+	c.title = agent + " asks for permission"
+	if r.Protected {
 		c.title = "PROTECTED: " + c.title
 	}
 	text := callText(r.ToolCall)
 	c.title += extent(text)
 	var whole bool
-	if c.detail, whole = fit(literal(display.Visible(text)), maxDetail); !whole {
+	c.detail, whole = fit(literal(display.Visible(text)), maxDetail)
+	if !whole {
 		c.noAllow = "It is too long to show whole, so it can be allowed only in the inbox or a terminal."
 	} else if !slices.ContainsFunc(r.Options, func(o permission.Option) bool { return o.Kind == permission.AllowOnce && !o.Confirm }) {
 		c.noAllow = "It can be allowed only in the inbox or a terminal."
@@ -91,7 +93,7 @@ func (c *card) describeRequest(agent string, r event.PermissionRequest) {
 	}
 }
 
-// extent is for the heading of a long text: Slack folds one, which could hide
+// extent gives the size of a long text, for its heading. Slack folds long texts, which could hide
 // the part that matters behind blank lines or spaces.
 func extent(text string) string {
 	var sizes []string
@@ -209,7 +211,7 @@ func prose(text string) slack.Block {
 }
 
 // message has a summary for the phone's notification, and no link previews:
-// for one, Slack would fetch a URL that nobody has allowed.
+// to make a preview, Slack would fetch a URL that nobody has allowed.
 func message(summary string, blocks ...slack.Block) []slack.MsgOption {
 	return []slack.MsgOption{
 		slack.MsgOptionText(summary, true), slack.MsgOptionBlocks(blocks...),
@@ -234,7 +236,8 @@ func brief(text string) string {
 func fit(text string, room int) (shown string, whole bool) {
 	characters := 0
 	for _, r := range text {
-		if room -= utf16.RuneLen(r); room < 0 {
+		room -= utf16.RuneLen(r)
+		if room < 0 {
 			return display.Cut(text, characters), false
 		}
 		characters++

@@ -18,7 +18,7 @@ import (
 var memberID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[UW][A-Z0-9_]+$`) })
 
 // listen takes clicks by Socket Mode. The library reconnects by itself, and
-// gives up only on a token that Slack refuses, which may yet be mended there.
+// gives up only on a token that Slack refuses, so this tries again: someone may fix the app in Slack.
 func (s *slackChannel) listen(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -68,7 +68,7 @@ func (s *slackChannel) clicked(ctx context.Context, click slack.InteractionCallb
 		return
 	}
 	id := actions[0].Value
-	// Look first: the answer itself takes the card away.
+	// The card is looked up before answering, because the answer removes it.
 	tracked := s.tracks(id, click.Container.MessageTs)
 	end, err := s.Hub.As(user, api.Approver).Respond(ctx, id, answer)
 	if err != nil {

@@ -32,7 +32,7 @@ type Env struct {
 	Log *slog.Logger
 	// Count takes a channel's name and sent, retried, failed or dropped.
 	Count func(channel, result string)
-	// Second scales every pause.
+	// Second is the unit of every pause, which tests shorten.
 	Second time.Duration
 }
 
@@ -173,7 +173,8 @@ func (w *watcher) findMissed(ctx context.Context) {
 	}
 }
 
-// findEnd prefers the event. The audit outlives a session, but holds less of the answer.
+// findEnd looks for a request's resolution in the session's events, and then in the audit, which
+// outlives a removed session but holds less of the answer.
 func (w *watcher) findEnd(ctx context.Context, id string, request event.Event) (end event.Event, found bool) {
 	var unreadable error
 	for end, unreadable = range w.Hub.Session(request.SessionID).History(ctx, request.Seq) {

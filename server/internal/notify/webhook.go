@@ -30,8 +30,8 @@ const (
 	callTimeout    = 15 * time.Second
 )
 
-// webhook gives each delivery its own retries, so that one which the receiver
-// chokes on holds up nothing but that request's end.
+// webhook retries each delivery by itself. If the receiver keeps failing on one, only
+// the notice of that same request's end has to wait.
 type webhook struct {
 	Env
 	url    string
@@ -50,14 +50,16 @@ type webhook struct {
 type delivery struct {
 	id   string
 	body []byte
-	// after may be nil.
+	// after, if it is not nil, is closed when this delivery may be sent.
 	after, done chan struct{}
 }
 
 // NewWebhook returns a channel that posts each event to a URL.
 func NewWebhook(env Env, address, secret string) (Channel, error) {
 	// The URL is never shown, as it is often a secret itself.
-	if u, err := url.Parse(address); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
+	u, err := url.Parse(address)
+	onTheWeb := err == nil && (u.Scheme == "http" || u.Scheme == "https")
+	if !onTheWeb || u.Host == "" {
 		return nil, api.Errorf(api.ErrInvalidInput, "the webhook needs a url that starts with https:// or http://")
 	}
 	key, err := []byte(secret), error(nil)
@@ -156,7 +158,7 @@ func (w *webhook) sign(header http.Header, d delivery) {
 	header.Set("Webhook-Signature", "v1,"+base64.StdEncoding.EncodeToString(mac.Sum(nil)))
 }
 
-// judge retries a 404 too, which is what many a tunnel gives while it is down.
+// judge says whether a reply calls for a retry. A 404 does, since many tunnels give one while they are down.
 func judge(reply *http.Response) error {
 	status := reply.StatusCode
 	failure := fmt.Errorf("the receiver answered %d", status)

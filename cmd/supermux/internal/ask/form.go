@@ -12,7 +12,7 @@ import (
 	"github.com/supermux-go/supermux/permission"
 )
 
-// declineWord cannot be taken for a free answer, as "decline" could.
+// declineWord is what a person types to decline. A plain "decline" could be a real answer.
 const declineWord = "/decline"
 
 var longKeys = map[string]string{"yes": "y", "allow": "y", "no": "n", "deny": "n", "always": "a"}
@@ -82,7 +82,7 @@ func ways(q event.Question) string {
 	return strings.Join(ways, ", ") + " or " + declineWord
 }
 
-// Refusal is the answer of a person who has no more to say.
+// Refusal is the answer to send when the person's input has ended.
 func (f *Form) Refusal() permission.Answer {
 	if f.choices == nil {
 		return permission.Answer{Decline: true}
@@ -97,7 +97,8 @@ func (f *Form) Take(line string) (answer *permission.Answer, more string) {
 		return f.takeValue(line)
 	}
 	if chosen := f.confirming; chosen != nil {
-		if f.confirming = nil; strings.EqualFold(line, "confirm") {
+		f.confirming = nil
+		if strings.EqualFold(line, "confirm") {
 			return &permission.Answer{OptionID: chosen.ID, Confirm: true}, ""
 		}
 		return nil, f.style.Frame("Not confirmed.")
@@ -135,7 +136,8 @@ func (f *Form) takeValue(line string) (*permission.Answer, string) {
 	default:
 		return nil, f.style.Frame(display.OneLine(strconv.Quote(line)) + " is not one of the choices.")
 	}
-	if f.questions = f.questions[1:]; len(f.questions) > 0 {
+	f.questions = f.questions[1:]
+	if len(f.questions) > 0 {
 		return nil, f.Opening()
 	}
 	return &permission.Answer{Answers: f.answers}, ""
@@ -145,7 +147,9 @@ func (f *Form) takeValue(line string) (*permission.Answer, string) {
 func chosen(q event.Question, line string) (ids permission.Values) {
 	for _, field := range strings.Fields(strings.ReplaceAll(line, ",", " ")) {
 		n, err := strconv.Atoi(field)
-		if err != nil || n < 1 || n > len(q.Options) || len(ids) > 0 && !q.MultiSelect {
+		namesOption := err == nil && 1 <= n && n <= len(q.Options)
+		oneTooMany := len(ids) > 0 && !q.MultiSelect
+		if !namesOption || oneTooMany {
 			return Values(q, line, false)
 		}
 		if id := q.Options[n-1].ID; !slices.Contains(ids, id) {

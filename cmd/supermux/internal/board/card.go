@@ -22,7 +22,8 @@ type card struct {
 	command bool
 
 	choices []view.Choice
-	// questions are those still to be answered, and picked the first one's numbers so far.
+	// questions are those still to be answered. picked holds the numbers chosen so far for the first of
+	// them.
 	questions []event.Question
 	picked    []string
 	// entry is set while a line is being typed.
@@ -32,7 +33,8 @@ type card struct {
 
 	rows  []string
 	width int
-	// top is the first row in view, page how many are, and read whether the last has been.
+	// top is the first row in view, and page is the number of rows in view. read is set once the last row
+	// has been seen.
 	top, page int
 	read      bool
 }
@@ -66,11 +68,12 @@ func (c *card) press(key string) *permission.Answer {
 		return c.pressAtQuestion(key)
 	}
 	i := slices.IndexFunc(c.choices, func(choice view.Choice) bool { return choice.Key == key })
+	endUnread := c.command && !c.read
 	switch {
 	case key == "t":
 		c.entry = &lineEntry{prompt: "Deny, and tell the agent", lead: "n "}
 	case i < 0:
-	case c.choices[i].Kind.Allows() && (c.page == 0 || c.command && !c.read):
+	case c.choices[i].Kind.Allows() && (c.page == 0 || endUnread):
 		c.hint = "Read to the end first: PgDn or Space."
 	case c.choices[i].Confirm:
 		c.chosen, c.entry = c.style.Option(c.choices[i].Option), &lineEntry{prompt: "This lasts. Type confirm"}
@@ -107,7 +110,8 @@ func (c *card) pressAtQuestion(key string) *permission.Answer {
 // submit ends the line that is being typed. An abandoned one answers nothing.
 func (c *card) submit(abandoned bool) *permission.Answer {
 	line, confirming := c.entry.lead+strings.TrimSpace(string(c.entry.text)), c.chosen != ""
-	if c.entry, c.chosen = nil, ""; abandoned && !confirming {
+	c.entry, c.chosen = nil, ""
+	if abandoned && !confirming {
 		return nil
 	} else if abandoned {
 		line = "" // the form, too, must leave its second step
@@ -142,7 +146,8 @@ func (c *card) body(width int) []string {
 	}
 	c.rows, c.width = nil, width
 	edge, continued := c.style.Yellow("│"), c.style.Yellow("┆")
-	// The ids go last and the gap below them goes, so that a small screen starts with the call.
+	// The ids are moved to the end and the blank line below them is dropped, so that a small screen starts
+	// with the call.
 	lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
 	for _, line := range slices.Concat(lines[:1], lines[min(3, len(lines)):], lines[1:2]) {
 		inside, framed := strings.CutPrefix(line, edge)
@@ -224,7 +229,8 @@ func (c *card) window(width, height int, armed bool, now time.Time) []string {
 	c.page = max(0, min(len(body), height-len(controls)-2))
 	c.top = max(0, min(c.top, len(body)-c.page))
 	below := len(body) - c.top - c.page
-	c.read = c.read || below == 0 && c.page > 0
+	endInView := below == 0 && c.page > 0
+	c.read = c.read || endInView
 	divider := c.style.Yellow("│")
 	switch {
 	case below > 0:

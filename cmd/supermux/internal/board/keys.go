@@ -9,7 +9,7 @@ import (
 	"github.com/supermux-go/supermux/event"
 )
 
-// far is more rows than anything has.
+// far is a distance that scrolls any view to its end.
 const far = math.MaxInt32 / 2
 
 func (m *model) press(msg tea.KeyPressMsg) tea.Cmd {
@@ -64,7 +64,7 @@ func (m *model) act(key string) tea.Cmd {
 	if answer := m.card.press(key); answer != nil || len(m.card.questions) == left {
 		return m.respond(answer)
 	}
-	return m.disarm(afterChange) // the card's next question is up
+	return m.disarm(afterChange) // the card now shows its next question
 }
 
 func (m *model) typed(msg tea.KeyPressMsg) tea.Cmd {

@@ -93,7 +93,7 @@ func (l *agentLog) next() tea.Msg {
 	return logMsg{l, events}
 }
 
-// add keeps a view that is scrolled up where it is.
+// add appends events to the log. If the view is scrolled up, it stays on the same rows.
 func (l *agentLog) add(events []event.Event) {
 	before := 0
 	if l.back > 0 {
@@ -123,7 +123,8 @@ func (s logSide) Write(p []byte) (int, error) {
 		}
 		last := s.entries[len(s.entries)-1]
 		last.text, last.rows = last.text+line, nil
-		last.ended = len(last.text) > maxEntry || !s.message && strings.HasSuffix(line, "\n")
+		noteIsComplete := !s.message && strings.HasSuffix(line, "\n")
+		last.ended = noteIsComplete || len(last.text) > maxEntry
 	}
 	return len(p), nil
 }
@@ -132,7 +133,8 @@ func (l *agentLog) layOut(e *entry) []string {
 	if e.rows != nil && e.width == l.width {
 		return e.rows
 	}
-	if e.width = l.width; e.message {
+	e.width = l.width
+	if e.message {
 		// The edge keeps a message from passing for a line of the log itself.
 		edge := l.style.Dim("▎ ")
 		e.rows = hang(renderMarkdown(l.style, e.text, l.width-2), edge, edge)

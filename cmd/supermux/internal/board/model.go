@@ -20,9 +20,9 @@ import (
 // Keys that answer or stop work only once the screen has been still, and the
 // keyboard quiet, for a while. So a key never lands on what it was not meant for.
 const (
-	// afterChange outlasts the delay before a held key repeats.
+	// afterChange is longer than a keyboard's delay before a held key repeats.
 	afterChange = 750 * time.Millisecond
-	// afterWithdrawal covers a person who was about to answer a card that went.
+	// afterWithdrawal is longer, since a person may have been about to answer the card that has just gone.
 	afterWithdrawal = 1500 * time.Millisecond
 	noticeLife      = 6 * time.Second
 )
@@ -70,9 +70,10 @@ type (
 		err error
 	}
 	resolvedMsg event.Event
-	// armMsg ends the hold with that number, unless a later one has begun.
+	// armMsg turns the answering keys on again, unless a later wait has begun. It holds the number of its
+	// wait.
 	armMsg int
-	// doneMsg is how an answer, or with no request a stop, went.
+	// doneMsg is the result of sending an answer or, if it names no request, of stopping a turn.
 	doneMsg struct {
 		request string
 		err     error
@@ -99,7 +100,8 @@ type model struct {
 	aside bool
 	// gone holds the requests that have ended or been answered, but may still be in the snapshot.
 	gone map[string]bool
-	// orphan is set after a card went while a line was typed for it, whose rest is dropped.
+	// orphan is set if a card went away while the person was typing a line for it. The rest of that line
+	// is dropped.
 	orphan bool
 
 	armed bool
@@ -155,7 +157,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 
 func (m *model) notify(escaped string) { m.notice, m.noticedAt = escaped, time.Now() }
 
-// disarm begins a hold, which is never shorter than one that it replaces.
+// disarm turns the answering keys off for a while. It never shortens a wait that has already begun.
 func (m *model) disarm(quiet time.Duration) tea.Cmd {
 	m.armed, m.hold, m.quiet = false, m.hold+1, max(m.quiet, quiet)
 	hold := armMsg(m.hold)
@@ -163,7 +165,8 @@ func (m *model) disarm(quiet time.Duration) tea.Cmd {
 }
 
 func (m *model) refresh(msg snapshotMsg) tea.Cmd {
-	if m.trouble = msg.err; msg.err != nil {
+	m.trouble = msg.err
+	if msg.err != nil {
 		return nil
 	}
 	m.snapshot, m.agents, m.loaded = msg.Snapshot, nil, true
@@ -219,7 +222,8 @@ func (m *model) settle() tea.Cmd {
 		cmds = append(cmds, m.disarm(afterWithdrawal))
 	}
 	m.aside = m.aside && len(waiting) > 0
-	reading := m.aside || m.log != nil && m.log.back > 0
+	scrolledUp := m.log != nil && m.log.back > 0
+	reading := m.aside || scrolledUp
 	switch {
 	case len(waiting) > 0 && !m.Closed && !reading && !m.orphan:
 		cmds = append(cmds, m.present(waiting[0]))

@@ -91,7 +91,7 @@ func (m *model) open(now time.Time, height int) []string {
 	return slices.Concat(list, log, make([]string, height-len(list)-len(log)-len(card)), card)
 }
 
-// around cuts rows to the height, keeps the one at in view, and counts the rest.
+// around cuts rows to the height so that rows[at] stays in view, and says how many were left out.
 func (m *model) around(rows []string, at, height int) []string {
 	if len(rows) <= height {
 		return rows
@@ -149,7 +149,7 @@ func (m *model) doing(s api.Session, waiting []event.Event) (mark, doing string)
 	return style.Green("●"), cmp.Or(view.Brief(s.Activity), "Working")
 }
 
-// rule heads the log.
+// rule is the line above the log, with the session's id, level and folder.
 func (m *model) rule() string {
 	s := m.agents[m.indexOf(m.selected)]
 	facts := " · " + view.Spec(s.Permissions) + " · " + s.Dir
@@ -174,7 +174,11 @@ func (m *model) footer(now time.Time) []string {
 		add("o", "open")
 		add("q", "quit")
 	default:
-		if m.card == nil && waiting > 0 || waiting > 1 {
+		outOfView := waiting
+		if m.card != nil {
+			outOfView--
+		}
+		if outOfView > 0 {
 			items = append(items, style.Cyan("tab")+" "+style.Yellow(fmt.Sprintf("%d waiting", waiting)))
 		}
 		add("↑↓", "agent")

@@ -39,7 +39,8 @@ type Run struct {
 
 // Take asks the hub for a snapshot.
 func Take(ctx context.Context, hub *supermux.Hub) (s Snapshot, err error) {
-	if s.Sessions, err = hub.Sessions(ctx); err == nil {
+	s.Sessions, err = hub.Sessions(ctx)
+	if err == nil {
 		s.Requests, err = hub.Requests(ctx)
 	}
 	return s, err
@@ -116,7 +117,8 @@ func Follow(ctx context.Context, hub *supermux.Hub, show func(Snapshot, error) b
 	}
 }
 
-// listen only hastens the next snapshot, so it drops its errors: that one shows them.
+// listen signals each event that may change the board, so that the next snapshot is taken sooner. It drops
+// its errors, because taking the snapshot will meet them too.
 func listen(ctx context.Context, hub *supermux.Hub, changed chan<- struct{}, resolved func(event.Event)) {
 	cursor, err := hub.Cursor(ctx)
 	if err != nil {
@@ -134,7 +136,7 @@ func listen(ctx context.Context, hub *supermux.Hub, changed chan<- struct{}, res
 	}
 }
 
-// pause reports whether ctx outlasted it.
+// pause waits for d, or until early is signalled. It returns false if ctx has ended.
 func pause(ctx context.Context, d time.Duration, early <-chan struct{}) bool {
 	select {
 	case <-ctx.Done():

@@ -62,14 +62,15 @@ func breakAtWords(line string, width int) (rows []string) {
 	return rows
 }
 
-// carryStyles splits text into rows that each look right alone.
+// carryStyles splits text into rows, and repeats on each row the colours that were in force at its start.
 func carryStyles(text string) []string {
 	rows, open := strings.Split(text, "\n"), ""
 	for i, row := range rows {
 		rows[i] = open + row
 		for _, part := range strings.Split(row, "\x1b[")[1:] {
 			code, _, _ := strings.Cut(part, "m")
-			if open += "\x1b[" + code + "m"; code == "0" {
+			open += "\x1b[" + code + "m"
+			if code == "0" {
 				open = ""
 			}
 		}

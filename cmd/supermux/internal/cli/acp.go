@@ -17,7 +17,7 @@ import (
 )
 
 func (a *app) acpCommand() *cobra.Command {
-	f := runFlags{session: supermux.SessionOptions{Dir: "."}} // the editor names the real one
+	f := runFlags{session: supermux.SessionOptions{Dir: "."}} // the editor names each session's real folder
 	cmd := &cobra.Command{
 		Use: "acp", Short: "Serve ACP on stdio, for an editor",
 		Long: `Serve the Agent Client Protocol on stdio. Give this command to an editor as its agent.

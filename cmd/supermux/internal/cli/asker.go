@@ -46,7 +46,8 @@ type asker struct {
 func (f *follower) track(e event.Event) {
 	switch b := e.Body.(type) {
 	case event.PermissionRequest, event.UserQuestion:
-		if f.terminal != nil || !f.app.json && !f.unattended {
+		printsCards := !f.app.json && !f.unattended
+		if f.terminal != nil || printsCards {
 			f.pending = append(f.pending, e)
 		}
 	case event.RequestResolved:
@@ -94,8 +95,8 @@ func (f *follower) present() bool {
 	return true
 }
 
-// prompt asks for the form's next line. The person can have read nothing that is
-// still in the buffer, so typing is discarded only once the card is out.
+// prompt asks for the form's next line. It flushes the card to the screen first, and then discards what
+// was typed, since that was typed before the person could read the card.
 func (f *follower) prompt(before string) {
 	_ = f.app.screen.flush() // the follower's own flush reports it
 	f.terminal.Discard()
@@ -113,7 +114,8 @@ func (f *follower) endPrompt() {
 }
 
 func (f *follower) holdBack(e event.Event) {
-	if f.held = append(f.held, e); len(f.held) > maxHeld {
+	f.held = append(f.held, e)
+	if len(f.held) > maxHeld {
 		f.putAway()
 	}
 }
@@ -155,7 +157,8 @@ func (f *follower) enteredUnasked(ctx context.Context, line console.Line) error 
 	if f.chat != nil && f.hold == nil && len(f.pending) == 0 {
 		return f.chat.takeTyped(ctx, line)
 	}
-	if f.hold = time.After(afterTyping); f.chat != nil {
+	f.hold = time.After(afterTyping)
+	if f.chat != nil {
 		f.log.Note(f.log.Style.Dim("That was not sent, as it may have been meant for a request."))
 	}
 	return nil

@@ -16,7 +16,7 @@ import (
 	"github.com/supermux-go/supermux/event"
 )
 
-// pasteGap is less than anyone takes between two lines that they type.
+// pasteGap is shorter than anyone takes to type a line, so lines that come within it were pasted.
 const pasteGap = 30 * time.Millisecond
 
 func (a *app) attachCommand() *cobra.Command {
@@ -85,7 +85,8 @@ func pipedLines() <-chan string {
 		defer close(lines)
 		for stdin := bufio.NewReader(os.Stdin); ; {
 			line, err := stdin.ReadString('\n')
-			if line = strings.TrimSpace(line); line != "" {
+			line = strings.TrimSpace(line)
+			if line != "" {
 				lines <- line
 			}
 			if err != nil {
@@ -125,12 +126,15 @@ func (c *chat) over() bool {
 		return false
 	}
 	closedMeanwhile := c.closed && f.seq > f.past && c.sent == 0
-	return closedMeanwhile || c.stdin == nil && (c.sent > 0 || c.closed)
+	nothingToWaitFor := c.sent > 0 || c.closed
+	inputIsDone := c.stdin == nil && nothingToWaitFor
+	return closedMeanwhile || inputIsDone
 }
 
 func (c *chat) takePiped(ctx context.Context, line string, open bool) error {
 	if !open {
-		if c.stdin = nil; c.over() {
+		c.stdin = nil
+		if c.over() {
 			return errDone
 		}
 		return nil
@@ -181,7 +185,7 @@ func (c *chat) withPasted(first string) (text string, leaving bool) {
 	}
 }
 
-// offerPrompt shows that a prompt can be typed, once all is quiet.
+// offerPrompt shows that a prompt can be typed, once no turn or request is open.
 func (f *follower) offerPrompt() bool {
 	if f.chat == nil || f.terminal == nil || f.prompting || f.hold != nil || f.chat.busy.Load() || len(f.feed.events) > 0 {
 		return false

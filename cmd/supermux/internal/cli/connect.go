@@ -16,7 +16,7 @@ import (
 	"github.com/supermux-go/supermux/event"
 )
 
-// lastEvents lets a follower show what a stopped hub had already sent.
+// lastEvents is how long a follower goes on after a hub has stopped, to show what it had already sent.
 const lastEvents = 300 * time.Millisecond
 
 // recentDecisions is how much of the audit is searched for the start of an id.
@@ -28,7 +28,7 @@ var errHubStopped = api.Errorf(api.ErrHubUnavailable, "the hub was stopped, and 
 // died; but after `hub stop` it ends the command's context.
 func (a *app) connect(ctx context.Context) (*supermux.Hub, error) { return a.connectAs(ctx, "") }
 
-// connectAs is connect, for answers that the audit puts down to user.
+// connectAs is connect, but the audit records the handle's answers under the name user.
 func (a *app) connectAs(ctx context.Context, user string) (*supermux.Hub, error) {
 	began := time.Now()
 	var joined atomic.Bool

@@ -81,7 +81,8 @@ func (a *app) diagnose(ctx context.Context, agent api.Agent) diagnosis {
 	d := diagnosis{Agent: agent}
 	base, command := a.origin(agent.Name)
 	var err error
-	if d.Path, err = exec.LookPath(append(slices.Clone(command), agent.Program)[0]); err != nil {
+	d.Path, err = exec.LookPath(append(slices.Clone(command), agent.Program)[0])
+	if err != nil {
 		d.Path = ""
 	}
 	var notes []string
@@ -94,7 +95,8 @@ func (a *app) diagnose(ctx context.Context, agent api.Agent) diagnosis {
 	case !d.Installed:
 		notes = append(notes, agent.Install)
 	case agent.Install != "": // any other program might take --version for something else
-		if d.Version, err = versionOf(ctx, d.Path, command); err != nil {
+		d.Version, err = versionOf(ctx, d.Path, command)
+		if err != nil {
 			notes = append(notes, fmt.Sprintf("%s --version failed: %v", d.Path, err))
 		}
 	}
@@ -110,8 +112,7 @@ func (a *app) diagnose(ctx context.Context, agent api.Agent) diagnosis {
 	return d
 }
 
-// origin gives the agent that a configured one comes down from, and its command
-// if the config sets one.
+// origin gives the built-in agent that a configured one extends, and its command if the config sets one.
 func (a *app) origin(name string) (base string, command []string) {
 	for {
 		agent := a.config.SDK.Agents[name]

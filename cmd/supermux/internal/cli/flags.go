@@ -76,7 +76,7 @@ func (f *specFlags) form() permission.Form {
 	return nil
 }
 
-// noteIdleRules tells of --allow under a level that will not look at it.
+// noteIdleRules warns if --allow is given with a level that ignores allow rules.
 func (a *app) noteIdleRules(f specFlags, rules permission.Rules) {
 	if level := cmp.Or(f.level, f.spec.Level); len(rules.Allow) > 0 && (level == permission.ReadOnly || level == permission.Ask) {
 		a.notef("Level %s ignores allow rules; for --allow, use --level allowlist.", level)

@@ -17,7 +17,7 @@ import (
 
 const defaultMaxPrompt = 16 << 20
 
-// asking is who gets a turn's requests.
+// asking says who is asked to answer a turn's requests.
 type asking string
 
 const (
@@ -133,7 +133,8 @@ func readUpTo(ctx context.Context, r io.Reader, room int64, what string) ([]byte
 	}
 }
 
-// tooLong is bad input, unlike a full queue or hub, which has the same code.
+// tooLong reports a prompt that is too long as bad input. A full queue or hub has the same code, but is
+// not the caller's fault.
 func tooLong(what string, room int64) error {
 	return &exitError{exitUsage, api.Errorf(api.ErrLimitExceeded, "%s is over %d bytes; shorten it, or raise limits.max_prompt", what, room)}
 }

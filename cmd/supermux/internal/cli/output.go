@@ -18,7 +18,7 @@ type screen struct {
 	buffer   []byte
 	// to is where the buffer goes.
 	to io.Writer
-	// failure is the first on stdout, after which that is dropped.
+	// failure is the first error in writing to stdout. After it, output to stdout is dropped.
 	failure error
 }
 

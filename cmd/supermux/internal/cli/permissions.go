@@ -106,10 +106,11 @@ func (a *app) audit(ctx context.Context, hub *supermux.Hub, session string) erro
 		return found, nil
 	}
 	found, err := read(session)
-	// Only now is it taken for a prefix: it may be the whole id of a removed session.
+	// The id is tried as a prefix only now, because it may be the whole id of a removed session.
 	if err == nil && !found && session != "" {
 		var s target
-		if s, err = findSession(ctx, hub, session); err == nil && s.ID() != session {
+		s, err = findSession(ctx, hub, session)
+		if err == nil && s.ID() != session {
 			_, err = read(s.ID())
 		}
 	}

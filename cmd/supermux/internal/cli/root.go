@@ -153,7 +153,8 @@ func (a *app) prepare(cmd *cobra.Command) {
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		a.running = true
 		if cmd.Annotations[noConfig] == "" {
-			if a.config, err = config.Load(config.DefaultPath()); err != nil {
+			a.config, err = config.Load(config.DefaultPath())
+			if err != nil {
 				return err
 			}
 		}

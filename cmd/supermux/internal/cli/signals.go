@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	// echoWindow takes in a signal that was sent both to the process and to its group.
+	// Two signals within echoWindow count as one, because a signal may be sent both to the process and to
+	// its group.
 	echoWindow = time.Second
 	// cleanupPatience bounds what a command does after a signal.
 	cleanupPatience = 45 * time.Second
@@ -34,7 +35,8 @@ func watchSignals(life context.Context) *signals {
 	if !signal.Ignored(syscall.SIGHUP) {
 		signal.Notify(arrived, syscall.SIGHUP)
 	}
-	// A closed pipe must be an error, not the end, or a session would be left open.
+	// Writing to a closed pipe must give an error. If SIGPIPE killed the process, its session would stay
+	// open.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() {
 		for s.claimed(<-arrived) {

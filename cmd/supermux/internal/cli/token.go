@@ -23,7 +23,8 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 		Use: "create NAME", Short: "Make a token, and print it this once",
 		Example: "  supermux token create phone --role approver --user ada", Args: takes("NAME"),
 		RunE: a.onHub(func(ctx context.Context, hub *supermux.Hub, args []string) error {
-			if token.Name = args[0]; life > 0 {
+			token.Name = args[0]
+			if life > 0 {
 				token.ExpiresAt = time.Now().Add(time.Duration(life))
 			}
 			created, err := hub.CreateToken(ctx, token)

@@ -17,7 +17,7 @@ type Console struct {
 	file  *os.File
 	lines chan Line
 
-	// mu keeps a read and a Discard apart, so that a line belongs to one side of it.
+	// mu keeps a read from overlapping a Discard, so that each line is wholly before or wholly after it.
 	mu    sync.Mutex
 	epoch int
 }
@@ -46,7 +46,8 @@ func Open() (*Console, error) {
 	file := os.Stdin
 	if !Usable(file) {
 		var err error
-		if file, err = os.Open("/dev/tty"); err != nil || !Usable(file) {
+		file, err = os.Open("/dev/tty")
+		if err != nil || !Usable(file) {
 			return nil, errors.New("there is no terminal to ask on")
 		}
 	}
@@ -108,5 +109,6 @@ func readable(fd int, timeout *unix.Timeval) bool {
 	var set unix.FdSet
 	set.Set(fd)
 	n, err := unix.Select(fd+1, &set, nil, nil, timeout)
-	return n > 0 || err != nil && !errors.Is(err, unix.EINTR)
+	failed := err != nil && !errors.Is(err, unix.EINTR) // the read will report the error
+	return n > 0 || failed
 }

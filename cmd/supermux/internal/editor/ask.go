@@ -27,7 +27,7 @@ const ownWords = "/other"
 func (s *session) ask(e event.Event) {
 	ctx, cancel := context.WithCancel(s.ctx)
 	var asking sync.WaitGroup
-	// Waiting has the editor hear of the withdrawal before whatever follows it.
+	// Wait here, so that the editor is told of the withdrawal before any later event.
 	s.asking[e.RequestID()] = func() { cancel(); asking.Wait() }
 	switch b := e.Body.(type) {
 	case event.PermissionRequest:

@@ -36,7 +36,8 @@ func absolute(dir, path string) string {
 // so that has the whole command and the protected mark too.
 func card(dir string, e event.Event, r event.PermissionRequest) acpwire.ToolCall {
 	call := describe(dir, r.ToolCall)
-	if call.Title = display.OneLine(display.Call(r.ToolCall)); r.Protected {
+	call.Title = display.OneLine(display.Call(r.ToolCall))
+	if r.Protected {
 		call.Title = "[protected] " + call.Title
 	}
 	var diffs []acpwire.ToolContent
@@ -78,7 +79,8 @@ func diffContent(path, diff string) []acpwire.ToolContent {
 			after.WriteString(line[1:])
 		}
 	}
-	if finish(); hunks == nil {
+	finish()
+	if hunks == nil {
 		return []acpwire.ToolContent{literal("diff", diff)}
 	}
 	return hunks
@@ -93,7 +95,8 @@ func literal(language, escaped string) acpwire.ToolContent {
 func fenced(language, content string) string {
 	longest, run := 2, 0
 	for i := range len(content) {
-		if run++; content[i] != '`' {
+		run++
+		if content[i] != '`' {
 			run = 0
 		}
 		longest = max(longest, run)

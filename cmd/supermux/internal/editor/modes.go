@@ -49,7 +49,8 @@ func (s *server) setMode(c call) error {
 	if err != nil {
 		return err
 	}
-	if _, err = session.SetPermissions(c.ctx, spec); err == nil {
+	_, err = session.SetPermissions(c.ctx, spec)
+	if err == nil {
 		reply(c, empty{})
 	}
 	return err

@@ -40,7 +40,8 @@ func (s *server) prompt(c call) error {
 		if wanted.Err() != nil {
 			reason, err = "cancelled", nil // ACP demands it, however the turn ended
 		}
-		if c.fail(err); err == nil {
+		c.fail(err)
+		if err == nil {
 			reply(c, promptResponse{reason})
 		}
 	}()
@@ -136,7 +137,8 @@ func messageOf(blocks []acpwire.Block) (api.Message, error) {
 		case resource.Blob != nil && strings.HasPrefix(resource.MimeType, "image/"):
 			m.Images = append(m.Images, api.Image{MediaType: resource.MimeType, Data: resource.Blob})
 		default:
-			if piece = placeOf(resource.URI); resource.Text != "" {
+			piece = placeOf(resource.URI)
+			if resource.Text != "" {
 				attached.WriteString("\n\n" + piece + ":\n" + fenced("", resource.Text))
 			}
 		}

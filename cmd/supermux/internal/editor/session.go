@@ -151,7 +151,8 @@ func (s *session) catchUp(seq uint64, replay bool) ([]event.Event, error) {
 func sameFolder(a, b string) bool {
 	realA, errA := filepath.EvalSymlinks(a)
 	realB, errB := filepath.EvalSymlinks(b)
-	return a == b || errA == nil && errB == nil && realA == realB
+	sameBehindLinks := errA == nil && errB == nil && realA == realB
+	return a == b || sameBehindLinks
 }
 
 func (s *server) find(id string) (*session, error) {

@@ -91,7 +91,8 @@ func (t *translator) stream(kind, id, words string, piece bool) {
 		t.last = key
 		t.emit(acpwire.TextChunk(kind, words))
 	}
-	if t.streamed[key] = true; !piece {
+	t.streamed[key] = true
+	if !piece {
 		delete(t.streamed, key)
 	}
 }
@@ -166,7 +167,8 @@ func (t *translator) progress(b event.ToolCall) {
 		next = describe(t.folder, c)
 	}
 	if b.Phase != event.PhaseCompleted && b.Phase != event.PhaseFailed {
-		if next.Update = "tool_call_update"; known {
+		next.Update = "tool_call_update"
+		if known {
 			t.emit(next) // with no content, which would replace a card
 		}
 		return
@@ -186,7 +188,8 @@ func (t *translator) decided(c permission.Call, allowed bool, by, reason string)
 	if allowed {
 		verdict, status = "Allowed ", "in_progress"
 	}
-	if verdict += by; reason != "" {
+	verdict += by
+	if reason != "" {
 		verdict += ": " + reason
 	}
 	t.announce(c).verdict = verdict

@@ -12,10 +12,11 @@ const (
 	// A hub's live heap is a few MiB, so at the default of 100 a burst of events
 	// spends a fifth of its time in the collector.
 	busyGCPercent = 400
-	// headroom is the garbage to allow, where that is between one and four live heaps.
+	// headroom is how much garbage may pile up between collections, kept between one and four times the
+	// live heap.
 	headroom  = 32 << 20
 	lookEvery = 250 * time.Millisecond
-	// A look that finds less than this allocated since the last finds it at rest.
+	// The process counts as idle if it has allocated less than this between two checks.
 	restingBytes = 256 << 10
 	worthFreeing = 2 << 20
 )

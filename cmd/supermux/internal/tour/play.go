@@ -21,7 +21,8 @@ func (t *Tour) PlayThrough(ctx context.Context, show func(event.Event) error, ga
 		if err != nil {
 			return err
 		}
-		if paused[e.SessionID] = true; len(paused) == len(cast) {
+		paused[e.SessionID] = true
+		if len(paused) == len(cast) {
 			break
 		}
 	}

@@ -68,7 +68,8 @@ func Start(ctx context.Context, o Options) (*Tour, error) {
 }
 
 func (t *Tour) start(ctx context.Context, o Options) (err error) {
-	if t.Dir, err = filepath.Abs(t.Dir); err != nil {
+	t.Dir, err = filepath.Abs(t.Dir)
+	if err != nil {
 		return err
 	}
 	if err := t.unpack(o.Paced); err != nil {

@@ -34,7 +34,8 @@ func (t *Table) Row(cells ...string) {
 	}
 	fmt.Fprintln(t.out, strings.Join(cells, "\t"))
 	// Lining up holds rows in memory, so a long table is lined up in parts.
-	if t.rows++; t.rows%10_000 == 0 {
+	t.rows++
+	if t.rows%10_000 == 0 {
 		_ = t.out.Flush()
 	}
 }
