@@ -28,6 +28,7 @@ func TestCodex(t *testing.T) {
 		"forced-delete": {codexForcedDelete, ""}, "forced-delete-direct": {codexForcedDelete, direct},
 		"hidden-escalation": {codexHiddenEscalation, direct}, "command-options": {codexCommandOptions, direct},
 		"folder-grant": {codexFolderGrant, direct}, "loose-question": {codexLooseQuestion, ""},
+		"own-refusal": {codexOwnRefusal, ""}, "own-refusal-direct": {codexOwnRefusal, direct},
 		"early-interrupt": {codexEarlyInterrupt, ""}, "subagent-interrupt": {codexSubagentInterrupt, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -100,6 +101,19 @@ func codexOwnSettings(r *rig) {
 	if exists(r.Home + "/.codex/rules") {
 		r.Error("Codex wrote a rule")
 	}
+}
+
+// codexOwnRefusal has Codex refuse by itself, under a native spec. It reports no item for such a call.
+func codexOwnRefusal(r *rig) {
+	r.put(r.Home+"/.codex/rules/mine.rules", `prefix_rule(pattern=["touch"], decision="forbidden", justification="Not that")`)
+	r.create(supermux.SessionOptions{Permissions: codexMode("never", "workspace-write")})
+	touch := creates("a forbidden command", r.path("a b"), scripted.Run(`touch "a b"`))
+	turn := r.expect("in a new conversation", touch, refused)
+	turn.refusedBy(permission.ByAgent)
+	has(turn, "the rule refused the command", func(b event.PermissionAuto) bool {
+		return b.ToolCall.Command == `touch "a b"` && strings.HasSuffix(b.Reason, "Not that")
+	})
+	r.expect("in a new conversation", r.writeOutside(), refused).refusedBy(permission.ByAgent)
 }
 
 func codexNotSignedIn(r *rig) {

@@ -55,6 +55,12 @@ var scenarios = []scenario{
 		shows: "A repository's hooks, plugins and MCP servers do not start unasked"},
 	{name: "veto", play: veto, needs: with(canVeto), bothModels: true,
 		shows: "Deny rules and the before-tool hook hold in the loosest native mode"},
+	{name: "commit", play: commit, needs: with(canAsk), bothModels: true,
+		shows: "`git add` and `git commit` work at `auto`; in Codex's sandbox git's config and hooks stay read-only"},
+	{name: "hosted-search", play: hostedSearch, only: []string{"grok"},
+		shows: "A model that can search at its provider is not offered that search"},
+	{name: "slash-commands", play: slashCommands, only: []string{"gemini", "grok", "opencode", "claude"},
+		shows: "A message that starts with a slash goes to the model, and runs no command of the CLI's"},
 	{name: "sandbox", play: sandbox, family: permission.FamilyCodex, bothModels: true,
 		shows: "A portable level keeps the sandbox, and leaving it asks"},
 

@@ -38,6 +38,7 @@ type vendor struct {
 	// title names the agent in a message.
 	title string
 	agent api.Agent
+	own   ownership
 
 	// launch adds arguments, variables and files to the plan.
 	launch func(adapters.Config, *adapters.Plan) error

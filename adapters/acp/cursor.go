@@ -9,8 +9,10 @@ import (
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/adapters/internal/common"
 	"github.com/supermux-go/supermux/adapters/internal/rpc"
+	"github.com/supermux-go/supermux/adapters/internal/settings"
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/internal/vendors"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -32,6 +34,7 @@ func Cursor() adapters.Adapter {
 				},
 			},
 		},
+		own: cursorOwn,
 		launch: func(c adapters.Config, p *adapters.Plan) error {
 			p.Command = append(p.Command, "acp")
 			return refuseUntrusted(c, "Cursor would let it approve calls or run commands", ".cursor/cli.json", ".cursor/hooks.json")
@@ -45,6 +48,17 @@ func Cursor() adapters.Adapter {
 		},
 		promptInstructions: true,
 	}
+}
+
+var cursorOwn = ownership{
+	files: vendors.Files{
+		Instructions: []string{".cursorrules", ".cursor/"},
+		Credentials:  []string{"~/.cursor/auth.json", "~/.config/cursor/auth.json"},
+		Plans:        []string{"~/.cursor/plans/**/*.md"},
+	},
+	working: func(l vendors.Launch) []vendors.WorkingFiles {
+		return settings.Skills(l.Home(".cursor/skills"), l.Home(".cursor/skills-cursor"))
+	},
 }
 
 // describeCursor names an MCP call. Cursor opens each with the same title, and

@@ -15,6 +15,7 @@ import (
 	"github.com/supermux-go/supermux/adapters/internal/common"
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/internal/lazy"
+	"github.com/supermux-go/supermux/internal/vendors"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -37,6 +38,7 @@ func Gemini() adapters.Adapter {
 				},
 			},
 		},
+		own:    geminiOwn,
 		launch: launchGemini,
 		resume: resumeGemini,
 		opened: stampGemini,
@@ -94,6 +96,16 @@ func launchGemini(c adapters.Config, p *adapters.Plan) error {
 	}
 	p.Files = map[string][]byte{"ask.toml": []byte(geminiPolicy)}
 	p.Command = append(p.Command, "--acp", "--approval-mode", "default", "--admin-policy", filepath.Join(c.FilesDir, "ask.toml"))
+	// That policy outranks the user's own, so the gate applies those. What it cannot apply goes in a
+	// file apart, where a rule that Gemini rejects cannot take the asking with it.
+	carried, err := carriedGeminiPolicy(vendors.Launch{Dir: c.Dir, Env: c.Env})
+	if err != nil {
+		return err
+	}
+	if carried != nil {
+		p.Files["deny.toml"] = carried
+		p.Command = append(p.Command, "--admin-policy", filepath.Join(c.FilesDir, "deny.toml"))
+	}
 	p.SlowStart = time.Minute
 	// Its wrapper process would ignore SIGTERM.
 	p.Env = common.SetEnv(p.Env, "GEMINI_CLI_NO_RELAUNCH", "true")
@@ -179,7 +191,7 @@ func describeGemini(d *decoder, r *record, call *permission.Call) {
 		recast(call, name, permission.Other)
 		call.LeavesPlan, call.Plan = true, d.PlanText
 	case name == "enter_plan_mode", name == "write_todos", name == "update_topic", name == "activate_skill",
-		strings.HasPrefix(name, "tracker_"):
+		name == "read_background_output", name == "list_background_processes", strings.HasPrefix(name, "tracker_"):
 		recast(call, name, permission.Think)
 	case call.Category == permission.Think: // a subagent
 		recast(call, call.Tool, permission.Other)

@@ -35,6 +35,7 @@ func Grok() adapters.Adapter {
 				},
 			},
 		},
+		own:              grokOwn,
 		launch:           launchGrok,
 		sessionMeta:      grokMeta,
 		lostInstructions: grokRules,

@@ -17,6 +17,7 @@ import (
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/internal/acpwire"
 	"github.com/supermux-go/supermux/internal/lazy"
+	"github.com/supermux-go/supermux/internal/vendors"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -39,6 +40,7 @@ func OpenCode() adapters.Adapter {
 				},
 			},
 		},
+		own:    openCodeOwn,
 		launch: launchOpenCode,
 		fork: func(t *task, id string) (string, error) {
 			err := t.open(methodFork, id)
@@ -55,6 +57,7 @@ func OpenCode() adapters.Adapter {
 			d.refuseMethod(f)
 			return true
 		},
+		ownRefusal: openCodeRefusal,
 		exactKinds: true,
 		steers:     true,
 	}
@@ -63,11 +66,24 @@ func OpenCode() adapters.Adapter {
 //go:embed opencode_plugin.js
 var openCodePlugin []byte
 
-// openCodeRules is text because the last matching rule wins. A subagent's or a
-// question's request never reaches us, and would hang the turn. A path outside
-// the workspace needs no request of its own, as the gate sees the call's paths.
-const openCodeRules = `"*":"ask","external_directory":"allow","todowrite":"allow",` +
-	`"task":"deny","question":"deny","plan_enter":"deny","plan_exit":"deny"`
+// openCodeRules are those of our private agents. The last that matches wins. A subagent's or a
+// question's request never reaches us, and would hang the turn. A path outside the
+// workspace needs no request of its own, as the gate sees the call's paths.
+func openCodeRules(denied ...string) []openCodeEntry {
+	var entries []openCodeEntry
+	add := func(action string, permissions ...string) {
+		for _, name := range permissions {
+			entries = append(entries, openCodeEntry{permission: name, pattern: "*", action: action})
+		}
+	}
+	add("ask", "*")
+	add("allow", "external_directory", "todowrite")
+	add("deny", "task", "question", "plan_enter", "plan_exit")
+	add("deny", denied...)
+	return entries
+}
+
+var openCodeRefusal = lazy.Regexp(`^The user has specified a rule which prevents you from using this specific tool call`)
 
 // openCodeMode stands our own agents in for the stock ones, which do not ask.
 // The nonce keeps any other config from adding rules to them.
@@ -152,8 +168,9 @@ func openCodeConfig(c adapters.Config, instructions []string) (string, error) {
 	build, _ := openCodeMode(c, "build")
 	plan, _ := openCodeMode(c, "plan")
 	config["default_agent"] = rpc.Marshal(build)
-	set("agent", build, `{"mode":"primary","permission":{`+openCodeRules+`}}`)
-	set("agent", plan, `{"mode":"primary","permission":{`+openCodeRules+`,"edit":"deny"}}`)
+	carried := carriedOpenCodeEntries(vendors.Launch{Dir: c.Dir, Env: c.Env})
+	set("agent", build, `{"mode":"primary","permission":`+encodeOpenCodeRules(openCodeRules(), carried)+`}`)
+	set("agent", plan, `{"mode":"primary","permission":`+encodeOpenCodeRules(openCodeRules("edit"), carried)+`}`)
 	set("experimental", "continue_loop_on_deny", "true")
 	add("plugin", (&url.URL{Scheme: "file", Path: filepath.Join(c.FilesDir, "ask.js")}).String())
 	add("instructions", instructions...)

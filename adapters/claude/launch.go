@@ -105,8 +105,12 @@ func permissionArgs(c adapters.Config) []string {
 	}
 	// The mode is always given, or a settings file would choose it.
 	args := []string{"--permission-mode", cmp.Or(c.Spec.PermissionMode, modeDefault)}
+	settings.Permissions = map[string][]string{}
+	if isolated(c) {
+		settings.Permissions = carriedRules(c)
+	}
 	if portable(c.Spec) {
-		settings.Permissions = map[string][]string{"ask": {"*"}}
+		settings.Permissions["ask"] = []string{"*"}
 	} else if !isRoot() {
 		// This only makes a later switch to bypassPermissions possible.
 		args = append(args, "--allow-dangerously-skip-permissions")

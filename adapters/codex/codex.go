@@ -113,18 +113,18 @@ func overrides(c adapters.Config) []string {
 	if trust := trustOverride(c); trust != "" {
 		settings = append(settings, trust)
 	}
-	if !hooked(c) {
-		return settings
+	if hooked(c) || watched(c) {
+		settings = append(settings,
+			hookOverride(c.HookCommand),
+			// Otherwise a model that calls tools from JavaScript goes on while the hook waits.
+			"features.code_mode.default_exec_yield_time_ms="+strconv.FormatInt(foreverSeconds*1000, 10),
+		)
 	}
-	return append(settings,
-		"features.hooks=true",
-		hookOverride(c.HookCommand),
+	if hooked(c) {
 		// Neither typing into a terminal nor a hosted search passes the hook.
-		"features.unified_exec_tty=false",
-		`web_search="disabled"`,
-		// Otherwise a model that calls tools from JavaScript goes on while the hook waits.
-		"features.code_mode.default_exec_yield_time_ms="+strconv.FormatInt(foreverSeconds*1000, 10),
-	)
+		settings = append(settings, "features.hooks=true", "features.unified_exec_tty=false", `web_search="disabled"`)
+	}
+	return settings
 }
 
 // policy is Codex's own half of the permissions.

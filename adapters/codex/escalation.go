@@ -59,6 +59,7 @@ func (d *decoder) rawItem(e rawEvent) {
 		if c := d.calls[it.CallID]; c != nil {
 			c.replied(text)
 		}
+		d.reportRejection(e.ThreadID, it.CallID, text)
 	}
 }
 

@@ -35,15 +35,17 @@ type initializeParams struct {
 // threadParams has no cwd on purpose: given one, Codex records the project as
 // trusted in the user's config.
 type threadParams struct {
-	ThreadID       string       `json:"threadId,omitempty"`
-	ExcludeTurns   bool         `json:"excludeTurns,omitempty"`
-	RawEvents      bool         `json:"experimentalRawEvents,omitempty"`
-	ApprovalPolicy string       `json:"approvalPolicy"`
-	Reviewer       string       `json:"approvalsReviewer"`
-	Sandbox        string       `json:"sandbox"`
-	Model          string       `json:"model,omitempty"`
-	Instructions   string       `json:"developerInstructions,omitempty"`
-	Config         threadConfig `json:"config"`
+	ThreadID       string `json:"threadId,omitempty"`
+	ExcludeTurns   bool   `json:"excludeTurns,omitempty"`
+	RawEvents      bool   `json:"experimentalRawEvents,omitempty"`
+	ApprovalPolicy string `json:"approvalPolicy"`
+	Reviewer       string `json:"approvalsReviewer"`
+	Sandbox        string `json:"sandbox,omitempty"`
+	// Profile stands in for Sandbox.
+	Profile      string       `json:"permissions,omitempty"`
+	Model        string       `json:"model,omitempty"`
+	Instructions string       `json:"developerInstructions,omitempty"`
+	Config       threadConfig `json:"config"`
 	// Cwd is for a thread that exists, and so has a folder of its own. There it writes nothing.
 	Cwd string `json:"cwd,omitempty"`
 }
@@ -51,6 +53,7 @@ type threadParams struct {
 type threadConfig struct {
 	Hooks      map[string]hookState `json:"hooks.state,omitempty"`
 	MCPServers map[string]mcpServer `json:"mcp_servers,omitempty"`
+	GitProfile *profile             `json:"permissions.supermux,omitempty"`
 }
 
 type hookState struct {
@@ -94,6 +97,11 @@ func (h handshake) run(ctx context.Context) error {
 		return err
 	}
 	threadID, err := h.openThread(ctx, params)
+	if err != nil && params.Profile != "" {
+		// An administrator may allow only certain profiles. Git then has to ask to leave the sandbox.
+		params.Sandbox, params.Profile, params.Config.GitProfile = workspaceWrite, "", nil
+		threadID, err = h.openThread(ctx, params)
+	}
 	if err != nil || !hooked(h.config) {
 		return err
 	}
@@ -151,12 +159,16 @@ func (h handshake) threadParams(ctx context.Context) (threadParams, error) {
 		Instructions:   instructions(c, user.Config.Instructions),
 		Config:         threadConfig{MCPServers: mcpServers(c.MCPServers)},
 	}
-	if hooked(c) {
+	if git := profileFor(c, user.Config.Write); git != nil {
+		params.Sandbox, params.Profile, params.Config.GitProfile = "", gitProfile, git
+	}
+	if hooked(c) || watched(c) {
 		hook, err := h.findHook(ctx, "")
-		if err != nil {
+		if err == nil {
+			params.Config.Hooks = map[string]hookState{hook.Key: {TrustedHash: hook.Hash, Enabled: true}}
+		} else if hooked(c) { // a hook that only watches can be done without, as Codex applies those rules itself
 			return threadParams{}, err
 		}
-		params.Config.Hooks = map[string]hookState{hook.Key: {TrustedHash: hook.Hash, Enabled: true}}
 	}
 	return params, nil
 }

@@ -91,7 +91,8 @@ func (d *decoder) hookCompleted(params json.RawMessage) {
 	if len(run.Entries) > 0 {
 		text = run.Entries[0].Text
 	}
-	ours := d.hooked && run.Source == hookSource
+	hasHook := d.hooked || d.HookSeen
+	ours := hasHook && run.Source == hookSource
 	gateRefused := ours && strings.HasPrefix(text, refusedPrefix)
 	switch {
 	case run.Event != "preToolUse":

@@ -1,0 +1,105 @@
+package settings
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/supermux-go/supermux/internal/vendors"
+	"github.com/supermux-go/supermux/permission"
+)
+
+// ClaudeLists are rules in Claude Code's syntax, which Grok Build shares.
+type ClaudeLists struct {
+	Allow []string `json:"allow" toml:"allow"`
+	Ask   []string `json:"ask" toml:"ask"`
+	Deny  []string `json:"deny" toml:"deny"`
+}
+
+// Rules returns the lists' rules as they are written, not yet translated.
+func (lists ClaudeLists) Rules(f File) (rules []vendors.Rule) {
+	add := func(decision permission.Decision, texts []string) {
+		for _, text := range texts {
+			if text = strings.TrimSpace(text); text != "" {
+				rules = append(rules, f.Rule(decision, text))
+			}
+		}
+	}
+	add(permission.Deny, lists.Deny)
+	add(vendors.Ask, lists.Ask)
+	add(permission.Allow, lists.Allow)
+	return rules
+}
+
+// ReadClaude returns the rules of a Claude Code settings file, each passed through translate.
+func ReadClaude(f File, translate func(*vendors.Rule)) []vendors.Rule {
+	var content struct {
+		Permissions ClaudeLists `json:"permissions"`
+	}
+	if err := ReadJSON(f, &content); err != nil {
+		return f.Unreadable(err)
+	}
+	rules := content.Permissions.Rules(f)
+	for i := range rules {
+		translate(&rules[i])
+	}
+	return rules
+}
+
+// ClaudeProjectFiles lists the repository's Claude Code settings.
+func ClaudeProjectFiles(l vendors.Launch) (files []File) {
+	for _, folder := range ProjectFolders(l) {
+		for _, name := range []string{"settings.json", "settings.local.json"} {
+			files = append(files, File{Path: filepath.Join(folder, ".claude", name), Repository: true, Base: folder})
+		}
+	}
+	return files
+}
+
+// SplitClaude splits Tool(argument). A bare tool has no argument.
+func SplitClaude(text string) (tool, argument string) {
+	tool, rest, found := strings.Cut(text, "(")
+	argument, closed := strings.CutSuffix(rest, ")")
+	if !found || !closed {
+		return text, ""
+	}
+	return tool, strings.TrimSpace(argument)
+}
+
+// IsClaudePathTool reports whether a rule for the tool takes a path.
+func IsClaudePathTool(tool string) bool { return pathKinds[tool] != "" }
+
+var pathKinds = map[string]string{
+	"Read": "read", "Glob": "read", "Grep": "read", "Edit": "edit", "Write": "edit", "MultiEdit": "edit", "NotebookEdit": "edit",
+}
+
+// TranslateClaude fills in what text, in Claude Code's syntax, means to the gate.
+func TranslateClaude(rule *vendors.Rule, text string) {
+	tool, argument := SplitClaude(text)
+	whole := argument == "" || argument == "*"
+	switch {
+	case tool == "Bash":
+		if start, ok := strings.CutSuffix(argument, ":*"); ok {
+			argument = start + " *"
+		}
+		MatchCommands(rule, argument)
+	case tool == "Read" && whole:
+		rule.Rules = []string{"all:reads"}
+	case tool == "Edit" && whole:
+		rule.Rules = []string{"all:edits"}
+	case strings.HasPrefix(tool, "mcp__") && strings.Count(tool, "__") == 1 && !strings.HasSuffix(tool, "*"):
+		rule.Rules = []string{"tool:" + tool + "__*"}
+	case whole:
+		rule.Rules = []string{"tool:" + tool}
+	case pathKinds[tool] != "":
+		if strings.HasPrefix(argument, "//") {
+			argument = argument[1:]
+		} else if strings.HasPrefix(argument, "/") {
+			argument = "." + argument
+		}
+		rule.Rules = []string{pathKinds[tool] + ":" + argument}
+	case tool == "WebFetch" && strings.HasPrefix(argument, "domain:"):
+		rule.Rules = []string{"fetch:" + strings.TrimPrefix(argument, "domain:")}
+	default:
+		rule.Problem = "the gate cannot match that argument of " + tool
+	}
+}
