@@ -31,7 +31,8 @@ func (c *check) allows(x *index, n need) string {
 	case needRead, needEdit:
 		rule = c.allowsPath(x, n)
 	}
-	if rule != "" || n.kind == needHost && f.category == permission.Execute {
+	hostOfCommand := n.kind == needHost && f.category == permission.Execute
+	if rule != "" || hostOfCommand {
 		return rule
 	}
 	// What follows is about a whole tool or a whole kind of call.
@@ -64,11 +65,13 @@ func (c *check) allowsPath(x *index, n need) string {
 // reachesOutside reports whether n names a path outside the workspace.
 func (c *check) reachesOutside(n need) bool {
 	outside := func(a *access) bool {
-		return a.outside() && (a.op > shell.Mention || a.op == shell.Mention && a.plausible)
+		likelyPath := a.op == shell.Mention && a.plausible
+		return a.outside() && (a.op > shell.Mention || likelyPath)
 	}
 	switch {
 	case n.path != nil:
-		return outside(n.path) || n.path.unknown && c.f.category != permission.Execute
+		unknownToolPath := n.path.unknown && c.f.category != permission.Execute
+		return outside(n.path) || unknownToolPath
 	case n.kind == needCommand && slices.ContainsFunc(c.f.usesOf(n.command), outside):
 		return true
 	}
@@ -121,6 +124,9 @@ func (x *index) tool(f *Facts) string {
 			return prefix[1]
 		}
 	}
+	if rule := x.family(f); rule != "" {
+		return rule
+	}
 	if x.calls != nil && f.category != permission.Execute {
 		return x.calls[name+" "+canonicalJSON(f.call.Input)]
 	}
@@ -164,7 +170,8 @@ func (c *check) hitsOnCall(x *index, found finding) bool {
 			return false
 		}
 	}
-	if (f.host != "" || f.category == permission.Fetch) && !found(need{kind: needHost, text: f.host}, x.host(f.host), true) {
+	fetches := f.host != "" || f.category == permission.Fetch
+	if fetches && !found(need{kind: needHost, text: f.host}, x.host(f.host), true) {
 		return false
 	}
 	// With its arguments unseen, a call may match any rule of its kind.
@@ -173,6 +180,9 @@ func (c *check) hitsOnCall(x *index, found finding) bool {
 	case !f.unknown:
 	case f.category == permission.Execute:
 		rule = x.commands.first()
+		if rule == "" && len(x.lines) > 0 {
+			rule = x.lines[0].rule
+		}
 	case f.category == permission.Fetch && x.hosts != nil:
 		rule = slices.Min(slices.Collect(maps.Values(x.hosts)))
 	case f.edits() && len(x.edits) > 0:
@@ -180,14 +190,18 @@ func (c *check) hitsOnCall(x *index, found finding) bool {
 	case f.reads() && len(x.reads) > 0:
 		rule = x.reads[0].rule
 	}
-	return found(need{kind: needTool}, cmp.Or(x.tool(f), x.all[f.allRule()]), true) && found(need{kind: needTool}, rule, false)
+	whole := need{kind: needTool}
+	return found(whole, cmp.Or(x.tool(f), x.all[f.allRule()]), true) &&
+		found(need{kind: needUnlisted, text: "the command line"}, x.line(f), true) &&
+		found(whole, cmp.Or(rule, x.unseenArguments(f)), false)
 }
 
 func (c *check) hitsOnCommands(x *index, found finding) bool {
 	for i := range c.f.script.Commands {
 		command := &c.f.script.Commands[i]
 		rule, certain := x.commands.restrict(command.Args, c.f.homeNamed)
-		if c.f.call.Unsandboxed && (rule == "" || !certain) {
+		matched := rule != "" && certain
+		if c.f.call.Unsandboxed && !matched {
 			if other, sure := x.unsandboxed.restrict(command.Args, c.f.homeNamed); other != "" {
 				rule, certain = other, sure
 			}
@@ -217,8 +231,12 @@ func (c *check) hitsOnPaths(x *index, found finding) bool {
 			return rule
 		}
 		// A file that is moved can be read under its new name.
-		if (!a.op.Changes() || a.moved) && !found(need{kind: needRead, path: a}, match(x.reads, false), true) ||
-			a.op.Changes() && !found(need{kind: needEdit, path: a}, match(x.edits, a.tree && a.op >= shell.Remove), true) {
+		isRead := !a.op.Changes() || a.moved
+		if isRead && !found(need{kind: needRead, path: a}, match(x.reads, false), true) {
+			return false
+		}
+		removesTree := a.tree && a.op >= shell.Remove
+		if a.op.Changes() && !found(need{kind: needEdit, path: a}, match(x.edits, removesTree), true) {
 			return false
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/supermux-go/supermux/internal/claudesyntax"
 	"github.com/supermux-go/supermux/internal/lazy"
 	"github.com/supermux-go/supermux/internal/shell"
 	"github.com/supermux-go/supermux/permission"
@@ -21,6 +22,7 @@ const (
 	ruleAllCommands = "all:commands"
 	ruleAllEdits    = "all:edits"
 	ruleAllReads    = "all:reads"
+	ruleAllFetches  = "all:fetches"
 )
 
 // RuleSet is compiled rules. Nil is empty.
@@ -101,6 +103,10 @@ type index struct {
 
 	commands, unsandboxed trie
 	reads, edits          []glob
+	// lines are the ask and deny rules that span more than one command.
+	lines []linePattern
+	// subagents and skills hold the patterns of their names.
+	subagents, skills []like
 	// hosts holds names, and patterns under the keys "*" and "*.suffix".
 	hosts, tools map[string]string
 	// toolPrefixes pairs the start of a name with its rule.
@@ -123,11 +129,13 @@ func put(m *map[string]string, key, rule string) {
 
 // addRule adds a rule that a person wrote.
 func (x *index) addRule(rule, list string) error {
-	kind, _, _ := strings.Cut(strings.TrimSpace(rule), ":")
+	rule = strings.TrimSpace(rule)
+	kind, _, _ := strings.Cut(rule, ":")
+	isList := kind == ruleInspect || kind == ruleGitHubRead
 	switch {
 	case kind == "protected" && list != "deny":
 		return errors.New("only a deny rule can name a protected kind")
-	case (kind == ruleInspect || kind == ruleGitHubRead) && list != "allow":
+	case isList && list != "allow":
 		return fmt.Errorf("only an allow rule can be %s; name the commands instead", kind)
 	case kind == "instructions" && list == "allow":
 		return errors.New(`no rule allows an instruction file; choose "Always here" on its request`)
@@ -136,13 +144,31 @@ func (x *index) addRule(rule, list string) error {
 		r, _ := utf8.DecodeRuneInString(rule[i:])
 		return fmt.Errorf("it holds the invisible character %U; retype it with plain spaces, or with ? in a path", r)
 	}
-	// A word processor's dashes and quotes would make a command rule that never matches.
-	for word := range strings.FieldsSeq(rule) {
-		if r, _ := utf8.DecodeRuneInString(word); strings.ContainsRune("–—−‘“", r) && !strings.Contains(rule, ":") {
-			return fmt.Errorf("a word starts with the typographic %c; retype it with a plain dash or quote", r)
+	if !claudesyntax.Is(rule) {
+		return x.addTyped(rule, rule)
+	}
+	translated, err := claudesyntax.Translate(rule, x.restricts)
+	if err != nil {
+		return err
+	}
+	for _, text := range translated {
+		if err := x.addTyped(text, rule); err != nil {
+			return err
 		}
 	}
-	return x.add(rule)
+	return nil
+}
+
+// addTyped is addAs with a check for a word processor's dashes and quotes, with which a command would never match.
+func (x *index) addTyped(text, rule string) error {
+	if command := strings.TrimPrefix(text, "like:"); command != text || !strings.Contains(text, ":") {
+		for word := range strings.FieldsSeq(command) {
+			if r, _ := utf8.DecodeRuneInString(word); strings.ContainsRune("–—−‘“", r) {
+				return fmt.Errorf("a word starts with the typographic %c; retype it with a plain dash or quote", r)
+			}
+		}
+	}
+	return x.addAs(text, rule)
 }
 
 func isInvisible(r rune) bool {
@@ -151,23 +177,35 @@ func isInvisible(r rune) bool {
 
 var hostName = lazy.Regexp(`^(\*|(\*\.)?[\pL\pN_-]+(\.[\pL\pN_-]+)*|[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*)$`)
 
+// add adds a rule in supermux's own syntax.
 func (x *index) add(rule string) error {
 	rule = strings.TrimSpace(rule)
-	kind, rest := "", rule
-	if before, after, ok := strings.Cut(rule, ":"); ok && !strings.ContainsFunc(before, func(r rune) bool { return !unicode.IsLetter(r) }) {
+	return x.addAs(rule, rule)
+}
+
+// addAs adds the rule text, which a reason will name as rule.
+func (x *index) addAs(text, rule string) error {
+	kind, rest := "", text
+	before, after, hasColon := strings.Cut(text, ":")
+	if hasColon && !strings.ContainsFunc(before, func(r rune) bool { return !unicode.IsLetter(r) }) {
 		kind, rest = before, strings.TrimSpace(after)
 	}
 	switch kind {
 	case "", "exact":
-		if rule == ruleInspect {
+		switch text {
+		case ruleInspect:
 			x.inspect = true
-			return nil
-		}
-		if rule == ruleGitHubRead {
+		case ruleGitHubRead:
 			x.githubRead = true
-			return nil
+		default:
+			return x.addCommand(&x.commands, text, rule)
 		}
-		return x.addCommand(&x.commands, rule, rule)
+	case "like":
+		return x.addLike(rest, rule)
+	case "subagent":
+		return addName(&x.subagents, rest, rule)
+	case "skill":
+		return addName(&x.skills, rest, rule)
 	case "unsandboxed":
 		if rest == "*" {
 			x.unsandboxed.prefix = rule
@@ -197,12 +235,13 @@ func (x *index) add(rule string) error {
 		}
 		put(&x.instructions, path.Clean(rest), rule)
 	case "all":
-		if rule != ruleAllCommands && rule != ruleAllEdits && rule != ruleAllReads {
-			return errors.New("use all:commands, all:edits or all:reads")
+		if !slices.Contains([]string{ruleAllCommands, ruleAllEdits, ruleAllReads, ruleAllFetches}, text) {
+			return errors.New("use all:commands, all:edits, all:reads or all:fetches")
 		}
-		put(&x.all, rule, rule)
+		put(&x.all, text, rule)
 	default:
-		return fmt.Errorf("there is no kind %q; use a command's first words, read:GLOB, edit:GLOB, fetch:HOST, tool:NAME, unsandboxed:WORDS or protected:KIND", kind)
+		return fmt.Errorf("there is no kind %q; use a command's first words, read:GLOB, edit:GLOB, "+
+			"fetch:HOST, tool:NAME, like:PATTERN, unsandboxed:WORDS or protected:KIND", kind)
 	}
 	return nil
 }
@@ -213,26 +252,36 @@ func (x *index) addCommand(t *trie, text, rule string) error {
 	if err != nil {
 		return err
 	}
-	if x.restricts {
-		words[0] = shell.Word{Text: programKey(words[0])}
-	} else {
-		words = shell.Unwrap(words)
-	}
-	t.insert(words, exact, rule)
+	x.addWords(t, words, exact, rule)
 	return nil
 }
 
+func (x *index) addWords(t *trie, words []shell.Word, exact bool, rule string) {
+	if !x.restricts {
+		t.insert(shell.Unwrap(words), exact, rule)
+		return
+	}
+	words[0] = shell.Word{Text: programKey(words[0])}
+	if hasOptions(words) {
+		t.addForm(words, exact, rule)
+	} else {
+		t.insert(words, exact, rule)
+	}
+}
+
+const commandCure = `; write a command's first words, such as "npm test", with one rule for each command`
+
 func commandWords(text string, exact bool) ([]shell.Word, error) {
-	const cure = `; write a command's first words, such as "npm test", with one rule for each command`
 	if strings.HasPrefix(text, "@") {
 		return nil, errors.New("the built-in lists are @inspect and @github-read")
 	}
 	words, err := shell.Words(text)
 	if err != nil {
-		return nil, fmt.Errorf("%w"+cure, err)
+		return nil, fmt.Errorf("%w"+commandCure, err)
 	}
 	if slices.ContainsFunc(words, func(w shell.Word) bool { return w.Pattern != "" }) && !exact {
-		return nil, errors.New("a rule for a command takes no wildcard: it covers any further words already; quote one that is meant literally")
+		return nil, errors.New("a rule for a command takes no wildcard: it covers any further words already; " +
+			"quote one that is meant literally, or start the rule with like:")
 	}
 	return words, nil
 }
@@ -246,8 +295,9 @@ func (x *index) addTool(text, rule string) error {
 	}
 	prefix, wild := strings.CutSuffix(name, "*")
 	wild, arguments = wild && quoted == "", strings.TrimSpace(arguments)
+	needsQuotes := quoted == "" && strings.ContainsAny(prefix, "*?()\"\n\t")
 	switch {
-	case name == "" || quoted == "" && strings.ContainsAny(prefix, "*?()\"\n\t") || wild && arguments != "":
+	case name == "", needsQuotes, wild && arguments != "":
 		return errors.New("give a tool's name, such as tool:WebSearch, or its start and a final *, such as tool:mcp__github__*")
 	case wild:
 		x.toolPrefixes = append(x.toolPrefixes, [2]string{toolKey(prefix), rule})
@@ -281,13 +331,15 @@ func CheckProtected(p permission.Protected) error {
 		}
 	}
 	for _, entry := range p.Paths {
-		if !path.IsAbs(entry) && !strings.HasPrefix(entry, "~/") || strings.ContainsAny(entry, "*?\x00") {
+		anchored := path.IsAbs(entry) || strings.HasPrefix(entry, "~/")
+		if !anchored || strings.ContainsAny(entry, "*?\x00") {
 			return fmt.Errorf(`protected path %q: give a file or folder that starts with "/" or "~/", with no wildcard`, entry)
 		}
 	}
 	for _, entry := range p.Instructions {
 		name := strings.TrimSuffix(entry, "/")
-		if name != path.Clean(name) || name == "." || path.IsAbs(name) || strings.HasPrefix(name, "..") || strings.ContainsAny(name, "*?~\x00") {
+		isName := name == path.Clean(name) && name != "." && !path.IsAbs(name) && !strings.HasPrefix(name, "..")
+		if !isName || strings.ContainsAny(name, "*?~\x00") {
 			return fmt.Errorf(`protected instructions %q: give a file's name, such as "RULES.md", or a folder's, such as ".windsurf/", with no wildcard`, entry)
 		}
 	}

@@ -1,10 +1,13 @@
 package gate
 
 import (
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/supermux-go/supermux/internal/claudesyntax"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -14,7 +17,6 @@ var malformed = map[string]string{
 	"npm test\ngit push":        "one line",
 	"npm test > log":            "not one simple command",
 	"npm 'test":                 "not one simple command",
-	"Bash(npm test:*)":          "first words",
 	"npm test *":                "no wildcard",
 	"npm {test,ci}":             "braces",
 	"npm $X":                    "variable",
@@ -59,6 +61,8 @@ func TestHasDeny(t *testing.T) {
 	}
 }
 
+var plainRule = regexp.MustCompile(`^[a-z]+( [\w=./-]+)*$`)
+
 func FuzzRule(f *testing.F) {
 	for rule := range malformed {
 		f.Add(rule)
@@ -66,12 +70,25 @@ func FuzzRule(f *testing.F) {
 	for _, rule := range []string{"npm test", "exact:rm a*", "edit:docs/**", "read:~/{a,b}", "fetch:*.a.b", `tool:"a b" {"c":1}`, "unsandboxed:make", "protected:*"} {
 		f.Add(rule)
 	}
+	for rule := range meaninglessAllowRules {
+		f.Add(rule)
+	}
+	for _, c := range slices.Concat(pastedDenyRules, rulesWithOptions) {
+		f.Add(c.rule)
+	}
 	f.Fuzz(func(t *testing.T, rule string) {
 		deny, err := CompileRules(permission.Rules{Deny: []string{rule}})
 		if err != nil {
 			return
 		}
 		allow, _ := CompileRules(permission.Rules{Allow: []string{rule}})
+		if plainRule.MatchString(rule) && !claudesyntax.Is(rule) {
+			facts := Inspect(line(rule), nowhere)
+			v := Decide(Input{Facts: facts, Spec: at(permission.Bypass), Rules: deny})
+			if v.Decision != permission.Deny && len(facts.script.Commands) > 0 {
+				t.Errorf("the deny rule does not refuse its own words")
+			}
+		}
 		for _, call := range []permission.Call{line(rule), file(permission.Edit, rule), fetch, mcp} {
 			facts := Inspect(call, nowhere)
 			if v := Decide(Input{Facts: facts, Spec: at(permission.Allowlist), Rules: deny}); v.Decision == permission.Allow && v.By != permission.ByRule {

@@ -53,13 +53,30 @@ func Words(rule string) ([]Word, error) {
 			return nil, errors.New("it has a variable or a substitution")
 		}
 	}
-	switch {
-	case len(words) == 0:
+	if len(words) == 0 {
 		return nil, errors.New("it names no command")
-	case words[0].Text == "" || syntax.IsKeyword(words[0].Text) && words[0].Text != "time":
-		return nil, fmt.Errorf("%q is not a program", words[0].Text)
+	}
+	program := words[0].Text
+	isKeyword := syntax.IsKeyword(program) && program != "time"
+	if program == "" || isKeyword {
+		return nil, fmt.Errorf("%q is not a program", program)
 	}
 	return words, nil
+}
+
+// Wild stands for a wildcard in the words that [WildWords] returns. It is a
+// character for private use, which means nothing to a shell.
+const Wild = "\uE000"
+
+// markWildcards also quotes the tilde of "~*", which would otherwise name a user.
+var markWildcards = strings.NewReplacer(`\\`, `\\`, `\*`, `\*`, "~*", `\~`+Wild, "*", Wild)
+
+// WildWords is [Words] for a rule in which "*" is any text, in quotes or not, and "\*" is a star.
+func WildWords(rule string) ([]Word, error) {
+	if strings.Contains(rule, Wild) {
+		return nil, errors.New("it holds the character U+E000")
+	}
+	return Words(markWildcards.Replace(rule))
 }
 
 // Unwrap strips what is looked through from the start of a command: timeout,
@@ -92,7 +109,10 @@ func Quote(words []Word) string {
 }
 
 func needsQuotes(r rune) bool {
-	return r >= 128 || !isNameByte(byte(r)) && !strings.ContainsRune("-./:=@%+,", r)
+	if r >= 128 {
+		return true
+	}
+	return !isNameByte(byte(r)) && !strings.ContainsRune("-./:=@%+,", r)
 }
 
 func quoteGlob(pattern string) string {
