@@ -42,8 +42,12 @@ func outcome(v Verdict) string {
 	return string(v.Decision)
 }
 
-func TestWorkedCases(t *testing.T) {
-	cases, err := os.Open("testdata/cases.jsonl")
+func TestWorkedCases(t *testing.T) { checkCases(t, "testdata/cases.jsonl", 162) }
+
+func TestCasesFromRealSessions(t *testing.T) { checkCases(t, "testdata/reported.jsonl", 81) }
+
+func checkCases(t *testing.T, name string, want int) {
+	cases, err := os.Open(name)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -68,7 +72,7 @@ func TestWorkedCases(t *testing.T) {
 			t.Errorf("%s %q: got %s (%s), want %s (%s)", c.ID, c.Input, got, v.Reason, c.Want, c.Why)
 		}
 	}
-	if count != 162 {
-		t.Errorf("read %d cases, want 162", count)
+	if count != want {
+		t.Errorf("read %d cases, want %d", count, want)
 	}
 }

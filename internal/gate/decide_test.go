@@ -164,7 +164,7 @@ func TestOrderOfChecks(t *testing.T) {
 		{line("A=1 make > a"), Input{Spec: ask, Grants: remembered("run all:commands")}, rules{}, "allow grant"},
 		{file(permission.Edit, "/srv/a"), Input{Spec: ask, Grants: remembered("run all:edits")}, rules{}, "ask level"},
 		{line("rm a b"), Input{Spec: ask, Grants: remembered("exact:rm a")}, rules{}, "ask level"},
-		{line("rm *"), Input{Spec: ask, Grants: remembered("exact:rm '*'")}, rules{}, "ask level"},
+		{line("rm *.o"), Input{Spec: ask, Grants: remembered("exact:rm '*.o'")}, rules{}, "ask level"},
 		{line("make && git push"), Input{Spec: allowlist, Grants: remembered("git push")}, rules{Allow: list("make")}, "allow grant"},
 		{line("cat /srv/a"), Input{Spec: readOnly, Grants: remembered("read:/srv/**")}, rules{}, "allow grant"},
 		{line("cat /srv/a"), Input{Spec: readOnly}, rules{Allow: list("read:/srv/**")}, "ask level"},

@@ -30,6 +30,8 @@ type disk struct {
 	listed int
 	// work counts the bytes of the paths that were looked at.
 	work int
+	// tempDirs are the temp folders as named, and temps the same resolved, once one is needed.
+	tempDirs, temps []string
 }
 
 type entry struct {
@@ -74,7 +76,7 @@ func (d *disk) lookup(file string, remember bool) entry {
 // The part that does not exist is taken as written.
 func (d *disk) resolve(file string, followLast bool) string {
 	real, _ := d.walk(file, followLast)
-	return real
+	return inWorkspaceCase(real, d.real, sameFolder)
 }
 
 func (d *disk) walk(file string, followLast bool) (real string, missing bool) {
@@ -82,11 +84,12 @@ func (d *disk) walk(file string, followLast bool) (real string, missing bool) {
 	if !path.IsAbs(rest) {
 		return rest, true
 	}
-	// missingFrom is the length of the shortest start of real that does not exist.
+	// Once a part of real does not exist, missingFrom is its length up to that part. Nothing below it is looked up.
 	missingFrom := 0
 	for _, start := range [...]string{d.named, d.real} {
 		if len(start) > 1 && within(rest, start) && (followLast || len(rest) > len(start) || start == d.real) {
-			if real, rest = d.real, rest[len(start):]; d.realMissing {
+			real, rest = d.real, rest[len(start):]
+			if d.realMissing {
 				missingFrom = len(real)
 			}
 			break
@@ -94,11 +97,13 @@ func (d *disk) walk(file string, followLast bool) (real string, missing bool) {
 	}
 	for followed := 0; rest != ""; {
 		name, after, more := strings.Cut(rest, "/")
-		if rest = after; name == "" || name == "." {
+		rest = after
+		if name == "" || name == "." {
 			continue
 		}
 		if name == ".." {
-			if real = real[:max(0, strings.LastIndexByte(real, '/'))]; len(real) < missingFrom {
+			real = real[:max(0, strings.LastIndexByte(real, '/'))]
+			if len(real) < missingFrom {
 				missingFrom = 0
 			}
 			continue
@@ -112,7 +117,8 @@ func (d *disk) walk(file string, followLast bool) (real string, missing bool) {
 		if e.missing {
 			missingFrom = len(next)
 		}
-		if e.target == "" || !more && !followLast || followed == maxLinks {
+		keepsLink := !more && !followLast
+		if e.target == "" || keepsLink || followed == maxLinks {
 			real = next
 			continue
 		}
@@ -123,14 +129,15 @@ func (d *disk) walk(file string, followLast bool) (real string, missing bool) {
 		if path.IsAbs(e.target) {
 			real, missingFrom = "", 0
 		}
-		if rest = e.target + "/" + rest; !more {
+		rest = e.target + "/" + rest
+		if !more {
 			rest = e.target
 		}
 	}
 	if real == "" {
 		real = "/"
 	}
-	return real, missingFrom > 0
+	return withoutFirmlink(real), missingFrom > 0
 }
 
 // child joins dir and name, without a copy where whole starts with the result.
@@ -178,4 +185,45 @@ func (d *disk) CanMake(dir string) bool {
 		return syscall.Access(path.Dir(dir), mayWrite) == nil
 	}
 	return e.target == "" && d.CanEnter(dir, nil)
+}
+
+// FindUp implements [shell.Disk].
+func (d *disk) FindUp(dir, name string) string {
+	for dir = d.resolve(dir, true); path.IsAbs(dir); dir = path.Dir(dir) {
+		if exists, _ := d.kind(dir + "/" + name); exists {
+			return dir
+		}
+		if dir == "/" {
+			break
+		}
+	}
+	return ""
+}
+
+// WorkTree implements [shell.Disk]. A workspace that does not exist yet is taken to be a repository.
+func (d *disk) WorkTree(dir string) string {
+	if d.realMissing && within(dir, d.named) {
+		return d.named
+	}
+	top := d.FindUp(dir, ".git")
+	_, isFolder := d.kind(top + "/.git")
+	if hasHead, _ := d.kind(top + "/.git/HEAD"); isFolder && !hasHead {
+		return "" // Git passes over an empty .git folder.
+	}
+	return top
+}
+
+// Locate implements [shell.Disk].
+func (d *disk) Locate(file string) (inside, temp bool) {
+	real := d.resolve(file, true)
+	return within(real, d.real), d.inTemp(real)
+}
+
+func (d *disk) inTemp(real string) bool {
+	if d.temps == nil {
+		for _, dir := range d.tempDirs {
+			d.temps = append(d.temps, d.resolve(dir, true))
+		}
+	}
+	return slices.ContainsFunc(d.temps, func(dir string) bool { return dir != "/" && within(real, dir) })
 }

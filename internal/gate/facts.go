@@ -70,7 +70,11 @@ type access struct {
 	folder, plausible bool
 	// optionLike marks a file name from a glob that a program would take for an option.
 	optionLike bool
+	// swept marks a path that stands for what find may come upon, in a folder that the line does not name.
+	swept bool
 }
+
+func (a *access) surelyInside() bool { return a.inside && !a.unknown }
 
 // outside reports whether the path is seen to lie outside the workspace.
 func (a *access) outside() bool { return !a.inside && path.IsAbs(a.real) }
@@ -89,6 +93,7 @@ func Inspect(call permission.Call, place Place) *Facts {
 	}
 	in := inspector{Facts: f, place: place}
 	f.site = siteOf(place)
+	in.disk.tempDirs = place.TempDirs
 	in.workspaceNamed = path.Clean(cmp.Or(place.Workspace, place.Dir, shell.Unknown))
 	f.workspace = in.disk.anchor(in.workspaceNamed)
 	dir := path.Clean(cmp.Or(place.Dir, in.workspaceNamed))
@@ -123,7 +128,6 @@ type inspector struct {
 	place          Place
 	workspaceNamed string
 	disk           disk
-	temps          []string
 }
 
 // absolute reads a path that an agent gave outside a shell.
@@ -146,12 +150,17 @@ func (in *inspector) command(dir string) {
 		in.flag(shell.Opaque, "the agent did not show the whole command", "")
 	}
 	// A shell that starts through a symlink counts ".." from where the link leads.
-	if strings.Contains(dir, "/..") || dir != in.dir && strings.Contains(in.call.Command, "..") {
+	climbsFromLink := dir != in.dir && strings.Contains(in.call.Command, "..")
+	if climbsFromLink || strings.Contains(dir, "/..") {
 		dir = in.dir
 	}
-	in.script = shell.Parse(in.call.Command, shell.Env{Dir: path.Clean(dir), Home: in.place.Home, Vars: in.place.Env, Disk: &in.disk})
+	env := shell.Env{Dir: path.Clean(dir), Home: in.place.Home, Workspace: in.workspaceNamed, Vars: in.place.Env, Disk: &in.disk}
+	if len(in.place.TempDirs) > 0 {
+		env.Temp = path.Clean(in.place.TempDirs[0])
+	}
+	in.script = shell.Parse(in.call.Command, env)
 	for _, h := range in.script.Hazards {
-		in.flag(h.Kind, h.Reason, "")
+		in.addHazard(hazard{kind: h.Kind, reason: h.Reason, loss: h.Loss, command: h.Command})
 	}
 	for i := range in.script.Commands {
 		args := in.script.Commands[i].Args
@@ -165,7 +174,8 @@ func (in *inspector) command(dir string) {
 		// As with cd, the same words mean something else there. The agent's own folder is not its choice.
 		in.startsOutside = in.call.Dir != "" && !within(in.dir, in.disk.resolve(cmp.Or(in.place.Dir, in.workspaceNamed), true))
 	}
-	if in.unread = in.script.Unread; in.unread == "" {
+	in.unread = in.script.Unread
+	if in.unread == "" {
 		in.scriptUses()
 	}
 	for _, file := range in.call.Paths {
@@ -180,7 +190,8 @@ func (in *inspector) tool(dir string) {
 	case permission.Read:
 		a.op = shell.Read
 	case permission.Search:
-		if a.op, a.tree = shell.Read, true; listsNames(in.call.Tool) {
+		a.op, a.tree = shell.Read, true
+		if listsNames(in.call.Tool) {
 			a.op, a.tree = shell.List, false
 		}
 		if len(paths) == 0 && !in.unknown {
@@ -199,7 +210,8 @@ func (in *inspector) tool(dir string) {
 	}
 	// A web search has no host to name. Any other fetch without one may go anywhere.
 	anywhere := in.category == permission.Fetch && in.host == "" && !strings.Contains(strings.ToLower(in.call.Tool), "search")
-	in.unknown = in.unknown || anywhere || len(paths) == 0 && a.op != shell.Mention
+	filesUnnamed := len(paths) == 0 && a.op != shell.Mention
+	in.unknown = in.unknown || anywhere || filesUnnamed
 	for _, file := range paths {
 		if in.reads() && strings.ContainsAny(file, "*?[{") {
 			in.search(a, file, dir)

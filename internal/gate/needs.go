@@ -66,7 +66,9 @@ func (c *check) parts(out []need) []need {
 func (c *check) lineParts(out []need) []need {
 	f := c.f
 	for i := range f.script.Commands {
-		if role := f.script.Commands[i].Role; role == shell.Listed || role == shell.Free && f.leaves(i) {
+		role := f.script.Commands[i].Role
+		leavesWorkspace := role == shell.Free && f.leaves(i)
+		if role == shell.Listed || leavesWorkspace {
 			out = append(out, need{kind: needCommand, command: i})
 		}
 	}
@@ -90,15 +92,17 @@ func (c *check) lineParts(out []need) []need {
 	return out
 }
 
-// needs is parts as the session's settings see them: the commands of @inspect
-// become their reads, and a visible write outside the workspace is an edit.
+// needs returns the parts of the call, adjusted for the session's settings. Where @inspect applies, each of its
+// commands is replaced by the reads that it makes. At auto and smart, a write outside the workspace is added as an edit.
 func (c *check) needs(out []need, listable bool) []need {
 	out = c.parts(out)
 	f := c.f
 	if f.category != permission.Execute {
 		return out
 	}
-	if rules := c.allowRules(); c.level() == permission.ReadOnly || listable && rules != nil && rules.inspect {
+	rules := c.allowRules()
+	inspectListed := listable && rules != nil && rules.inspect
+	if c.level() == permission.ReadOnly || inspectListed {
 		out = c.inspectionsAsReads(out)
 	}
 	if c.level() == permission.Auto || c.level() == permission.Smart {
@@ -144,9 +148,11 @@ func (c *check) inspectionsAsReads(needs []need) []need {
 // cover is the grant or rule that allows a need.
 type cover struct{ step, rule string }
 
-// or keeps the earlier step of the two, and a named rule over none.
+// or picks the cover to report for a whole call: a grant before a rule, and one that names a rule before one that does not.
 func (a cover) or(b cover) cover {
-	if a.step == "" || b.step == permission.ByGrant && a.step != b.step || a.rule == "" && b.step != "" {
+	earlierStep := b.step == permission.ByGrant && a.step != b.step
+	namesRule := a.rule == "" && b.step != ""
+	if a.step == "" || earlierStep || namesRule {
 		return b
 	}
 	return a
@@ -184,7 +190,7 @@ func (c *check) cover(n need) cover {
 	}
 	switch {
 	case c.level() == permission.ReadOnly || c.level() == permission.Ask:
-	case n.inspected && (n.path == nil || n.path.inside && !n.path.unknown):
+	case n.inspected && (n.path == nil || n.path.surelyInside()):
 		return cover{permission.ByRule, ruleInspect}
 	case n.kind == needNothing && (c.level() == permission.Allowlist || c.level() == permission.AcceptEdits || c.level() == permission.Smart):
 		return cover{step: permission.ByRule}
@@ -198,7 +204,7 @@ func (c *check) granted(n need, forRun bool) string {
 		return ""
 	}
 	for g := c.Grants; g != nil; g = g.next {
-		if rule := c.allows(g.project, n); rule != "" {
+		if rule := c.grantIn(g.project, n); rule != "" {
 			return rule
 		}
 		if forRun {
@@ -246,7 +252,8 @@ func (c *check) whyOpen(open []need) string {
 	seen := []string{names}
 	for _, n := range open[1:min(len(open), 64)] {
 		if name := c.name(n); !slices.Contains(seen, name) {
-			if seen, verb = append(seen, name), " are"; len(seen) <= most {
+			seen, verb = append(seen, name), " are"
+			if len(seen) <= most {
 				names += ", " + name
 			}
 		}

@@ -18,7 +18,7 @@ const (
 	maxRuleBytes = 2000
 )
 
-// options returns the ways to answer a card. Each lasting one has been tried on the call.
+// options returns the ways to answer a card. A lasting option is offered only if its rules would answer this call.
 func (c *check) options(s standing) []permission.Option {
 	once := permission.Option{Kind: permission.AllowOnce, Label: "Allow"}
 	if c.f.call.Unsandboxed {
@@ -85,7 +85,7 @@ func (c *check) works(o permission.Option) bool {
 		return c.with(o.Rules, o.Scope, permission.Allow).standing().allowed
 	}
 	trial := c.with(o.Rules, o.Scope, permission.Deny)
-	trial.Rules, trial.Grants.next = nil, nil // They have had their say.
+	trial.Rules, trial.Grants.next = nil, nil // Only the new refusal is on trial, so the older rules and grants are left out.
 	by, _ := trial.refusal()
 	return by != ""
 }
@@ -258,7 +258,10 @@ func (c *check) writerRules(files []string) (rules []string) {
 	}
 	writesOne := func(a *access) bool { return a.op.Changes() && slices.Contains(files, "instructions:"+a.real) }
 	for _, n := range c.with(files, permission.ScopeProject, permission.Allow).standing().open {
-		if n.kind != needCommand || !c.f.inspects(n.command) && !slices.ContainsFunc(c.f.usesOf(n.command), writesOne) || len(rules) > maxRules {
+		if n.kind != needCommand || len(rules) > maxRules {
+			return nil
+		}
+		if !c.f.inspects(n.command) && !slices.ContainsFunc(c.f.usesOf(n.command), writesOne) {
 			return nil
 		}
 		if rule := c.commandRule(n.command, !c.f.inspects(n.command)); !slices.Contains(rules, rule) {

@@ -17,20 +17,36 @@ const (
 	kindCommand = "command"
 )
 
-var protectedKinds = []string{shell.ForcePush, shell.Reset, shell.Clean, kindDelete, shell.Opaque, kindPath, kindInstructions}
+var protectedKinds = []string{
+	shell.ForcePush, shell.Reset, shell.Clean, kindDelete, shell.Opaque, kindPath, kindInstructions,
+	shell.DiscardWork, shell.DropSavedWork, shell.WipeRepository, shell.RemoteDelete, shell.DataWipe,
+	shell.InfraDestroy, shell.KillByName,
+}
 
 // hazard is one reason why a call is protected.
-type hazard struct{ kind, reason, path string }
+type hazard struct {
+	kind, reason, path string
+	// loss marks a hazard that a rule may spell out, and command then indexes the command that causes it.
+	loss    bool
+	command int
+}
 
 // maxHazards bounds the hazards that are told apart. Past it only a new kind is added.
 const maxHazards = 64
 
 func (f *Facts) flag(kind, reason, file string) {
+	f.addHazard(hazard{kind: kind, reason: reason, path: file})
+}
+
+func (f *Facts) addHazard(h hazard) {
 	if len(f.hazards) >= maxHazards {
-		file = shell.Unknown // No grant names it.
+		h = hazard{kind: h.kind, reason: h.reason, path: shell.Unknown} // No grant or rule lifts it.
 	}
-	if !slices.ContainsFunc(f.hazards, func(h hazard) bool { return h.kind == kind && h.path == file }) {
-		f.hazards = append(f.hazards, hazard{kind, reason, file})
+	same := func(old hazard) bool {
+		return old.kind == h.kind && old.path == h.path && old.loss == h.loss && old.command == h.command
+	}
+	if !slices.ContainsFunc(f.hazards, same) {
+		f.hazards = append(f.hazards, h)
 	}
 }
 
@@ -53,7 +69,7 @@ func (in *inspector) protect(a *access) {
 		const reason = "the target of a recursive delete cannot be known from the command's text"
 		in.flag(shell.Opaque, reason, "")
 		in.flag(kindDelete, reason, "")
-	case !a.inside:
+	case !a.inside && !in.inFreshFolder(a.real):
 		in.flag(kindDelete, "the recursive delete of "+in.show(a)+" is not strictly inside the workspace", a.real)
 	}
 	for i, file := range [...]string{a.real, a.named} {
@@ -64,12 +80,23 @@ func (in *inspector) protect(a *access) {
 		if what := in.guarded(a, lower); what != "" {
 			in.flag(kindPath, in.show(a)+" "+what, a.real)
 		}
-		if a.op.Changes() && in.instructs(a, file, lower) {
+		if !a.op.Changes() {
+			continue
+		}
+		part := in.gitPart(a, file, lower)
+		if part == gitRecords {
+			in.wipes(a.owner, a.real, "the call changes "+in.showFile(file)+", where git keeps the repository's history")
+		}
+		if part == gitSettings || in.instructs(a, file, lower) {
 			granted := a.real
 			if a.unknown {
 				granted = shell.Unknown
 			}
-			in.flag(kindInstructions, "the call changes "+in.showFile(file)+", which instructs or configures agents", granted)
+			effect := ", which instructs or configures agents"
+			if part == gitSettings {
+				effect = ", which configures git"
+			}
+			in.flag(kindInstructions, "the call changes "+in.showFile(file)+effect, granted)
 		}
 	}
 }
@@ -78,7 +105,9 @@ func (in *inspector) protect(a *access) {
 func (in *inspector) guarded(a *access, lower string) string {
 	s := in.site
 	if !a.inside {
-		if own := s.asOwnHome(lower); own != "" && (below(own, s.secrets) || a.op.Changes() && below(own, s.startups)) {
+		own := s.asOwnHome(lower)
+		changesStartup := a.op.Changes() && below(own, s.startups)
+		if own != "" && (changesStartup || below(own, s.secrets)) {
 			return "is a credential store or a shell start-up file"
 		}
 	}
@@ -93,7 +122,7 @@ func (in *inspector) guarded(a *access, lower string) string {
 		return "is a credential store or another protected path"
 	case a.op.Changes() && below(lower, s.startups):
 		return "is a shell start-up file"
-	case !a.tree && !a.created || a.unknown:
+	case !a.tree && !a.created, a.unknown:
 		return ""
 	}
 	holds := func(store string) bool {
@@ -103,7 +132,8 @@ func (in *inspector) guarded(a *access, lower string) string {
 		exists, _ := in.disk.kind(s.trueCase[store])
 		return exists || !a.inside
 	}
-	if slices.ContainsFunc(s.secrets, holds) || slices.ContainsFunc(s.private, holds) || a.op.Changes() && slices.ContainsFunc(s.startups, holds) {
+	changesStartup := a.op.Changes() && slices.ContainsFunc(s.startups, holds)
+	if changesStartup || slices.ContainsFunc(s.secrets, holds) || slices.ContainsFunc(s.private, holds) {
 		return "holds a credential store or another protected path"
 	}
 	return ""
@@ -157,14 +187,10 @@ func (in *inspector) instructs(a *access, file, lower string) bool {
 }
 
 func (s *site) namesInstructions(lower string) bool {
-	// A submodule's and a worktree's own files lie deeper in .git.
-	if _, rest, ok := strings.Cut(lower, "/.git/"); ok && (strings.HasPrefix(rest, "modules/") || strings.HasPrefix(rest, "worktrees/")) &&
-		(strings.HasPrefix(path.Base(rest), "config") || strings.Contains(rest+"/", "/hooks/")) {
-		return true
-	}
 	return slices.ContainsFunc(s.instructions, func(name string) bool {
 		dir, isFolder := strings.CutSuffix(name, "/")
-		return strings.HasSuffix(lower, dir) || isFolder && strings.Contains(lower, name)
+		inFolder := isFolder && strings.Contains(lower, name)
+		return inFolder || strings.HasSuffix(lower, dir)
 	})
 }
 

@@ -8,11 +8,11 @@ import (
 
 func TestConfigExtendsProtection(t *testing.T) {
 	place := nowhere
-	place.Protected = permission.Protected{Commands: []string{"terraform destroy"}, Paths: []string{"~/keys"}, Instructions: []string{"RULES.md", ".windsurf/"}}
+	place.Protected = permission.Protected{Commands: []string{"terraform apply"}, Paths: []string{"~/keys"}, Instructions: []string{"RULES.md", ".windsurf/"}}
 	if err := CheckProtected(place.Protected); err != nil {
 		t.Fatal(err)
 	}
-	for _, command := range []string{"sudo terraform destroy", "cat ~/keys/a", "touch a/rules.md", "touch .windsurf/x"} {
+	for _, command := range []string{"sudo terraform apply", "cat ~/keys/a", "touch a/rules.md", "touch .windsurf/x"} {
 		for want, place := range map[string]Place{"protected": place, "allow": nowhere} {
 			if got := outcome(Decide(Input{Facts: Inspect(line(command), place), Spec: at(permission.Auto)})); got != want {
 				t.Errorf("%q: got %s, want %s", command, got, want)

@@ -76,6 +76,7 @@ func FuzzRule(f *testing.F) {
 	for _, c := range slices.Concat(pastedDenyRules, rulesWithOptions) {
 		f.Add(c.rule)
 	}
+	unliftable := func(h hazard) bool { return !h.loss }
 	f.Fuzz(func(t *testing.T, rule string) {
 		deny, err := CompileRules(permission.Rules{Deny: []string{rule}})
 		if err != nil {
@@ -94,7 +95,7 @@ func FuzzRule(f *testing.F) {
 			if v := Decide(Input{Facts: facts, Spec: at(permission.Allowlist), Rules: deny}); v.Decision == permission.Allow && v.By != permission.ByRule {
 				t.Errorf("a deny rule allowed %v", call)
 			}
-			if v := Decide(Input{Facts: facts, Spec: at(permission.Allowlist), Rules: allow}); v.Decision == permission.Allow && len(facts.hazards) > 0 {
+			if v := Decide(Input{Facts: facts, Spec: at(permission.Allowlist), Rules: allow}); v.Decision == permission.Allow && slices.ContainsFunc(facts.hazards, unliftable) {
 				t.Errorf("an allow rule lifted a protection of %v", call)
 			}
 		}

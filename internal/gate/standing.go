@@ -127,11 +127,12 @@ func (c *check) standing() standing {
 	return s
 }
 
-// hazardInForce returns the gravest protection that neither bypass nor a grant lifts.
+// hazardInForce returns the gravest protection that is not lifted by bypass, a grant, or a rule that spells it out.
 func (c *check) hazardInForce() (first *hazard, granted bool) {
 	for i := range c.f.hazards {
 		h := &c.f.hazards[i]
 		switch {
+		case c.spelledOut(h):
 		case h.kind == kindInstructions && c.instructionGranted(h.path):
 			granted = true
 		case h.kind == kindInstructions:
@@ -171,9 +172,10 @@ func (c *check) unsandboxed() standing {
 	for _, n := range parts {
 		granted := false
 		for g := c.Grants; g != nil; g = g.next {
-			granted = granted || c.coversUnsandboxed(g.project, n)
+			granted = granted || c.grantsUnsandboxed(g.project, n)
 		}
-		if allGranted = allGranted && granted; granted {
+		allGranted = allGranted && granted
+		if granted {
 			by = permission.ByGrant
 		} else if !c.coversUnsandboxed(c.allowRules(), n) {
 			s.open = append(s.open, n)
@@ -228,7 +230,8 @@ func (c *check) excused(n need) bool {
 	return false
 }
 
-// ordinary is the steps grant, rule and level. Grants and allow rules count only if listable.
+// ordinary takes a call through the steps grant, rule and level. listable is false for a protected call,
+// which no grant or allow rule may cover.
 func (c *check) ordinary(listable bool) standing {
 	var buffer [8]need
 	var all, decisive cover
@@ -275,7 +278,7 @@ const (
 
 // levelSays is the table of levels, and the ACP policies.
 func (c *check) levelSays(n need) levelVerdict {
-	level, inside := c.level(), n.path != nil && n.path.inside && !n.path.unknown
+	level, inside := c.level(), n.path != nil && n.path.surelyInside()
 	switch policy := c.policy(); {
 	case policy == permission.PolicyAutoApprove, policy == permission.PolicyReadOnly,
 		policy == permission.PolicyAsk && len(c.Spec.AskKinds) > 0 && !slices.Contains(c.Spec.AskKinds, c.f.category):
@@ -301,6 +304,7 @@ func (c *check) levelSays(n need) levelVerdict {
 // switchedOff reports whether askKinds lists the call's kind. Edit includes delete and move, and read includes search.
 func (c *check) switchedOff() bool {
 	kinds := c.Spec.AskKinds
-	return slices.Contains(kinds, c.f.category) || c.f.edits() && slices.Contains(kinds, permission.Edit) ||
-		c.f.reads() && slices.Contains(kinds, permission.Read)
+	asEdit := c.f.edits() && slices.Contains(kinds, permission.Edit)
+	asRead := c.f.reads() && slices.Contains(kinds, permission.Read)
+	return asEdit || asRead || slices.Contains(kinds, c.f.category)
 }

@@ -37,7 +37,8 @@ func (in *inspector) scriptUses() {
 
 func (in *inspector) use(u *shell.Use) {
 	dirs := u.Dirs
-	if path.IsAbs(u.Path.Text) && u.Source == nil || len(dirs) == 0 {
+	sameFromAnywhere := path.IsAbs(u.Path.Text) && u.Source == nil
+	if sameFromAnywhere || len(dirs) == 0 {
 		dirs = []string{""}
 	}
 	for _, dir := range dirs {
@@ -49,6 +50,8 @@ func (in *inspector) use(u *shell.Use) {
 			in.add(a, from(dir, u.Path.Text))
 			continue
 		}
+		in.checkEmptying(u, dir)
+		a.swept = u.Path.Dots && !strings.Contains(strings.ToLower(dir+"/"+u.Path.Text), "/.git/")
 		files, whole := in.expand(u.Path, dir)
 		for _, file := range files {
 			a.optionLike = u.Path.Pattern != "" && strings.HasPrefix(file, "-") && !strings.HasPrefix(u.Path.Text, "-")
@@ -150,7 +153,8 @@ func (in *inspector) expand(word shell.Word, dir string) (files []string, whole 
 				}
 				next = append(next, start+name)
 			}
-			if in.disk.listed++; len(next) > maxListed || in.disk.listed > maxListed {
+			in.disk.listed++
+			if len(next) > maxListed || in.disk.listed > maxListed {
 				return append(next, word.Text), false
 			}
 		}
@@ -186,8 +190,13 @@ func (in *inspector) names(dir, pattern string, dots, last bool) []string {
 	}
 	for _, e := range in.list(dir) {
 		// Neither find nor ** goes through a symlink.
-		passable := last || e.IsDir() || e.Type()&os.ModeSymlink != 0 && (pattern != "**" || !dots)
-		if passable && (matches(pattern, e.Name()) || dots && matches(strings.ToLower(pattern), strings.ToLower(e.Name()))) {
+		followsLink := e.Type()&os.ModeSymlink != 0 && (pattern != "**" || !dots)
+		if !last && !e.IsDir() && !followsLink {
+			continue
+		}
+		// The pattern of find may be that of -iname.
+		inAnyCase := dots && matches(strings.ToLower(pattern), strings.ToLower(e.Name()))
+		if inAnyCase || matches(pattern, e.Name()) {
 			names = append(names, e.Name())
 		}
 	}
@@ -212,9 +221,10 @@ func (in *inspector) list(dir string) []os.DirEntry {
 func unescapeGlob(pattern string) (literal string, wild bool) {
 	var b strings.Builder
 	for i := 0; i < len(pattern); i++ {
+		opensSet := pattern[i] == '[' && strings.Contains(pattern[i:], "]")
 		if pattern[i] == '\\' && i+1 < len(pattern) {
 			i++
-		} else if pattern[i] == '*' || pattern[i] == '?' || pattern[i] == '[' && strings.Contains(pattern[i:], "]") {
+		} else if pattern[i] == '*' || pattern[i] == '?' || opensSet {
 			wild = true
 		}
 		b.WriteByte(pattern[i])
@@ -254,7 +264,8 @@ func (in *inspector) search(a access, pattern, dir string) {
 			continue
 		}
 		root := a
-		root.tree = a.tree || a.op == shell.Read && strings.Contains(rest, "**")
+		readsAnyDepth := a.op == shell.Read && strings.Contains(rest, "**")
+		root.tree = a.tree || readsAnyDepth
 		in.add(root, at(start))
 		if tail := rest[len(start):]; strings.Contains("/"+tail+"/", "/../") || strings.Contains(tail, "{") {
 			in.add(a, shell.Unknown)
@@ -328,27 +339,19 @@ func (in *inspector) add(a access, file string) {
 }
 
 func (in *inspector) addResolved(a access, file, real string) {
-	a.real, a.named = real, path.Clean(file)
+	a.real, a.named = real, withoutFirmlink(path.Clean(file))
 	if within(a.named, in.workspaceNamed) && in.workspaceNamed != in.workspace {
 		a.named = path.Join(in.workspace, a.named[len(in.workspaceNamed):])
 	}
 	// Whoever can replace the workspace's own folder with a symlink can make anything "inside".
 	uproots := (a.op >= shell.Remove || a.created) && (within(in.workspace, real) || within(in.workspaceNamed, real))
-	if a.inside = path.IsAbs(real) && within(real, in.workspace) && !uproots; a.outside() && a.op != shell.Hint {
+	a.inside = path.IsAbs(real) && within(real, in.workspace) && !uproots
+	if a.outside() && a.op != shell.Hint {
 		_, a.folder = in.disk.kind(real)
 		top, _, _ := strings.Cut(real[1:], "/")
 		a.plausible = top != "" && !in.disk.lookup("/"+top, true).missing
-		a.temp = a.op.Changes() && !uproots && in.inTemp(real)
+		a.temp = a.op.Changes() && !uproots && in.disk.inTemp(real)
 	}
 	in.protect(&a)
 	in.paths = append(in.paths, a)
-}
-
-func (in *inspector) inTemp(real string) bool {
-	if in.temps == nil {
-		for _, dir := range in.place.TempDirs {
-			in.temps = append(in.temps, in.disk.resolve(dir, true))
-		}
-	}
-	return slices.ContainsFunc(in.temps, func(dir string) bool { return dir != "/" && within(real, dir) })
 }

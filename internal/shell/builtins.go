@@ -1,9 +1,12 @@
 package shell
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // variableSetters are the builtins of bash and zsh that set variables, or run code that may.
-const variableSetters = "read readarray mapfile getopts unset eval source . trap let declare typeset local export readonly " +
+const variableSetters = "readarray mapfile getopts unset eval source . let declare typeset local export readonly " +
 	"print vared getln zparseopts"
 
 // builtin follows the commands that act on the shell itself.
@@ -16,10 +19,14 @@ func (w *walker) builtin(c *invocation) (flow, bool) {
 	case "exit":
 		w.record(c, Listed)
 		w.Commands[c.index].Inspects = true
+		w.evaluates = w.evaluates || strings.Trim(joinWords(c.args[1:]), "0123456789") != "" // zsh takes the status for a sum.
 		return flow{}, true
+	case "read":
+		w.record(c, Listed)
+		w.Commands[c.index].Inspects = w.read(c.args[1:])
 	case "break", "continue", "wait":
 		w.record(c, Listed)
-		w.Commands[c.index].Inspects = len(c.args) == 1 || len(c.args) == 2 && strings.Trim(c.args[1].Text, "0123456789") == ""
+		w.Commands[c.index].Inspects = strings.Trim(joinWords(c.args[1:]), "0123456789") == ""
 		w.setsAnyVariable = w.setsAnyVariable || getopt(c.args[1:], "", true).has("-p")
 	case "set":
 		w.record(c, Listed)
@@ -31,7 +38,9 @@ func (w *walker) builtin(c *invocation) (flow, bool) {
 	case "unset", "unfunction":
 		w.record(c, Listed)
 		for _, arg := range c.args[1:] {
-			if _, defined := w.funcs[arg.Text]; defined || w.funcs != nil && !arg.Literal() {
+			_, defined := w.funcs[arg.Text]
+			mayBeDefined := w.funcs != nil && !arg.Literal()
+			if defined || mayBeDefined {
 				w.hazard(Opaque, c.name+" changes which program a later command runs")
 			}
 		}
@@ -42,7 +51,11 @@ func (w *walker) builtin(c *invocation) (flow, bool) {
 		w.record(c, Listed)
 		if p := getopt(c.args[1:], "", true); len(p.operands) > 1 && p.operands[0].Text != "-" {
 			w.requireLiteral(c, p.operands[0])
-			w.traps = append(w.traps, asSource(p.operands[0]))
+			w.traps = append(w.traps, trap{asSource(p.operands[0]), w.boundForTrap()})
+			// A trap such as DEBUG runs between commands, and may change what they see.
+			midLine := func(signal Word) bool { return !in("0 EXIT INT TERM HUP SIGINT SIGTERM", signal.Text) }
+			assigns := strings.Contains(p.operands[0].Text, "=")
+			w.setsAnyVariable = w.setsAnyVariable || assigns || slices.ContainsFunc(p.operands[1:], midLine)
 		}
 	case "alias":
 		w.record(c, Listed)
@@ -52,7 +65,11 @@ func (w *walker) builtin(c *invocation) (flow, bool) {
 		if getopt(c.args[1:], "", true).has("-p -f") {
 			w.hazard(Opaque, c.name+" changes which program a later command runs")
 		}
-	case "command", "builtin", "noglob", "nocorrect":
+	case "repeat":
+		w.record(c, Listed)
+		w.setsAnyVariable = true
+		w.run(c.behind(c.args[min(2, len(c.args)):]))
+	case "command", "builtin", "noglob", "nocorrect", "-":
 		w.record(c, Listed)
 		p := getopt(c.args[1:], "", true)
 		if p.has("-v -V") {
@@ -87,6 +104,8 @@ func (w *walker) set(args []Word) (strict bool) {
 	strict = len(args) > 0
 	for i, arg := range args {
 		text := arg.Text
+		exportsAll := text == "allexport" || (strings.HasPrefix(text, "-") && strings.Contains(text, "a"))
+		w.evaluates = w.evaluates || exportsAll // No variable is then the line's own.
 		switch {
 		case text == "--":
 			w.positional(args[i+1:])

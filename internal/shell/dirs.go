@@ -113,6 +113,8 @@ func (w *walker) canEnter(dir string) bool {
 	switch {
 	case disk == nil || strings.Contains(dir, Unknown) || slices.Contains(w.removed, Unknown):
 		return false
+	case slices.Contains(w.Fresh, dir):
+		return !slices.ContainsFunc(w.removed, func(gone string) bool { return strings.HasPrefix(dir, path.Clean(gone)) })
 	case slices.Contains(w.made, dir) && disk.CanEnter(path.Dir(dir), w.removed):
 		return disk.CanMake(dir)
 	}
@@ -128,7 +130,8 @@ func (w *walker) takeAway(file Word, dirs []string) {
 	}
 	for _, dir := range dirs {
 		gone := join(dir, Word{Text: text})
-		if len(w.removed) >= most || strings.Contains(gone, Unknown) || file.Pattern != "" && strings.Contains(file.Text, "..") {
+		mayClimb := file.Pattern != "" && strings.Contains(file.Text, "..")
+		if len(w.removed) >= most || strings.Contains(gone, Unknown) || mayClimb {
 			gone = Unknown
 		}
 		if !slices.Contains(w.removed, gone) {
@@ -193,14 +196,15 @@ func rebinds(text, name string) bool {
 		}
 		text = after
 		expands := strings.HasSuffix(before, "$") || strings.HasSuffix(before, "${")
-		longer := after != "" && isNameByte(after[0]) ||
-			before != "" && isNameByte(before[len(before)-1]) && !strings.HasSuffix(before, "OLD")
-		if !expands && !longer {
+		goesOn := after != "" && isNameByte(after[0])
+		startsEarlier := before != "" && isNameByte(before[len(before)-1]) && !strings.HasSuffix(before, "OLD")
+		if !expands && !goesOn && !startsEarlier {
 			return true
 		}
 	}
 }
 
 func isNameByte(c byte) bool {
-	return c == '_' || '0' <= c && c <= '9' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
+	digit, lower, upper := '0' <= c && c <= '9', 'a' <= c && c <= 'z', 'A' <= c && c <= 'Z'
+	return c == '_' || digit || lower || upper
 }

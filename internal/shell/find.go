@@ -9,10 +9,10 @@ import (
 const (
 	// findNarrowing are the tests, each with a value, after which find no longer takes everything.
 	findNarrowing = "-name -iname -path -ipath -wholename -iwholename -regex -iregex -lname -size -mtime -mmin -atime -amin " +
-		"-ctime -cmin -newer -newermt -perm -user -group -links -inum"
+		"-ctime -cmin -newer -newermt -perm -user -group -links -inum -anewer -cnewer -newerat -newerct -samefile -uid -gid -ilname"
 	findValued = "-type -xtype -maxdepth -mindepth -printf -regextype"
 	findFlags  = "-print -print0 -ls -prune -quit -depth -empty -readable -writable -executable -true -false -xdev -mount " +
-		"-daystart -not -and -or -a -o ! ( ) ,"
+		"-daystart -nouser -nogroup -noleaf -not -and -or -a -o ! ( ) ,"
 )
 
 // finder follows a find expression from left to right.
@@ -37,7 +37,8 @@ func (w *walker) find(c *invocation) (inspects bool) {
 			inspects = false
 		case in("-exec -execdir -ok -okdir", word):
 			i += w.findExec(c, &f, args[i+1:], strings.HasSuffix(word, "dir"))
-			inspects = false
+			// The command is judged for itself, but only in the folder that we know.
+			inspects = inspects && word == "-exec" && w.Commands[c.index].Role == Listed
 		case in("-fprint -fprint0 -fprintf -fls", word) && i+1 < len(args):
 			i++
 			w.use(c, args[i], Write, false)
@@ -58,13 +59,14 @@ func (w *walker) find(c *invocation) (inspects bool) {
 		case !in(findFlags, word):
 			inspects = false
 		}
-		negated = in("! -not", args[i].Text) || negated && args[i].Text == "("
+		negatedGroup := negated && args[i].Text == "("
+		negated = negatedGroup || in("! -not", args[i].Text)
 	}
 	return inspects
 }
 
 func (f *finder) readRoots(args []Word) []Word {
-	for len(args) > 0 && (in("-H -L -P -E -x -s --", args[0].Text) || strings.HasPrefix(args[0].Text, "-O")) {
+	for len(args) > 0 && (in("-H -L -P -E -X -d -x -s --", args[0].Text) || strings.HasPrefix(args[0].Text, "-O")) {
 		f.follows = f.follows || in("-H -L", args[0].Text)
 		args = args[1:]
 	}
@@ -72,7 +74,8 @@ func (f *finder) readRoots(args []Word) []Word {
 	if end < 0 {
 		end = len(args)
 	}
-	if f.roots = args[:end]; end == 0 {
+	f.roots = args[:end]
+	if end == 0 {
 		f.roots = []Word{{Text: "."}}
 	}
 	return args[end:]
@@ -82,8 +85,9 @@ func (f *finder) test(name string, value Word, negated bool) {
 	switch {
 	case name == "-mindepth":
 		f.minDepth = value.Text != "0"
-	case name == "-type":
-		f.belowRoot = f.belowRoot || !negated && !strings.Contains(value.Text, "d")
+	case in("-type -xtype", name) && !negated:
+		f.belowRoot = f.belowRoot || !strings.Contains(value.Text, "d")
+		f.narrowed = f.narrowed || !strings.ContainsAny(value.Text, "df")
 	case negated || in(findValued, name):
 	case in("-name -iname -path -ipath -wholename", name):
 		pattern := path.Base(value.Text)
@@ -131,7 +135,8 @@ func findNamed(args []Word) (paths []string) {
 	args = f.readRoots(args)
 	negated := 0 // The depth of parentheses inside a negation.
 	for i := 0; i < len(args) && len(paths) < maxGuesses; i++ {
-		excluded := negated > 0 || i > 0 && in("! -not", args[i-1].Text)
+		afterNot := i > 0 && in("! -not", args[i-1].Text)
+		excluded := negated > 0 || afterNot
 		switch word := args[i].Text; {
 		case word == "(" && excluded:
 			negated++

@@ -8,9 +8,14 @@ import (
 const (
 	gitGlobalValued = "-C -c --git-dir --work-tree --namespace --config-env --attr-source"
 	gitReading      = "status diff log show blame shortlog rev-parse rev-list ls-files ls-tree merge-base describe cat-file " +
-		"show-ref for-each-ref diff-tree check-ignore name-rev count-objects whatchanged grep version cherry range-diff show-branch check-attr"
+		"show-ref for-each-ref diff-tree check-ignore name-rev count-objects whatchanged grep version cherry range-diff show-branch check-attr " +
+		"diff-files diff-index verify-pack check-ref-format check-mailmap show-index patch-id annotate"
+	// gitActing are the long options with which one of those runs a program, writes, or reads a file that is not an operand.
+	gitActing = "--output --ext-diff --textconv --filters --open-files-in-pager --show-signature --help --contents --exclude-from " +
+		"--exclude-per-directory --ignore-revs-file --pathspec-from-file --resolve-git-dir --stdin --stdin-paths --alternate-refs " +
+		"--remerge-diff --diff-merges --file --broken"
 	gitReadingValued = "--grep --author --committer --since --until --after --before --max-count --skip"
-	gitReadingFlags  = "+abcdefhilmnopqrstuvwzABCEFGHILMPRUW --stat --shortstat --numstat --dirstat --summary --compact-summary " +
+	gitReadingFlags  = "+abcdefghiklmnopqrstuvwzABCDEFGHILMPRUW --stat --shortstat --numstat --dirstat --summary --compact-summary " +
 		"--name-only --name-status --cached --staged --patch --no-patch --raw --check --quiet --exit-code --color --no-color " +
 		"--word-diff --color-words --unified --diff-filter --find-renames --no-renames --no-ext-diff --no-textconv --no-index " +
 		"--ignore-all-space --ignore-space-change --ignore-blank-lines --minimal --patience --histogram --merge-base --relative " +
@@ -26,7 +31,8 @@ const (
 		"--line-porcelain --find-copies --no-prefix --ignore-submodules --show-stash --color-moved --ignore-space-at-eol " +
 		"--ignore-cr-at-eol --stat-width --left-only --right-only --boundary --simplify-by-decoration --source --cherry-mark " +
 		"--exact-match --match --absolute-git-dir --show-cdup --is-shallow-repository --is-bare-repository --eol --directory " +
-		"--and --or --not --fork-point --no-abbrev --no-notes --full-diff --word-diff-regex --max-depth --context"
+		"--and --or --not --fork-point --no-abbrev --no-notes --full-diff --word-diff-regex --max-depth --context " +
+		"--text --exclude --filter"
 )
 
 func (w *walker) git(c *invocation) (inspects bool) {
@@ -36,6 +42,9 @@ func (w *walker) git(c *invocation) (inspects bool) {
 		return len(c.args) == 2 && c.args[1].Text == "--version"
 	}
 	sub := global.operands[0]
+	if slices.ContainsFunc(c.args, func(a Word) bool { return a.revision }) && in(gitReading, sub.Text) && sub.Text != "grep" {
+		c.args, global.operands = withRevisions(c.args), withRevisions(global.operands)
+	}
 	if len(global.options) > 0 {
 		stripped := append([]Word{c.args[0]}, global.operands...)
 		if plain {
@@ -57,7 +66,7 @@ func (w *walker) gitGlobals(c *invocation, global parsed) (plain bool) {
 	plain = true
 	for _, o := range global.options {
 		switch o.name {
-		case "--no-pager", "-P", "--no-optional-locks":
+		case "--no-pager", "-P", "--no-optional-locks", "--literal-pathspecs", "--no-replace-objects":
 			continue
 		case "-C":
 			w.use(c, o.value, Enter, false)
@@ -65,6 +74,9 @@ func (w *walker) gitGlobals(c *invocation, global parsed) (plain bool) {
 			continue
 		case "-c", "--config-env":
 			key, _, _ := strings.Cut(strings.ToLower(o.value.Text), "=")
+			if o.name == "-c" && o.value.Literal() && onlyStyles(o.value.Text) {
+				continue
+			}
 			if strings.HasPrefix(key, "alias.") || strings.HasPrefix(key, "include") || strings.Contains(key, Unknown) {
 				w.hazard(Opaque, "git -c "+Show(Word{Text: key})+" changes what git runs")
 			} else if forcesPush(key) && len(global.operands) > 0 && global.operands[0].Text == "push" {
@@ -78,20 +90,8 @@ func (w *walker) gitGlobals(c *invocation, global parsed) (plain bool) {
 	return plain
 }
 
-func forcesPush(key string) bool {
-	return strings.HasPrefix(key, "remote.") && (strings.HasSuffix(key, ".mirror") || strings.HasSuffix(key, ".push"))
-}
-
-// runsProgram reports whether a git setting names something for git to run, or changes what a push does.
-func runsProgram(key string) bool {
-	key = strings.ToLower(strings.Trim(key, "'"))
-	section, _, _ := strings.Cut(key, ".")
-	return strings.Contains(key, ".") && (in("alias include includeif filter pager", section) || forcesPush(key) ||
-		in("hookspath fsmonitor sshcommand editor pager askpass helper external textconv command cmd driver program", key[strings.LastIndexByte(key, '.')+1:]))
-}
-
 func (w *walker) gitSubcommand(c *invocation, sub string, args []Word) (inspects bool) {
-	w.Discards = w.Discards || gitDiscards(sub, args)
+	w.gitLosses(c, sub, args)
 	switch sub {
 	case "push", "send-pack":
 		p := getopt(args, "-o --push-option --repo --receive-pack --exec", false)
@@ -111,6 +111,12 @@ func (w *walker) gitSubcommand(c *invocation, sub string, args []Word) (inspects
 		if p := getopt(args, "-e --exclude", false); !p.has("-n --dry-run -h --help") || p.has("--no-dry-run") {
 			w.hazard(Clean, Show(c.args...)+" deletes untracked files")
 		}
+	case "hash-object":
+		p := getopt(args, "-t", false)
+		w.useAll(c, p.operands, Read, false)
+		return p.only("-t --stdin --no-filters")
+	case "fsck":
+		return getopt(args, "", false).only("--full --no-progress --no-dangling --dangling --unreachable --no-reflogs --connectivity-only")
 	case "rm":
 		if p := getopt(args, "", false); !p.has("--cached -n --dry-run") {
 			w.useAll(c, p.operands, Remove, true)
@@ -124,7 +130,7 @@ func (w *walker) gitSubcommand(c *invocation, sub string, args []Word) (inspects
 	case "commit", "tag", "merge", "stash", "notes", "branch", "remote", "reflog":
 		w.useAll(c, getopt(args, "-m -F --message --file", false).values("-F --file"), Read, false)
 		// In a listing -m and -F take no value, so they must not hide the next word.
-		return gitLists(sub, getopt(args, "--sort", false))
+		return gitLists(sub, getopt(args, "--sort --format", false))
 	case "symbolic-ref":
 		p := getopt(args, "", false)
 		return len(p.operands) == 1 && p.operands[0].Literal() && p.only("-q --quiet --short")
@@ -171,9 +177,23 @@ func (w *walker) gitReads(c *invocation, sub string, args []Word) bool {
 		if _, file, ok := strings.Cut(operand.Text, ":"); ok {
 			w.use(c, Word{Text: file}, Hint, false) // As in HEAD:.env
 		}
-		w.use(c, operand, Read, p.has("--no-index") || strings.HasPrefix(operand.Text, "/") && sub == "diff")
+		w.use(c, operand, Read, p.has("--no-index") || (strings.HasPrefix(operand.Text, "/") && sub == "diff"))
 	}
-	return p.only(gitReadingFlags, valued, "--max-count") && (sub != "grep" || !p.has("-f"))
+	return gitOptionsRead(p, valued) && (sub != "grep" || !p.has("-f"))
+}
+
+// gitOptionsRead reports whether a subcommand that only reads still does with these options. Git has hundreds that
+// shape its output and a handful that do more, so a long option passes unless it is, or abbreviates, one of those.
+func gitOptionsRead(p parsed, valued string) bool {
+	for i, o := range p.options {
+		if (parsed{options: p.options[i : i+1]}).only(gitReadingFlags, valued) {
+			continue
+		}
+		if !strings.HasPrefix(o.name, "--") || matches(gitActing, o.name) || leadsOut(o.value.Text) || strings.ContainsAny(o.name, "*?[") {
+			return false
+		}
+	}
+	return true
 }
 
 // gitValued returns the options that take a value. A letter that takes one in git log may
@@ -182,7 +202,7 @@ func gitValued(sub string) string {
 	switch {
 	case sub == "grep":
 		return "-e"
-	case sub == "blame":
+	case sub == "blame" || sub == "annotate":
 		return "-L " + gitReadingValued
 	case in("log show diff diff-tree rev-list whatchanged", sub):
 		return "-n -S -G -L " + gitReadingValued
@@ -196,18 +216,21 @@ func gitLists(sub string, p parsed) bool {
 	if len(p.operands) > 0 {
 		first = p.operands[0].Text
 	}
-	const filters = "--list --contains --merged --no-merged --points-at"
+	const filters = "--list --contains --no-contains --merged --no-merged --points-at"
 	switch sub {
 	case "branch":
-		return p.only("+arvl --all --remotes --verbose --show-current --sort --format --no-color", filters) && (first == "" || p.has("-l "+filters))
+		return p.only("+arvli --all --remotes --verbose --show-current --sort --format --color --no-color --column --no-abbrev", filters) && (first == "" || p.has("-l "+filters))
 	case "tag":
-		return p.only("+ln --sort --format", filters) && (first == "" || p.has("-l "+filters))
+		return p.only("+ln --sort --format --column", filters) && (first == "" || p.has("-l -n "+filters))
+	case "notes":
+		return (first == "" || in("list show", first)) && len(p.options) == 0
 	case "remote":
 		return p.only("-v --verbose") && (first == "" || first == "get-url")
 	case "stash":
-		return in("list show", first) && p.only(gitReadingFlags)
+		return in("list show", first) && gitOptionsRead(p, "")
 	case "reflog":
-		return (first == "" || first == "show") && p.only(gitReadingFlags, "-n")
+		changes := in("expire delete drop write", first) || (first != "" && !p.operands[0].Literal())
+		return !changes && gitOptionsRead(p, "")
 	}
 	return false
 }
@@ -225,36 +248,11 @@ func (w *walker) gitRestore(c *invocation, sub string, p parsed) {
 	w.useAll(c, paths, Write, false)
 }
 
-func (w *walker) gitConfig(c *invocation, p parsed) (inspects bool) {
-	operands := p.operands
-	if len(operands) > 0 && in("set unset get list", operands[0].Text) {
-		if operands = operands[1:]; in("get list", p.operands[0].Text) {
-			return p.only(gitReadingFlags) && !p.has("-e -f")
-		}
-	}
-	if p.has("-l --list --get --get-all --get-regexp") || len(operands) == 1 && p.only("--local --global") && len(p.operands) == 1 {
-		w.useAll(c, p.values("-f --file"), Read, false)
-		return p.only(gitReadingFlags) && !p.has("-e") && (len(operands) == 0 || operands[0].Text != "edit")
-	}
-	switch {
-	case p.has("-f --file"):
-		w.useAll(c, p.values("-f --file"), Write, false)
-	case p.has("--global"):
-		w.use(c, Word{Text: w.home() + "/.gitconfig"}, Write, false)
-	case p.has("--system"):
-		w.use(c, Word{Text: "/etc/gitconfig"}, Write, false)
-	case len(operands) == 0 || !operands[0].Known() || runsProgram(operands[0].Text):
-		// A name or an email address instructs nobody, so only these settings count as the file.
-		w.use(c, Word{Text: ".git/config"}, Write, false)
-	}
-	return false
-}
-
 func (w *walker) gitCreate(c *invocation, sub string, p parsed) (inspects bool) {
 	w.useAll(c, p.operands, Mention, false)
 	switch n := len(p.operands); {
 	case sub == "worktree" && n == 1:
-		return p.operands[0].Text == "list" && p.only("-v --porcelain")
+		return p.operands[0].Text == "list" && p.only("-v -z --verbose --porcelain")
 	case sub == "init" && n > 0:
 		w.use(c, p.operands[0], Write, false)
 	case sub == "worktree" && n > 2 && p.operands[0].Text == "move":

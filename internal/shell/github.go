@@ -44,7 +44,11 @@ func readsGitHub(args []Word) bool {
 
 // mayHideOption reports whether the shell could turn a word into an option that the text does not show.
 func mayHideOption(word Word) bool {
-	return !word.Known() || word.Pattern != "" && !isNameByte(word.Text[0]) && word.Text[0] != '/' && word.Text[0] != '.'
+	if word.Pattern == "" {
+		return !word.Known()
+	}
+	startsAsPath := isNameByte(word.Text[0]) || word.Text[0] == '/' || word.Text[0] == '.'
+	return !word.Known() || !startsAsPath
 }
 
 // filterEscapes reports whether a --jq filter can print the environment, which holds the token.

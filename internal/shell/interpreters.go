@@ -11,8 +11,9 @@ import (
 // whatever its arguments say, so that its first words tell nothing.
 func IsInterpreter(name string) bool {
 	l, launcher := launches[name]
-	return language(name) != "" || launcher && l.after == "" || in(shells, name) ||
-		in("awk gawk mawk sed gsed eval source . trap builtin xargs parallel ssh osascript pwsh java sqlite3 psql mysql expect tclsh", name)
+	alwaysLaunches := launcher && l.after == ""
+	return language(name) != "" || alwaysLaunches || in(shells, name) ||
+		in("awk gawk mawk nawk sed gsed eval source . trap builtin xargs parallel ssh osascript pwsh java sqlite3 psql mysql expect tclsh", name)
 }
 
 // language returns the options by which an interpreter takes its program, if name is one.
@@ -34,13 +35,9 @@ func language(name string) string {
 
 var quotedPath = lazy.Regexp(`["'](~?/[^"'\n]+)["']`)
 
-// interpreter follows python, perl, awk and their like, and reports whether c is one.
+// interpreter follows python, perl and their like, and reports whether c is one.
 func (w *walker) interpreter(c *invocation) bool {
 	args := c.args[1:]
-	if in("awk gawk mawk", c.name) {
-		w.awk(c)
-		return true
-	}
 	inline := language(c.name)
 	if inline == "" {
 		return false
@@ -56,7 +53,9 @@ func (w *walker) interpreter(c *invocation) bool {
 	if len(code) == 0 && (len(operands) == 0 || operands[0].Text == "-" || isStream(operands[0].Text)) && !p.has("-V -v -h --version --help --test") {
 		w.Commands[c.index].Fed = true
 		code = []Word{{Text: w.stdin.text}}
-		if w.stdin.piped && (w.stdin.text == "" || strings.Contains(w.stdin.text, Unknown)) || len(operands) > 0 && strings.HasPrefix(operands[0].Text, "/dev/fd/") {
+		unseenPipe := w.stdin.piped && (w.stdin.text == "" || strings.Contains(w.stdin.text, Unknown))
+		fromCommand := len(operands) > 0 && strings.HasPrefix(operands[0].Text, "/dev/fd/")
+		if unseenPipe || fromCommand {
 			w.hazard(Opaque, Show(c.args...)+" runs whatever it is given as input")
 		}
 	} else if len(code) == 0 && inPlace {
@@ -71,7 +70,11 @@ func (w *walker) interpreter(c *invocation) bool {
 		w.useAll(c, operands, Write, false)
 	case module > 0 && module < len(args) && module < len(args)-len(operands):
 		w.tool(c, args[module].Text, args[module+1:])
+		w.lookUpLoss(c, args[module].Text, args[module+1:])
 	default:
+		if len(code) == 0 && len(operands) > 0 {
+			w.lookUpLoss(c, operands[0].Program(), operands[1:]) // As in python manage.py flush.
+		}
 		w.mentions(c, args[len(args)-len(operands):])
 	}
 	return true
@@ -96,7 +99,8 @@ func cutInPlace(args []Word, valued string) (rest []Word, inPlace bool) {
 	for i, arg := range args {
 		text := arg.Text
 		if at := strings.IndexAny(text, "i"+valued); len(text) > 1 && text[0] == '-' && text[1] != '-' && at > 0 && text[at] == 'i' {
-			if inPlace = true; at > 1 {
+			inPlace = true
+			if at > 1 {
 				rest = append(rest, Word{Text: text[:at]})
 			}
 		} else if text != "" || i == 0 || args[i-1].Text != "-i" { // BSD sed takes the suffix apart: -i ''.
@@ -106,38 +110,31 @@ func cutInPlace(args []Word, valued string) (rest []Word, inPlace bool) {
 	return rest, inPlace
 }
 
-var awkRedirect = lazy.Regexp(`print(?:[^;{}"\n]|"(?:[^"\\]|\\.)*")*?>\s*"([^"\n]+)"`)
-
-func (w *walker) awk(c *invocation) {
-	p := getopt(c.args[1:], "-F -v -f -i -e --file --include --assign --source", true)
-	w.useAll(c, p.values("-f --file"), Read, false)
-	operands := p.operands
-	if !p.has("-f -e --file --source") && len(operands) > 0 {
-		if code := operands[0].Text; strings.Contains(code, "print") {
-			for _, match := range awkRedirect().FindAllStringSubmatch(code[:min(len(code), 1<<16)], 256) {
-				w.use(c, Word{Text: match[1]}, Write, false)
-			}
-		}
-		operands = operands[1:]
-	}
-	w.useAll(c, operands, pick(slices.Contains(p.values("-i --include"), Word{Text: "inplace"}), Write, Read), false)
-}
-
 const (
 	sedAddress = `(\d+(~\d+)?|\$|[+~]\d+|/([^/\\\[\n]|\\.|\[[^\]/\\\n\[]+\])*/I?)`
+	sedLines   = `\s*(` + sedAddress + `(\s*,\s*` + sedAddress + `)?)?\s*!?\s*`
 	sedReplace = `s/([^/\\\[\n]|\\.|\[[^\]/\\\n\[]+\])*/([^/\\\n]|\\.)*/[gpI\d]*`
 )
 
 var (
 	// sedPrints matches the scripts that only choose and rewrite lines on their way to the output.
-	sedPrints = lazy.Regexp(`^(\s*(` + sedAddress + `(\s*,\s*` + sedAddress + `)?)?\s*!?\s*` +
-		`([pdqn=l]|\{\s*([pdqn=]\s*;?\s*)+\}|` + sedReplace + `|` +
-		strings.ReplaceAll(sedReplace, "/", "#") + `|` + strings.ReplaceAll(sedReplace, "/", `\|`) + `)\s*(;|$))+$`)
+	sedPrints = lazy.Regexp(`^(` + sedLines + `(` + sedCommand + `|\{(` + sedLines + sedCommand + `\s*;?)+\s*\})\s*(;|$))+$`)
+	// sedCommand matches one command of such a script, with the usual delimiters of s.
+	sedCommand = `([pdqn=lNPDhHgGx]|` + sedReplace + `|` + strings.ReplaceAll(sedReplace, "/", "#") + `|` +
+		strings.ReplaceAll(sedReplace, "/", `\|`) + `|` + strings.ReplaceAll(sedReplace, "/", "@") + `|` +
+		strings.ReplaceAll(sedReplace, "/", ",") + `|` + strings.ReplaceAll(sedReplace, "/", ":") + `)`
 	sedWrites = lazy.Regexp(`(?m)(?:^|[;{\d$]|/[gpI\d]*)\s*[wW] +([^\s;}/][^\s;]*|/[^\s;]*[^\s;/])$`)
 )
 
 func (w *walker) sed(c *invocation) (inspects bool) {
-	args, inPlace := cutInPlace(c.args[1:], "efl")
+	args := slices.Clone(c.args[1:])
+	for i, arg := range args {
+		// BSD sed edits in place with -I too.
+		if letters, suffix, found := strings.Cut(arg.Text, "I"); found && strings.TrimRight(letters, "nErsuza") == "-" {
+			args[i].Text = letters + "i" + suffix
+		}
+	}
+	args, inPlace := cutInPlace(args, "efl")
 	p := getopt(args, "-e -f -l --expression --file", false)
 	w.useAll(c, p.values("-f --file"), Read, false)
 	scripts, files := p.values("-e --expression"), p.operands
@@ -150,7 +147,7 @@ func (w *walker) sed(c *invocation) (inspects bool) {
 	for _, script := range scripts {
 		if len(script.Text) > 4096 {
 			inspects = false
-		} else if !script.Literal() || !isLineRange(script.Text) && !sedPrints().MatchString(script.Text) {
+		} else if !script.Literal() || !sedOnlyPrints(script.Text) {
 			inspects = false
 			for _, match := range sedWrites().FindAllStringSubmatch(script.Text, -1) {
 				w.use(c, Word{Text: match[1]}, Write, false)
@@ -160,5 +157,7 @@ func (w *walker) sed(c *invocation) (inspects bool) {
 	return inspects
 }
 
-// isLineRange is the fast path for scripts such as 1,40p.
-func isLineRange(script string) bool { return strings.TrimLeft(script, "0123456789,$") == "p" }
+func sedOnlyPrints(script string) bool {
+	isLineRange := strings.TrimLeft(script, "0123456789,$") == "p" // The commonest scripts, such as 1,40p, need no regexp.
+	return isLineRange || sedPrints().MatchString(script)
+}

@@ -71,6 +71,11 @@ var launches = map[string]launch{
 	"chronic":      {},
 	"fakeroot":     {},
 	"caffeinate":   {valued: "-t -w"},
+	"arch":         {},
+	"xcrun":        {},
+	"sandbox-exec": {valued: "-f -n -p -D"},
+	"taskpolicy":   {valued: "-c -d -g -t -l"},
+	"lockf":        {valued: "-t", skip: 1},
 	"stdbuf":       {valued: "-i -o -e --input --output --error"},
 	"ionice":       {valued: "-c -n --class --classdata"},
 	"chrt":         {skip: 1},
@@ -103,17 +108,15 @@ var launches = map[string]launch{
 	"bundle": {after: "exec"},
 	"direnv": {after: "exec", skip: 1},
 	"poetry": {after: "run"},
+	"pdm":    {after: "run"},
+	"hatch":  {after: "run"},
 	"pipenv": {after: "run"},
-	"uv":     {after: "run", valued: "-p --with --python --project --directory --extra --group", chdir: "--directory"},
+	"uv":     {after: "run", valued: "-p --with --python --project --package --directory --extra --group --env-file", chdir: "--directory"},
 	"conda":  {after: "run", valued: "-n -p --name --prefix"},
 }
 
-// launcher follows sudo, env, xargs and their like, and reports whether c is one.
+// launcher follows sudo, env, npx and their like, and reports whether c is one.
 func (w *walker) launcher(c *invocation) bool {
-	if c.name == "xargs" || c.name == "parallel" {
-		w.xargs(c)
-		return true
-	}
 	l, ok := launches[c.name]
 	args := c.args[1:]
 	if ok && l.after != "" {
@@ -121,6 +124,9 @@ func (w *walker) launcher(c *invocation) bool {
 	}
 	if !ok {
 		return false
+	}
+	if c.name == "arch" || c.name == "xcrun" {
+		args = withoutAppleOptions(args)
 	}
 	p := getopt(args, l.valued, !l.each)
 	inner := p.operands[min(l.skip, len(p.operands)):]
@@ -143,6 +149,7 @@ func (w *walker) launcher(c *invocation) bool {
 	if len(inner) > 0 && l.script != "" && (c.name == "su" || strings.HasPrefix(inner[0].Text, "-")) {
 		scripts, inner = append(scripts, getopt(inner, l.valued, false).values(l.script)...), nil
 	}
+	opensShell := c.name == "su" || (c.name == "sudo" && p.has("-s -i --shell --login"))
 	switch {
 	case l.each:
 		scripts, inner = append(scripts, inner...), nil
@@ -156,7 +163,7 @@ func (w *walker) launcher(c *invocation) bool {
 		w.useAll(c, p.values("-o --output"), Write, false)
 	case c.name == "command" && p.has("-v -V"):
 		inner = nil
-	case len(inner)+len(scripts) == 0 && (c.name == "su" || c.name == "sudo" && p.has("-s -i --shell --login")):
+	case len(inner)+len(scripts) == 0 && opensShell:
 		inner = []Word{{Text: "sh"}}
 	}
 	for _, script := range scripts {
@@ -164,14 +171,31 @@ func (w *walker) launcher(c *invocation) bool {
 		w.nested(asSource(script), at, false)
 	}
 	next := c.behind(w.skipAssignments(c, inner))
-	next.at = at
+	next.at, next.fed = at, c.fed
 	w.run(next)
 	return true
 }
 
+// withoutAppleOptions removes the options of arch and xcrun, whose long names have one dash and so look like clusters.
+func withoutAppleOptions(args []Word) []Word {
+	for len(args) > 0 && strings.HasPrefix(args[0].Text, "-") {
+		switch option := strings.TrimLeft(args[0].Text, "-"); {
+		case in("f find", option):
+			return nil // It only prints the tool's path.
+		case in("arch d e sdk toolchain", option) && len(args) > 1:
+			args = args[2:]
+		default:
+			args = args[1:]
+		}
+	}
+	return args
+}
+
 // packageBins are the programs from packages that we follow. Any other word
 // after yarn or pnpm is more likely a subcommand, or a script of the project.
-const packageBins = "rimraf del-cli shx cross-env dotenv concurrently prettier eslint stylelint biome markdownlint markdownlint-cli2"
+const packageBins = "rimraf del-cli shx cross-env dotenv concurrently prettier eslint stylelint biome markdownlint markdownlint-cli2 " +
+	"prisma drizzle-kit supabase sequelize sequelize-cli typeorm mikro-orm knex wrangler cdk cdktf sst serverless sls " +
+	"vercel netlify firebase pm2"
 
 // withoutSubcommand removes the subcommand that makes a program a launcher, and reports whether there is one.
 func (l launch) withoutSubcommand(args []Word) ([]Word, bool) {
@@ -233,41 +257,6 @@ func (w *walker) skipAssignments(c *invocation, args []Word) []Word {
 		w.use(c, Word{Text: value}, Hint, false)
 	}
 	return args
-}
-
-func (w *walker) xargs(c *invocation) {
-	p := getopt(c.args[1:], "-a -d -E -I -J -L -n -P -R -s -S -j --arg-file --delimiter --max-args --max-procs --max-chars --jobs --process-slot-var", true)
-	w.useAll(c, p.values("-a --arg-file"), Read, false)
-	command, items := p.operands, strings.Fields(w.stdin.text)
-	if i := slices.IndexFunc(command, func(a Word) bool { return strings.HasPrefix(a.Text, ":::") }); i >= 0 && c.name == "parallel" {
-		command, items = command[:i], strings.Fields(joinWords(command[i+1:]))
-	}
-	stdin := w.stdin
-	w.stdin = input{file: true}
-	defer func() { w.stdin = stdin }()
-	if c.name == "parallel" {
-		w.requireLiteral(c, Word{Text: joinWords(command)})
-		w.nested(strings.ReplaceAll(asSource(command...), "{}", "${_}")+" ${_}", c.at, false)
-		return
-	}
-	if len(command) == 0 {
-		return
-	}
-	mark := ""
-	if marks := p.values("-I -J --replace"); len(marks) > 0 {
-		mark = marks[0].Text
-	} else if p.has("-i --replace") {
-		mark = "{}"
-	}
-	for _, item := range append([]string{Unknown}, items[:min(len(items), maxGuesses)]...) {
-		args := append(slices.Clip(command), Word{Text: item})
-		if mark != "" {
-			args = w.replace(command, mark, []Word{{Text: item}})
-		}
-		if w.spend(len(args)) {
-			w.run(c.behind(args))
-		}
-	}
 }
 
 // replace puts each of the values where an argument holds mark.

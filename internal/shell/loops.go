@@ -10,15 +10,17 @@ import (
 // maxUnrolledBytes bounds the text that walking each round of nested loops amounts to.
 const maxUnrolledBytes = 16 << 10
 
-// binding is what a loop's variable holds in the round that is being walked.
+// binding is what a variable holds: one that the line has assigned, or a loop's in the round that is being walked.
 type binding struct {
 	name  string
 	value Word
 	// rounds is how often the body is walked, counting the loops around it.
 	rounds int
 	outer  *binding
-	// lost marks a variable that the body may set to something else.
+	// lost marks a variable that may have been set to something else.
 	lost bool
+	// assigned marks a value from an assignment. A loop's variable is instead checked after its body is walked.
+	assigned bool
 }
 
 func (b *binding) find(name string) *binding {
@@ -42,9 +44,10 @@ func (w *walker) forLoop(c *syntax.ForClause, at spots) flow {
 		b.rounds *= w.bound.rounds
 	}
 	// Names in capitals include those that the shell sets by itself.
-	special := b.name == "_" || len(b.name) > 1 && b.name == strings.ToUpper(b.name)
-	if len(items) == 0 || c.Select || special || w.setsAnyVariable || b.rounds*int(c.End().Offset()-c.Pos().Offset()) > maxUnrolledBytes ||
-		slices.ContainsFunc(items, func(item Word) bool { return !item.Known() }) {
+	capitals := len(b.name) > 1 && b.name == strings.ToUpper(b.name)
+	tooLong := b.rounds*int(c.End().Offset()-c.Pos().Offset()) > maxUnrolledBytes
+	spelledOut := len(items) > 0 && !c.Select && !slices.ContainsFunc(items, isUnknown)
+	if !spelledOut || tooLong || capitals || b.name == "_" || w.setsAnyVariable {
 		return w.loop(nil, c.Do, at)
 	}
 	w.bound = b
@@ -79,9 +82,14 @@ func (w *walker) loopWords(iter *syntax.WordIter, at spots) (words []Word) {
 	return words
 }
 
-// unbind notes that a variable is set, so that no loop around this point can vouch for it.
+// unbind notes that a variable is set, so that the value it was known to have is no longer trusted.
 func (w *walker) unbind(name string) {
 	w.setsAnyVariable = w.setsAnyVariable || name == "IFS"
+	w.movesTemp = w.movesTemp || name == "TMPDIR"
+	w.movesGit = w.movesGit || in("GIT_DIR GIT_WORK_TREE GIT_CEILING_DIRECTORIES", name)
+	for _, b := range w.assigned {
+		b.lost = b.lost || b.name == name
+	}
 	for b := w.bound.find(name); b != nil; b = b.outer.find(name) {
 		b.lost = true
 	}
@@ -96,7 +104,19 @@ func (w *walker) loop(cond, body []*syntax.Stmt, at spots) flow {
 	return either(out)
 }
 
+// round walks a loop's body. If the body changes a variable that was known before it, the next round
+// will not see that value, so the body is walked again without it.
 func (w *walker) round(cond, body []*syntax.Stmt, at spots) spots {
+	for {
+		trusted := w.countTrusted()
+		out := w.walkBody(cond, body, at)
+		if w.countTrusted() == trusted || w.Unread != "" {
+			return out
+		}
+	}
+}
+
+func (w *walker) walkBody(cond, body []*syntax.Stmt, at spots) spots {
 	seen := len(w.visited)
 	at = at.union(w.condition(cond, at).all())
 	out := at.union(w.list(body, at).all())
@@ -112,7 +132,8 @@ func jumps(stmts []*syntax.Stmt) (found bool) {
 		syntax.Walk(s, func(n syntax.Node) bool {
 			switch n := n.(type) {
 			case *syntax.CallExpr:
-				found = found || len(n.Args) > 0 && in("break continue return", n.Args[0].Lit())
+				leaves := len(n.Args) > 0 && in("break continue return", n.Args[0].Lit())
+				found = found || leaves
 				return false
 			case syntax.ArithmExpr:
 				return false

@@ -109,7 +109,8 @@ next:
 		short := len(o.name) == 2
 		for _, list := range lists {
 			letters, _, _ := strings.Cut(list, " ")
-			if in(list, o.name) || short && strings.HasPrefix(letters, "+") && strings.Contains(letters[1:], o.name[1:]) {
+			amongLetters := short && strings.HasPrefix(letters, "+") && strings.Contains(letters[1:], o.name[1:])
+			if amongLetters || in(list, o.name) {
 				continue next
 			}
 		}

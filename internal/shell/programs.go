@@ -30,10 +30,11 @@ const (
 	grepValued = "-e -m -A -B -C -d -D --regexp --max-count --after-context --before-context --context --include --exclude --exclude-dir"
 	grepFlags  = "+abcEFGhHiIlLnoPqrRsTUvwxzZ --color --colour --recursive --line-number --ignore-case --invert-match --count " +
 		"--files-with-matches --files-without-match --only-matching --word-regexp --line-regexp --fixed-strings --extended-regexp " +
-		"--perl-regexp --quiet --no-messages --with-filename --no-filename --null --text --binary-files --line-buffered"
+		"--perl-regexp --quiet --no-messages --with-filename --no-filename --null --text --binary-files --line-buffered " +
+		"--byte-offset --null-data --basic-regexp --dereference-recursive --initial-tab --label"
 	rgValued = "-e -g -t -T -m -A -B -C -M -d -j -r -E --regexp --glob --iglob --type --type-not --max-count --after-context " +
 		"--before-context --context --max-columns --max-depth --max-filesize --threads --replace --color --sort --sortr --type-add"
-	rgFlags = "+.abcFhHiIlnNopPqsSuUvVwx --files --hidden --no-ignore --no-ignore-vcs --line-number --no-line-number --column --heading " +
+	rgFlags = "+.abcFhHiIlnNopPqsSuUvVwx --engine --no-column --context-separator --no-context-separator --null-data --files --hidden --no-ignore --no-ignore-vcs --line-number --no-line-number --column --heading " +
 		"--no-heading --ignore-case --smart-case --case-sensitive --fixed-strings --word-regexp --line-regexp --invert-match --count " +
 		"--count-matches --files-with-matches --files-without-match --only-matching --multiline --multiline-dotall --pcre2 --json " +
 		"--vimgrep --with-filename --no-filename --no-messages --quiet --stats --trim --text --null --pretty --no-config --type-list --version " +
@@ -42,24 +43,30 @@ const (
 )
 
 var usages = byName(map[string]usage{
-	"echo true false : pwd whoami id uname nproc basename dirname which type sleep seq tr": {harmless: always},
+	"echo true false : pwd whoami id uname nproc basename dirname which type sleep seq tr":     {harmless: always},
+	"uptime free groups tty locale lscpu sw_vers getconf whereis cal expr pgrep pidof vm_stat": {harmless: always},
 
 	"cat tac nl rev fold expand od strings paste comm cmp hexdump": {op: Read, harmless: anyLetter + " --number"},
-	"column": {op: Read, valued: "-c -o -s", harmless: "+entx"},
-	"md5sum sha1sum sha256sum sha512sum shasum cksum": {op: Read, valued: "-a", harmless: "+bt --tag"},
+	"fmt unexpand join zcat gzcat bzcat xzcat":                     {op: Read, harmless: anyLetter},
+	"md5":     {op: Read, valued: "-s", harmless: "+qr"},
+	"lsof":    {op: List, valued: "-c -p -u", harmless: "+ainPtw"},
+	"netstat": {op: Hint, harmless: anyLetter},
+	"ss":      {op: Hint, harmless: "+aelnptux --listening --numeric --processes --tcp --udp"},
+	"column":  {op: Read, valued: "-c -o -s", harmless: "+entx"},
+	"md5sum sha1sum sha224sum sha256sum sha384sum sha512sum b2sum shasum cksum sum": {op: Read, valued: "-a", harmless: "+bt --tag"},
 
 	"head tail": {op: Read, valued: "-n -c --lines --bytes", harmless: "+qvzfFr --quiet --follow"},
 	"wc":        {op: Read, harmless: "+clmwL --lines --words --bytes --chars"},
 	"cut":       {op: Read, valued: "-b -c -d -f --delimiter --fields --characters", harmless: "+sz --complement"},
 	"base64":    {op: Read, valued: "-w", writes: "-o", harmless: "+dD --decode"},
-	"file":      {op: Read, harmless: "+biL --brief --mime --mime-type"},
+	"file":      {op: Read, harmless: "+bhiIkL --brief --mime --mime-type --mime-encoding"},
 	"sort": {op: Read, valued: "-k -t --key --field-separator", writes: "-o --output",
-		harmless: "+bdfghMnrRsuVz --reverse --unique --numeric-sort --human-numeric-sort --version-sort --ignore-case --stable"},
+		harmless: "+bcCdfghimMnrRsuVz --check --reverse --unique --numeric-sort --human-numeric-sort --version-sort --ignore-case --stable"},
 	"diff": {op: Read, tree: always, valued: "-U -C -x -I --exclude",
-		harmless: "+abBciNpqrsuwy --brief --recursive --unified --color --new-file --side-by-side --suppress-common-lines " +
+		harmless: "+abBcdEiNpqrstuwyZW --width --label --no-dereference --report-identical-files --brief --recursive --unified --color --new-file --side-by-side --suppress-common-lines " +
 			"--ignore-all-space --ignore-space-change --ignore-blank-lines --strip-trailing-cr"},
 	"jq": {op: Read, pattern: "-f --from-file", reads: "-f --from-file", valued: "--indent",
-		harmless: "+acCejMnrRsS --raw-output --compact-output --slurp --sort-keys --null-input --exit-status --tab --raw-input --join-output"},
+		harmless: "+acCejMnrRsS --raw-output --compact-output --slurp --sort-keys --null-input --exit-status --tab --raw-input --join-output --monochrome-output --ascii-output --stream"},
 	"grep egrep fgrep": {op: Read, valued: grepValued, pattern: "-e -f --regexp --file", reads: "-f --file",
 		tree: "-r -R -d --recursive --dereference-recursive --directories", harmless: grepFlags},
 	"rg":       {op: Read, valued: rgValued, pattern: "-e -f --regexp --files", reads: "-f --file", tree: always, harmless: rgFlags},
@@ -68,8 +75,8 @@ var usages = byName(map[string]usage{
 
 	"ls": {op: List, here: true, valued: "-I --ignore",
 		harmless: anyLetter + " --all --almost-all --color --human-readable --recursive --classify --sort --time-style --group-directories-first"},
-	"tree":                   {op: List, here: true, valued: "--charset --filelimit", writes: "-o", harmless: "+adfFhiCILnPps --dirsfirst --gitignore --noreport --prune"},
-	"du":                     {op: List, here: true, valued: "-d --max-depth --exclude", harmless: "+abchkmsx --summarize --human-readable --apparent-size"},
+	"tree":                   {op: List, here: true, valued: "--charset --filelimit", writes: "-o", harmless: "+adDfFhiCILnPprstu --du --dirsfirst --gitignore --noreport --prune"},
+	"du":                     {op: List, here: true, valued: "-d --max-depth --exclude", harmless: "+aAbchkmsSx --summarize --human-readable --apparent-size --total --all --bytes"},
 	"stat":                   {op: List, valued: "-c --format --printf", harmless: "+fLtx"},
 	"readlink realpath df":   {op: List, harmless: anyLetter},
 	"tee sponge":             {op: Write},
@@ -80,6 +87,7 @@ var usages = byName(map[string]usage{
 	"ed ex vi vim nvim nano": {op: Write, valued: "-c -u --cmd"},
 	"dos2unix unix2dos":      {op: Write},
 	"chown chgrp":            {op: Write, pattern: "--reference", tree: "-R --recursive"},
+	"chflags":                {op: Write, pattern: "--reference", tree: "-R"},
 	"unlink rmdir":           {op: Remove},
 	"trash trash-put":        {op: Remove, tree: always},
 	"rimraf del-cli":         {op: Erase, tree: always},
@@ -97,7 +105,14 @@ func (w *walker) program(c *invocation) (inspects bool) {
 	if u, ok := usages[c.name]; ok {
 		return w.regular(c, u)
 	}
+	if c.name != "git" {
+		w.lookUpLoss(c, c.name, args)
+	}
 	switch c.name {
+	case "kill":
+		w.kill(c)
+	case "awk", "gawk", "mawk", "nawk":
+		return w.awk(c)
 	case "git":
 		return w.git(c)
 	case "git-push", "git-reset", "git-clean":
@@ -117,12 +132,19 @@ func (w *walker) program(c *invocation) (inspects bool) {
 		if !w.writer(c) && !w.interpreter(c) {
 			w.tool(c, c.name, args)
 		}
+		if in("docker podman docker-compose kubectl oc heroku", c.name) {
+			w.lookInContainer(c)
+		}
+		return w.onlyReports(c)
 	}
 	return false
 }
 
 // jqEscapes matches a filter that reads the environment or further files. A field or a key of such a name does neither.
 var jqEscapes = lazy.Regexp(`(^|[^.\w"])((import|include)\b|env\b($|[^:]))|\$ENV`)
+
+// lsofSelector matches -i:3000, -sTCP:LISTEN and the like, whose values would be read as further options.
+var lsofSelector = lazy.Regexp(`^-[anPt]*(i[\w:,@.-]*|s(TCP|tcp):\w+)$`)
 
 // cutJQVariables removes each --arg NAME VALUE that leads, whose two values getopt cannot tell from operands.
 func cutJQVariables(args []Word) (rest []Word) {
@@ -156,6 +178,9 @@ func (w *walker) regular(c *invocation, u usage) (inspects bool) {
 	if c.name == "jq" {
 		args = cutJQVariables(args)
 	}
+	if c.name == "lsof" {
+		args = slices.DeleteFunc(slices.Clone(args), func(arg Word) bool { return lsofSelector().MatchString(arg.Text) })
+	}
 	p := getopt(args, valued, false)
 	w.useAll(c, p.values(u.reads), Read, false)
 	w.useAll(c, p.values(u.writes), Write, false)
@@ -172,7 +197,9 @@ func (w *walker) regular(c *invocation, u usage) (inspects bool) {
 	if c.name == "rg" && slices.ContainsFunc(p.options, func(o option) bool { return o.name == "--files" }) {
 		op, tree = List, false
 	}
-	if len(operands) == 0 && (u.here || op == List && u.tree == always || tree && op == Read && (w.stdin.inherited() || u.tree != always)) {
+	listsHere := u.here || (op == List && u.tree == always)
+	searchesHere := tree && op == Read && (w.stdin.inherited() || u.tree != always)
+	if len(operands) == 0 && (listsHere || searchesHere) {
 		operands = []Word{{Text: "."}}
 	}
 	if op == Mention {
@@ -195,6 +222,10 @@ func (w *walker) download(c *invocation, p parsed) {
 	if c.name != "curl" && c.name != "wget" {
 		return
 	}
+	keepsRemoteName := p.has("-O --remote-name")
+	if c.name == "wget" {
+		keepsRemoteName = !p.has("-O -P --output-document --directory-prefix --spider")
+	}
 	for _, operand := range p.operands {
 		address := operand.Text
 		if !strings.Contains(address, "://") {
@@ -203,7 +234,7 @@ func (w *walker) download(c *invocation, p parsed) {
 		address, _, _ = strings.Cut(address, Unknown)
 		if u, err := url.Parse(address); err == nil && u.Host != "" {
 			w.Hosts = append(w.Hosts, u.Hostname())
-			if p.has("-O --remote-name") && c.name == "curl" || c.name == "wget" && !p.has("-O -P --output-document --directory-prefix --spider") {
+			if keepsRemoteName {
 				w.use(c, Word{Text: u.Path[strings.LastIndexByte(u.Path, '/')+1:]}, Write, false)
 			}
 		}
@@ -215,7 +246,9 @@ func (w *walker) small(c *invocation) (inspects bool) {
 	args := c.args[1:]
 	switch c.name {
 	case "printf":
-		if len(args) > 0 && (strings.HasPrefix(args[0].Text, "-v") || !args[0].Known() && len(args) > 1) {
+		assigns := len(args) > 0 && strings.HasPrefix(args[0].Text, "-v")
+		mayAssign := len(args) > 1 && !args[0].Known()
+		if assigns || mayAssign {
 			w.setsAnyVariable = true
 			w.unlistable("the assignment by printf -v")
 			return false
@@ -224,7 +257,7 @@ func (w *walker) small(c *invocation) (inspects bool) {
 		p := getopt(args, "-d --date", false)
 		return p.only("+uRI -d --date --utc --iso-8601") && !slices.ContainsFunc(p.operands, func(a Word) bool { return !strings.HasPrefix(a.Text, "+") })
 	case "hostname":
-		return len(args) == 0
+		return len(args) == 0 || in("-s -f -i -I", joinWords(args))
 	case "uniq", "xxd":
 		valued := "-f -s -w"
 		if c.name == "xxd" {
@@ -233,7 +266,8 @@ func (w *walker) small(c *invocation) (inspects bool) {
 		p := getopt(args, valued, false)
 		w.useAll(c, p.operands[:min(1, len(p.operands))], Read, false)
 		w.useAll(c, p.operands[min(1, len(p.operands)):], Write, false)
-		return len(p.operands) == 0 || len(p.operands) == 1 && p.operands[0].Literal()
+		readsOneFile := len(p.operands) == 1 && p.operands[0].Literal()
+		return len(p.operands) == 0 || readsOneFile
 	default:
 		for i, arg := range args {
 			w.subscript(arg.Text)
@@ -243,69 +277,4 @@ func (w *walker) small(c *invocation) (inspects bool) {
 		}
 	}
 	return true
-}
-
-// proseOptions take text for people to read, whatever it looks like.
-const proseOptions = "-m --message --title --body --description --comment --grep"
-
-// outputOptions name where a program puts its result, whichever program it is.
-const outputOptions = "--output --output-file --output-dir --out --outfile --out-file --outdir --outDir --out-dir --target-dir " +
-	"--junitxml -out -keyout -coverprofile"
-
-// outputFile returns the file that args[i] names for output, if it is such an option.
-func outputFile(args []Word, i int) (file Word, ok bool) {
-	name, value, joined := strings.Cut(args[i].Text, "=")
-	if !strings.HasPrefix(name, "-") || name != "-o" && !in(outputOptions, name) {
-		return Word{}, false
-	}
-	if file.Text = value; !joined && i+1 < len(args) {
-		file = args[i+1]
-	}
-	// The same options also choose a format: --output json, -o jsonpath={.a}, -o Key=/value.
-	return file, strings.ContainsAny(file.Text, "/.") && !strings.ContainsAny(file.Text, "={:,") && !strings.HasPrefix(file.Text, "-")
-}
-
-// mentions notes whatever may be a path among the arguments of an unknown program.
-func (w *walker) mentions(c *invocation, args []Word) {
-	for i, arg := range args {
-		text := arg.Text
-		if len(text) > 4096 || strings.Contains(text, "\n") || i > 0 && in(proseOptions, args[i-1].Text) {
-			continue
-		}
-		if file, ok := outputFile(args, i); ok {
-			w.use(c, file, Write, false)
-		}
-		if !strings.HasPrefix(text, "-") && !strings.Contains(text, "://") {
-			w.use(c, arg, Mention, false)
-		}
-		if name, _, _ := strings.Cut(text, "="); in(proseOptions, name) || strings.Contains(text, " ") {
-			continue
-		}
-		if _, file, ok := strings.Cut(text, "file://"); ok {
-			w.use(c, Word{Text: file}, Mention, false)
-		} else if len(text) > 3 && text[0] == '-' && leadsOut(text[2:]) {
-			w.use(c, Word{Text: text[2:]}, Mention, false)
-		} else if strings.ContainsAny(text, "=@:,") && !strings.Contains(text, "://") {
-			w.mentionPieces(c, text)
-		}
-	}
-}
-
-// mentionPieces finds the paths in --key=FILE, @FILE and HOST_PATH:GUEST_PATH.
-func (w *walker) mentionPieces(c *invocation, text string) {
-	for piece := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune("=@:,", r) }) {
-		if strings.HasPrefix(piece, "~/") {
-			piece = w.home() + piece[1:]
-		}
-		if strings.ContainsAny(piece, "/.") && w.spend(1) {
-			// As --dir=../x is another way to write --dir ../x, it names its path as surely.
-			_, value, _ := strings.Cut(text, "=")
-			w.use(c, Word{Text: piece}, pick(leadsOut(piece) && (value == piece || strings.HasPrefix(value, "~/")), Mention, Hint), false)
-		}
-	}
-}
-
-// leadsOut reports whether text starts as a path does that leaves the current folder.
-func leadsOut(text string) bool {
-	return strings.HasPrefix(text, "/") || strings.HasPrefix(text, "../")
 }

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -15,6 +16,10 @@ type input struct {
 	// file marks a named file.
 	file bool
 	text string
+	// processes marks a pipe from ps or pgrep.
+	processes bool
+	// listed is set for a pipe from a command that prints only the names of files.
+	listed *fileList
 }
 
 // inherited reports whether the input is the agent's own, which it can type into later.
@@ -53,6 +58,38 @@ func (w *walker) redirect(r *syntax.Redirect, at spots) {
 	}
 }
 
+// clobber follows zsh's >! and >>!, which bash and the parser take for a file whose name starts with "!".
+func (w *walker) clobber(s *syntax.Stmt, r *syntax.Redirect, at spots) {
+	if !strings.Contains(r.Op.String(), ">") || len(r.Word.Parts) == 0 {
+		return
+	}
+	mark, ok := r.Word.Parts[0].(*syntax.Lit)
+	if !ok || !strings.HasPrefix(mark.Value, "!") {
+		return
+	}
+	target := &syntax.Word{Parts: slices.Clone(r.Word.Parts)}
+	target.Parts[0] = &syntax.Lit{Value: mark.Value[1:], ValuePos: mark.ValuePos, ValueEnd: mark.ValueEnd}
+	if r.Word.Lit() == "!" {
+		call, _ := s.Cmd.(*syntax.CallExpr)
+		if call == nil {
+			return
+		}
+		next := slices.IndexFunc(call.Args, func(arg *syntax.Word) bool { return arg.Pos().After(r.OpPos) })
+		if next < 0 {
+			return
+		}
+		target = call.Args[next]
+		if next == 0 && len(call.Args) > 1 {
+			w.hazard(Opaque, "bash and zsh would run different programs after >!")
+		}
+	}
+	w.withGuesses([]*syntax.Word{target}, at, func(files []Word) {
+		for _, file := range files {
+			w.redirectTo(file, Write, at)
+		}
+	})
+}
+
 func (w *walker) redirectTo(target Word, op Op, at spots) {
 	switch {
 	case isDevice(target.Text):
@@ -74,7 +111,8 @@ func isDevice(path string) bool {
 
 // isStream reports whether reading path gives what another command wrote.
 func isStream(path string) bool {
-	return path != "/dev/null" && strings.HasPrefix(path, "/dev/") || strings.HasPrefix(path, "/proc/")
+	device := path != "/dev/null" && strings.HasPrefix(path, "/dev/")
+	return device || strings.HasPrefix(path, "/proc/")
 }
 
 func quotedDelimiter(r *syntax.Redirect) bool {

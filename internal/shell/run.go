@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/supermux-go/supermux/internal/lazy"
 )
 
 // invocation is a command on its way through the wrappers around it.
@@ -17,6 +19,8 @@ type invocation struct {
 	index, owner int
 	// external marks a command that a program starts, so that it cannot change the shell.
 	external bool
+	// fed marks a command to which xargs adds arguments.
+	fed bool
 }
 
 // behind returns the command that c starts with args.
@@ -28,24 +32,50 @@ func (w *walker) call(c *syntax.CallExpr, at spots) flow {
 	for _, arg := range c.Args {
 		w.scanWord(arg, at)
 	}
-	for _, a := range c.Assigns {
-		w.assign(a, at)
-	}
-	out, first, owner := either(at), true, -1
-	if len(c.Args) > 0 && w.funcs == nil && in("echo printf", c.Args[0].Lit()) {
-		w.printer = c.Args[0].Lit()
-	}
+	settings := len(w.codeSettings)
+	w.assignAll(c, at)
+	out, first, owner, start := either(at), true, -1, len(w.Commands)
+	consumer := w.consumerOf(c)
+	w.consumer = consumer
 	w.withGuesses(c.Args, at, func(args []Word) {
 		inv := &invocation{args: args, at: at, owner: owner}
+		w.consumer = ""
 		next := w.runOrInvoke(inv)
+		w.consumer = consumer
 		if first {
 			out, first, owner = next, false, inv.owner
 		} else {
 			out = flow{out.ok.union(next.ok), out.failed.union(next.failed)}
 		}
 	})
-	w.printer = ""
+	w.consumer = ""
+	if len(c.Args) > 0 {
+		w.settleCodeSettings(settings, w.Commands[start:])
+	}
 	return out
+}
+
+// consumerOf returns the program that a call names. A printf that only prints strings counts as echo.
+func (w *walker) consumerOf(c *syntax.CallExpr) string {
+	if len(c.Args) == 0 || w.funcs != nil || w.aliases != nil {
+		return ""
+	}
+	name := c.Args[0].Lit()
+	if name == "printf" && len(c.Args) > 1 && plainFormat().MatchString(w.single(c.Args[1], nil).Text) {
+		return "echo"
+	}
+	return name
+}
+
+// plainFormat matches a format that has no conversion but %s. Others can set variables, or work out sums.
+var plainFormat = lazy.Regexp(`^(([^-%\x00]|%%|%-?\d*s)([^%\x00]|%%|%-?\d*s)*)$`)
+
+// programOf returns the first word of a simple command, if it is plain text.
+func programOf(s *syntax.Stmt) string {
+	if call, ok := s.Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 {
+		return call.Args[0].Lit()
+	}
+	return ""
 }
 
 func (w *walker) runOrInvoke(c *invocation) flow {
@@ -87,7 +117,8 @@ func (w *walker) useAll(c *invocation, paths []Word, op Op, tree bool) {
 }
 
 func (w *walker) addUse(c *invocation, u Use) {
-	if u.Path.Text == "" || u.Path.Text == "-" && u.Op < Remove || u.Op < Remove && isDevice(u.Path.Text) {
+	isStream := u.Op < Remove && (u.Path.Text == "-" || isDevice(u.Path.Text))
+	if u.Path.Text == "" || isStream {
 		return
 	}
 	if c.dirs == nil {
@@ -107,7 +138,8 @@ func (w *walker) run(c *invocation) flow {
 		return either(c.at)
 	}
 	first := c.args[0]
-	if c.name = first.Program(); c.name != "cd" && c.name != "pushd" {
+	c.name = withoutGNUPrefix(first.Program())
+	if c.name != "cd" && c.name != "pushd" {
 		w.made = nil
 	}
 	if !first.Literal() || w.aliases[first.Text] {
@@ -138,9 +170,24 @@ func (w *walker) run(c *invocation) flow {
 	if strings.Contains(first.Text, "/") {
 		w.use(c, first, Hint, false)
 	}
-	if !w.launcher(c) {
-		inspects := w.program(c)
-		w.Commands[c.index].Inspects = inspects && bare && !slices.ContainsFunc(c.args, func(a Word) bool { return !a.Known() })
+	var inspects bool
+	switch {
+	case bare && w.printsVersion(c):
+		inspects = true
+	case c.name == "xargs" || c.name == "parallel":
+		inspects = w.xargs(c)
+	case !w.launcher(c):
+		inspects = w.program(c)
 	}
+	w.Commands[c.index].Inspects = inspects && bare && !slices.ContainsFunc(c.args, isUnknown)
 	return either(c.at)
+}
+
+// withoutGNUPrefix returns the usual name of a GNU tool that Homebrew installs with a "g" before it.
+func withoutGNUPrefix(name string) string {
+	const tools = "cp mv ln tee find xargs chmod chown install env touch mkdir rmdir dd truncate shred nice nohup stdbuf"
+	if rest, ok := strings.CutPrefix(name, "g"); ok && in(tools, rest) {
+		return rest
+	}
+	return name
 }

@@ -24,6 +24,8 @@ type Env struct {
 	// Dir is the absolute folder that the line starts in.
 	Dir  string
 	Home string
+	// Workspace is the session's folder, and Temp the one in which mktemp makes its files. Either may be empty.
+	Workspace, Temp string
 	// Vars are KEY=VALUE pairs. They can add to what a line is thought to do,
 	// and never make a word known.
 	Vars []string
@@ -31,12 +33,18 @@ type Env struct {
 	Disk Disk
 }
 
-// Disk tells whether a cd can fail.
+// Disk answers the few questions about files that reading a line depends on.
 type Disk interface {
 	// CanEnter reports whether dir is a folder, and stays one when the removed paths are gone.
 	CanEnter(dir string, removed []string) bool
 	// CanMake reports whether dir is sure to be a folder after mkdir, given that its parent is one.
 	CanMake(dir string) bool
+	// FindUp returns the nearest folder at or above dir that holds name, or "".
+	FindUp(dir, name string) string
+	// WorkTree returns the top of the git work tree around dir, or "".
+	WorkTree(dir string) string
+	// Locate reports whether an absolute path leads into the workspace, or into a temp folder.
+	Locate(file string) (inside, temp bool)
 }
 
 // Script is everything that a line might do.
@@ -49,6 +57,8 @@ type Script struct {
 	Unlistable []string
 	// Hosts are those that a download command names.
 	Hosts []string
+	// Fresh are the paths that stand for folders which the line makes with mktemp -d.
+	Fresh []string
 	// Discards marks a line that throws away edits in some other way than the removals among its Uses.
 	Discards bool
 	// Unread says which limit the line passed, if any. The rest is then partial.
@@ -136,7 +146,12 @@ const (
 )
 
 // Hazard is a step that loses work, or whose effect cannot be known.
-type Hazard struct{ Kind, Reason string }
+type Hazard struct {
+	Kind, Reason string
+	// Loss marks one of the kinds that a rule may spell out. Command is then the index of the command that causes it.
+	Loss    bool
+	Command int
+}
 
 // Word is one argument, with its quotes removed.
 type Word struct {
@@ -146,7 +161,11 @@ type Word struct {
 	Pattern string
 	// Dots marks a Pattern whose wildcards match a leading dot too.
 	Dots bool
+	// revision marks a word whose every unknown part is the id of a git commit.
+	revision bool
 }
+
+func isUnknown(w Word) bool { return !w.Known() }
 
 // Known reports whether the line's text tells the whole word.
 func (w Word) Known() bool { return !strings.Contains(w.Text, Unknown) }
@@ -170,7 +189,8 @@ func Show(words ...Word) string {
 			b.WriteByte(' ')
 		}
 		// Whole words only: half of a secret would get past the blackout.
-		if b.Len()+len(w.Text) > limit && (i > 0 || len(w.Text) > 4*limit) || strings.Contains(w.Text, "\n") {
+		tooLong := b.Len()+len(w.Text) > limit && (i > 0 || len(w.Text) > 4*limit)
+		if tooLong || strings.Contains(w.Text, "\n") {
 			b.WriteString("...")
 			break
 		}

@@ -35,7 +35,8 @@ func readShellCall(args []Word) (s shellCall) {
 		case len(text) > 1 && (text[0] == '-' || text[0] == '+'):
 			s.inline = s.inline || strings.Contains(text, "c")
 			s.stdin = s.stdin || strings.Contains(text, "s")
-			s.errexit = s.errexit || text[0] == '-' && strings.Contains(text, "e")
+			setsErrexit := text[0] == '-' && strings.Contains(text, "e")
+			s.errexit = s.errexit || setsErrexit
 			s.unusual = s.unusual || strings.Trim(text[1:], "clseuxvfo") != ""
 			if n := strings.Count(strings.ToLower(text), "o"); n > 0 {
 				i += n
@@ -52,8 +53,11 @@ func readShellCall(args []Word) (s shellCall) {
 // systemShell reports whether word names a shell whose language we read.
 func systemShell(word Word) bool {
 	name := word.Program()
-	return word.Literal() && in("sh bash zsh dash ksh", name) &&
-		(word.Text == name || in(shellDirs, path.Dir(word.Text)) && word.Text == path.Dir(word.Text)+"/"+name)
+	if !word.Literal() || !in("sh bash zsh dash ksh", name) {
+		return false
+	}
+	dir, inFolder := strings.CutSuffix(word.Text, "/"+name)
+	return word.Text == name || (inFolder && in(shellDirs, dir))
 }
 
 func (w *walker) shell(c *invocation) {
@@ -67,6 +71,7 @@ func (w *walker) shell(c *invocation) {
 	case len(c.args) == 3 && c.args[1].Text == "-n" && !strings.HasPrefix(c.args[2].Text, "+"):
 		w.record(c, Listed) // It only checks the syntax.
 		w.use(c, c.args[2], Read, false)
+		w.Commands[c.index].Inspects = in("sh bash", c.args[0].Text) && c.args[2].Literal() && !strings.HasPrefix(c.args[2].Text, "-")
 	case s.inline && len(s.operands) > 0:
 		w.record(c, role)
 		w.requireLiteral(c, s.operands[0])
@@ -82,6 +87,7 @@ func (w *walker) shell(c *invocation) {
 	case fromStdin || s.inline:
 		w.record(c, Listed)
 		if len(c.args) == 2 && in("--version --help", c.args[1].Text) {
+			w.Commands[c.index].Inspects = c.args[0].Text == c.name && w.printsVersion(c)
 			return
 		}
 		w.Commands[c.index].Fed = true
@@ -118,7 +124,8 @@ func (w *walker) scriptFile(c *invocation, args []Word) {
 	}
 	// A name such as nvm.sh says as much in a folder that is not known as in one that is.
 	named := !strings.Contains(path.Base(args[0].Text), Unknown) && path.Ext(args[0].Text) != ""
-	if !args[0].Known() && !named || isStream(args[0].Text) {
+	unseen := !args[0].Known() && !named
+	if unseen || isStream(args[0].Text) {
 		w.hazard(Opaque, "the script that "+Show(c.args...)+" runs cannot be known from its text")
 		if w.stdin.text != "" {
 			w.nestedFromStdin(c)

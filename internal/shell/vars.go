@@ -8,13 +8,6 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// harmlessVars change what a program prints or builds for, never what it runs.
-const harmlessVars = "CI NODE_ENV DEBUG NO_COLOR FORCE_COLOR CLICOLOR CLICOLOR_FORCE TERM COLUMNS LINES TZ LANG LANGUAGE " +
-	"GOOS GOARCH GOARM GOAMD64 GOMAXPROCS CGO_ENABLED RUST_LOG RUST_BACKTRACE CARGO_TERM_COLOR " +
-	"PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE PYTHONHASHSEED GIT_TERMINAL_PROMPT"
-
-func harmless(name string) bool { return in(harmlessVars, name) || strings.HasPrefix(name, "LC_") }
-
 // maxGuesses bounds how often one command is read again with a variable's values.
 const maxGuesses = 64
 
@@ -76,40 +69,11 @@ func (w *walker) positional(args []Word) {
 
 func (w *walker) unlistable(what string) { w.Unlistable = append(w.Unlistable, what) }
 
-func (w *walker) assign(a *syntax.Assign, at spots) {
-	w.scan(a, at)
-	if a.Name == nil {
-		w.setsAnyVariable = true
-		w.unlistable("an assignment")
-		return
-	}
-	name, value := a.Name.Value, w.single(a.Value, at)
-	w.unbind(name)
-	if !harmless(name) || !value.Known() || a.Index != nil || a.Array != nil || strings.Contains(value.Text, "$(") {
-		w.unlistable("the assignment to " + name)
-	}
-	if strings.HasPrefix(name, "GIT_CONFIG_") && runsProgram(value.Text) {
-		w.hazard(Opaque, name+" changes what git runs")
-	}
-	outer := w.guess
-	w.guess = 1
-	value = w.single(a.Value, at)
-	w.guess = outer
-	w.remember(name, value)
-	if a.Array != nil {
-		for _, elem := range a.Array.Elems {
-			w.remember(name, w.single(elem.Value, at))
-		}
-	}
-	if strings.HasPrefix(value.Text, "/") && !strings.Contains(value.Text, ":") {
-		w.Uses = append(w.Uses, Use{Path: value, Op: Hint, Owner: Redirection})
-	}
-}
-
 // declare reads export, local and their like.
 func (w *walker) declare(c *syntax.DeclClause, at spots) {
 	args := []Word{{Text: c.Variant.Value}}
 	role := Free
+	w.setsAnyVariable = w.setsAnyVariable || in("readonly nameref", c.Variant.Value) // A later assignment may not take.
 	if c.Variant.Value != "export" || len(c.Args) == 0 {
 		role = Listed
 	}
@@ -119,7 +83,7 @@ func (w *walker) declare(c *syntax.DeclClause, at spots) {
 			w.setsAnyVariable = true // As through declare -n.
 			continue
 		}
-		w.assign(a, at)
+		w.assign(a, at, true)
 	}
 	w.record(&invocation{args: args, owner: -1}, role)
 }
@@ -127,15 +91,9 @@ func (w *walker) declare(c *syntax.DeclClause, at spots) {
 // setsVariable notes a loop or arithmetic variable that a program might read.
 func (w *walker) setsVariable(name string) {
 	w.unbind(name)
-	exported := len(name) > 1 && name == strings.ToUpper(name) && strings.ContainsAny(name, "_")
-	if exported && !harmless(name) || in("PATH HOME ENV IFS CDPATH SHELL PAGER EDITOR VISUAL TMPDIR path cdpath fpath", name) ||
-		strings.HasSuffix(name, "PATH") || strings.HasSuffix(name, "_proxy") || w.inherited(name) {
+	if !harmless(name) && !w.isPrivate(name) {
 		w.unlistable("the assignment to " + name)
 	}
-}
-
-func (w *walker) inherited(name string) bool {
-	return !harmless(name) && slices.ContainsFunc(w.env.Vars, func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
 }
 
 // subscript notes text such as a[$(cmd)], which bash runs when it is taken as a number.
@@ -167,7 +125,8 @@ func (w *walker) scan(root syntax.Node, at spots) {
 			depth--
 			return true
 		}
-		if w.nodes++; w.nodes%16 == 0 {
+		w.nodes++
+		if w.nodes%16 == 0 {
 			w.spend(1)
 		}
 		// One level of the shell's nesting is several of the tree's.
@@ -183,16 +142,18 @@ func (w *walker) scan(root syntax.Node, at spots) {
 }
 
 func (w *walker) scanNode(n syntax.Node, at spots, isTest bool) (descend bool) {
+	w.evaluates = w.evaluates || evaluatesVariables(n)
 	switch n := n.(type) {
 	case *syntax.CmdSubst:
 		if n.TempFile || n.ReplyVar {
 			w.hazard(Opaque, "${ ...; } runs in the shell itself")
 		}
 		if _, text := w.quotedText(n); !text {
-			tested := w.tested
+			tested, before := w.tested, len(w.Commands)
 			w.tested = true // A substitution does not inherit set -e.
 			w.subshell(n.Stmts, at)
 			w.tested = tested
+			w.capturedProcesses = w.capturedProcesses || findsProcesses(w.Commands[before:])
 		}
 		return false
 	case *syntax.ProcSubst:

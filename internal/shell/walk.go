@@ -30,11 +30,20 @@ type walker struct {
 	removed []string
 	// made are the folders of a mkdir that has just run.
 	made []string
-	// printer is echo or printf while its arguments are read: what it only prints need not be known.
-	printer string
+	// consumer is the program whose arguments are being expanded, unless a function may have replaced it.
+	consumer string
+	// capturedProcesses marks a line that has kept the output of pgrep or the like, which kill may be given.
+	capturedProcesses bool
+	assignments
 	visited []string
-	traps   []string
+	traps   []trap
 	aliases map[string]bool
+}
+
+// trap is shell text that runs later, with the variables that were known when it was set.
+type trap struct {
+	text  string
+	bound *binding
 }
 
 // scope is what a nested shell does not hand back.
@@ -74,20 +83,24 @@ func Parse(line string, env Env) *Script {
 		// A trap runs later, in any folder that the line has been in.
 		at := spots{{dir: env.Dir, old: Unknown}}.with(w.visited)
 		for i := 0; i < len(w.traps) && w.Unread == ""; i++ {
-			w.source(w.traps[i], at)
+			w.bound = w.traps[i].bound
+			w.source(w.traps[i].text, at)
 		}
 	}
+	w.checkAssignments()
 	return &w.Script
 }
 
 func (w *walker) stop(reason string) {
 	if w.Unread == "" {
 		w.Unread = reason
-		w.Hazards = append(w.Hazards, Hazard{Opaque, reason})
+		w.Hazards = append(w.Hazards, Hazard{Kind: Opaque, Reason: reason})
 	}
 }
 
-func (w *walker) hazard(kind, reason string) { w.Hazards = append(w.Hazards, Hazard{kind, reason}) }
+func (w *walker) hazard(kind, reason string) {
+	w.Hazards = append(w.Hazards, Hazard{Kind: kind, Reason: reason})
+}
 
 // descend enters one level of nesting, unless a limit is passed. Pair it with ascend.
 func (w *walker) descend() bool {
@@ -107,7 +120,8 @@ const bytesPerWord = 256
 
 // spend counts work against [MaxWords], and reports whether to go on.
 func (w *walker) spend(words int) bool {
-	if w.words += words; max(w.words, len(w.Uses)) > MaxWords && w.Unread == "" {
+	w.words += words
+	if max(w.words, len(w.Uses)) > MaxWords && w.Unread == "" {
 		w.stop(fmt.Sprintf("the command has more than %d words", MaxWords))
 	}
 	return w.Unread == ""
@@ -115,7 +129,8 @@ func (w *walker) spend(words int) bool {
 
 // source walks shell text.
 func (w *walker) source(text string, at spots) flow {
-	if w.parsed += len(text); w.parsed > 4*MaxBytes {
+	w.parsed += len(text)
+	if w.parsed > 4*MaxBytes {
 		w.stop("the command's shell strings are too long to read")
 	}
 	if !w.spend(1) {
@@ -183,24 +198,32 @@ func (w *walker) salvage(text string, err error, at spots) {
 }
 
 func (w *walker) list(stmts []*syntax.Stmt, at spots) flow {
-	out := either(at)
+	out, outer := either(at), w.bound
 	for i, s := range stmts {
 		if w.Unread != "" {
 			break
 		}
-		before := len(w.Commands)
+		before, bound := len(w.Commands), w.bound
 		out = w.stmt(s, at)
+		// A chain leaves behind only the assignment that it starts with, which is sure to have run.
+		if _, isChain := s.Cmd.(*syntax.BinaryCmd); !isChain || s.Background || len(s.Redirs) > 0 {
+			w.bound = bound
+		}
+		w.trustAssigned(s)
 		_, simple := s.Cmd.(*syntax.CallExpr)
 		if simple && w.errexit && !w.tested && !s.Negated {
 			out.failed = nil
 		}
-		if w.made = nil; simple && i+1 < len(stmts) && !s.Background && len(s.Redirs) == 0 && len(w.Commands) == before+1 {
+		w.made = nil
+		ranAlone := simple && !s.Background && len(s.Redirs) == 0 && len(w.Commands) == before+1
+		if ranAlone && i+1 < len(stmts) {
 			w.made = madeBy(w.Commands[before].Args, at)
 		}
 		if next := out.all(); len(next) > 0 {
 			at = next
 		}
 	}
+	w.bound = outer
 	return out
 }
 
@@ -220,6 +243,7 @@ func (w *walker) stmt(s *syntax.Stmt, at spots) flow {
 	stdin, errexit := w.stdin, w.errexit
 	for _, r := range s.Redirs {
 		w.redirect(r, at)
+		w.clobber(s, r, at)
 	}
 	out := w.compound(s, at)
 	w.stdin = stdin
@@ -289,25 +313,44 @@ func (w *walker) chain(last *syntax.BinaryCmd, at spots) flow {
 	}
 	stdin, tested := w.stdin, w.tested
 	w.tested = true
-	out := w.stmt(links[len(links)-1].X, at)
+	first, stageStart := links[len(links)-1], len(w.Commands)
+	out := w.stmt(first.X, at)
+	if first.Op == syntax.AndStmt || first.Op == syntax.OrStmt {
+		w.trustAssigned(first.X)
+	}
+	certain, processes := w.bound, stdin.processes
 	for _, link := range slices.Backward(links) {
+		if link.Op != syntax.AndStmt {
+			w.bound = certain
+		}
+		bound := w.bound
 		switch link.Op {
 		case syntax.AndStmt:
 			next := w.stmt(link.Y, out.ok.or(at))
 			out = flow{next.ok, out.failed.union(next.failed)}
+			// What follows a further && runs only if this has run.
+			w.bound = bound
+			w.trustAssigned(link.Y)
 		case syntax.OrStmt:
 			next := w.stmt(link.Y, out.failed.or(at))
 			if len(out.failed) > 0 {
 				out = flow{out.ok.union(next.ok), next.failed}
 			}
+			w.bound = bound
 		default:
-			// zsh runs the last stage of a pipe in the shell itself; bash does not.
+			processes = processes || findsProcesses(w.Commands[stageStart:])
+			stageStart = len(w.Commands)
 			w.stdin = w.output(link.X, at)
+			w.stdin.processes = processes
+			if programOf(link.Y) == "xargs" {
+				w.stdin.listed = w.listing(link.X, at, 0)
+			}
+			// zsh runs the last stage of a pipe in the shell itself; bash does not.
 			out = either(at.union(w.stmt(link.Y, at).all()))
-			w.stdin = stdin
+			w.stdin, w.bound = stdin, bound
 		}
 	}
-	w.tested = tested
+	w.tested, w.bound = tested, certain
 	return out
 }
 

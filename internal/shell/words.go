@@ -18,6 +18,8 @@ type builder struct {
 	flat bool
 	// fields are the words that an unquoted variable has already split off.
 	fields []Word
+	// revisions counts the unknown parts that are ids of commits.
+	revisions int
 }
 
 func (b *builder) quoted(s string) {
@@ -43,13 +45,17 @@ func (b *builder) unquoted(s string) {
 			c = '^'
 		}
 		b.pattern = append(b.pattern, c)
-		b.glob = b.glob || c == '*' || c == '?' || c == ']' && b.bracket
+		closesSet := c == ']' && b.bracket
+		b.glob = b.glob || c == '*' || c == '?' || closesSet
 		b.bracket = b.bracket || c == '['
 	}
 }
 
 // value adds what a variable is guessed to hold.
 func (b *builder) value(v Word, quoted bool) {
+	if v.revision {
+		b.revisions += strings.Count(v.Text, Unknown)
+	}
 	switch {
 	case v.Pattern != "":
 		b.text, b.pattern, b.glob = append(b.text, v.Text...), append(b.pattern, v.Pattern...), true
@@ -69,7 +75,8 @@ func (b *builder) word() Word {
 	if b.glob {
 		return Word{Text: string(b.text), Pattern: string(b.pattern)}
 	}
-	return Word{Text: string(b.text)}
+	text := string(b.text)
+	return Word{Text: text, revision: b.revisions > 0 && b.revisions == strings.Count(text, Unknown)}
 }
 
 // expand turns the words of the source into arguments.
@@ -79,6 +86,10 @@ func (w *walker) expand(words []*syntax.Word, at spots) []Word {
 		if text, ok := plain(word); ok {
 			out = append(out, Word{Text: text})
 			w.spend(len(text) / bytesPerWord)
+			continue
+		}
+		if files := w.listedBy(word, at); files != nil {
+			out = append(out, files...)
 			continue
 		}
 		for _, parts := range w.braces(word) {
@@ -103,6 +114,9 @@ func (w *walker) single(word *syntax.Word, at spots) Word {
 	}
 	if text.Len()+len(b.text) > MaxBytes {
 		return Word{Text: Unknown}
+	}
+	if len(b.fields) == 0 && !b.glob {
+		return b.word()
 	}
 	return Word{Text: text.String() + string(b.text)}
 }
@@ -152,7 +166,8 @@ func (w *walker) build(b *builder, parts []syntax.WordPart, at spots, quoted boo
 			w.build(b, p.Parts, at, true)
 		case *syntax.ParamExp:
 			v := w.parameter(p, at, quoted)
-			if w.guess == 0 && (b.flat && v.Pattern != "" || p.Short && modifies(parts[i+1:])) {
+			losesGlob, modified := b.flat && v.Pattern != "", p.Short && modifies(parts[i+1:])
+			if w.guess == 0 && (losesGlob || modified) {
 				v, w.choices = Word{Text: Unknown}, max(w.choices, 1)
 			}
 			b.value(v, quoted && (p.Param == nil || p.Param.Value != "@"))
@@ -174,7 +189,11 @@ func modifies(rest []syntax.WordPart) bool {
 		return false
 	}
 	lit, ok := rest[0].(*syntax.Lit)
-	return ok && (strings.HasPrefix(lit.Value, "[") || len(lit.Value) > 1 && lit.Value[0] == ':' && unicode.IsLetter(rune(lit.Value[1])))
+	if !ok {
+		return false
+	}
+	modifier := len(lit.Value) > 1 && lit.Value[0] == ':' && unicode.IsLetter(rune(lit.Value[1]))
+	return modifier || strings.HasPrefix(lit.Value, "[")
 }
 
 // tilde expands a leading ~, also after NAME=, and returns the rest of s.
@@ -228,64 +247,6 @@ func whole(value string, quoted bool) Word {
 	return Word{Text: value}
 }
 
-func (w *walker) parameter(p *syntax.ParamExp, at spots, quoted bool) Word {
-	if p.Param == nil || p.Excl || p.Length || p.Slice != nil || p.Repl != nil {
-		return Word{Text: Unknown}
-	}
-	name := p.Param.Value
-	switch {
-	case p.Exp != nil && (p.Exp.Op == syntax.DefaultUnset || p.Exp.Op == syntax.DefaultUnsetOrNull):
-		return w.guessed(name, w.single(p.Exp.Word, at))
-	case p.Exp != nil && p.Exp.Op != syntax.ErrorUnset && p.Exp.Op != syntax.ErrorUnsetOrNull:
-		return Word{Text: Unknown}
-	case w.printer != "" && in("? PIPESTATUS", name):
-		return Word{Text: "$?"}
-	case name == "HOME" && p.Index == nil:
-		return whole(w.home(), quoted)
-	case name == "PWD" && p.Index == nil:
-		return whole(w.pwd(at), quoted)
-	}
-	if b := w.bound.find(name); b != nil && p.Index == nil && whole(b.value.Text, quoted).Known() {
-		return b.value
-	}
-	return w.guessed(name, Word{})
-}
-
-func (w *walker) substitution(c *syntax.CmdSubst, at spots, quoted bool) Word {
-	if text, ok := w.quotedText(c); ok {
-		return whole(strings.TrimRight(text, "\n"), quoted)
-	}
-	if w.printer == "echo" && quoted {
-		return Word{Text: "$(...)"} // Its commands are judged for themselves.
-	}
-	if len(c.Stmts) != 1 || len(c.Stmts[0].Redirs) > 0 {
-		return Word{Text: Unknown}
-	}
-	if call, ok := c.Stmts[0].Cmd.(*syntax.CallExpr); ok && len(call.Args) == 1 && call.Args[0].Lit() == "pwd" && w.funcs == nil {
-		return whole(w.pwd(at), quoted)
-	}
-	if out := w.output(c.Stmts[0], at); out.text != "" {
-		if w.choices = max(w.choices, 1); w.guess > 0 {
-			return Word{Text: out.text}
-		}
-	}
-	return Word{Text: Unknown}
-}
-
-// quotedText recognises $(cat <<'EOF' ... EOF), which runs nothing of note.
-func (w *walker) quotedText(c *syntax.CmdSubst) (string, bool) {
-	if len(c.Stmts) != 1 || len(c.Stmts[0].Redirs) != 1 || w.funcs["cat"].body != nil {
-		return "", false
-	}
-	call, ok := c.Stmts[0].Cmd.(*syntax.CallExpr)
-	r := c.Stmts[0].Redirs[0]
-	if !ok || len(call.Assigns) > 0 || len(call.Args) != 1 || call.Args[0].Lit() != "cat" ||
-		r.Op != syntax.Hdoc && r.Op != syntax.DashHdoc || r.N != nil || !quotedDelimiter(r) {
-		return "", false
-	}
-	return w.heredoc(r, nil), true
-}
-
 // unescape drops the backslash before each of the special characters.
 func unescape(s, special string) string {
 	if !strings.Contains(s, `\`) {
@@ -328,7 +289,7 @@ func decodeANSI(s string) string {
 			return string(b) + Unknown
 		case err != nil:
 			b = append(b, s[:end]...)
-		case c == 'u' && n > 0 || c == 'U' && n > 0:
+		case (c == 'u' || c == 'U') && n > 0:
 			b = append(b, string(rune(n))...)
 		case byte(n) == 0:
 			return string(b) // bash ends the string at a NUL.

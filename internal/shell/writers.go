@@ -10,7 +10,7 @@ func (w *walker) writer(c *invocation) bool {
 	args := c.args[1:]
 	const target = "-t -S --target-directory --suffix"
 	switch c.name {
-	case "rm", "grm":
+	case "rm", "grm", "srm":
 		p := getopt(args, "", false)
 		if p.has("-r -R --recursive") {
 			w.useAll(c, p.operands, Erase, true)
@@ -25,6 +25,8 @@ func (w *walker) writer(c *invocation) bool {
 		} else {
 			w.transfer(c, p, Read, p.has("-r -R -a --recursive --archive"))
 		}
+	case "ditto":
+		w.ditto(c, getopt(args, "--arch --bom", false))
 	case "mv":
 		w.transfer(c, getopt(args, target, false), Remove, true)
 	case "ln", "link":
@@ -126,10 +128,26 @@ func (w *walker) transfer(c *invocation, p parsed, op Op, tree bool) {
 	}
 	w.useAll(c, sources, op, tree)
 	for _, source := range sources {
-		if source.Text == "." || strings.HasSuffix(source.Text, "/.") || tree && p.has("-T --no-target-directory") {
+		merges := tree && p.has("-T --no-target-directory")
+		if merges || source.Text == "." || strings.HasSuffix(source.Text, "/.") {
 			source, into = below(source, "*"), true
 		}
 		w.addUse(c, Use{Path: dest, Op: Write, Source: &source, Into: into})
+	}
+}
+
+// ditto follows the macOS tool, which copies what is in a folder rather than the folder, or makes an archive.
+func (w *walker) ditto(c *invocation, p parsed) {
+	sources, dest, _ := ends(p)
+	w.useAll(c, sources, Read, true)
+	w.use(c, dest, Write, false)
+	if p.has("-c -x") {
+		return
+	}
+	for _, source := range sources {
+		contents := below(source, "*")
+		w.addUse(c, Use{Path: dest, Op: Write, Source: &source})
+		w.addUse(c, Use{Path: dest, Op: Write, Source: &contents, Into: true})
 	}
 }
 
@@ -195,13 +213,16 @@ func withoutHost(file Word) Word {
 func (w *walker) chmod(c *invocation) {
 	tree, mode := false, true
 	for _, arg := range c.args[1:] {
-		switch text := arg.Text; {
-		case strings.HasPrefix(text, "--") || len(text) > 1 && text[0] == '-' && strings.Trim(text, "-Rfvch") == "":
+		text := arg.Text
+		isCluster := len(text) > 1 && text[0] == '-' && strings.Trim(text, "-Rfvch") == ""
+		switch {
+		case isCluster || strings.HasPrefix(text, "--"):
 			tree = tree || strings.Contains(text, "R") || strings.HasPrefix(text, "--rec")
 			mode = mode && !strings.HasPrefix(text, "--ref")
 		case mode:
 			// A folder without its x bit cannot be entered.
-			if mode = false; strings.Trim(text, "ugoa+rwxX") != "" {
+			mode = false
+			if strings.Trim(text, "ugoa+rwxX") != "" {
 				w.takeAway(Word{Text: Unknown}, []string{Unknown})
 			}
 		default:
