@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/supermux-go/supermux"
-	"github.com/supermux-go/supermux/cmd/supermux/internal/config"
 	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/internal/config"
 	"github.com/supermux-go/supermux/internal/display"
 	"github.com/supermux-go/supermux/internal/wire"
 )

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/supermux-go/supermux/cmd/supermux/internal/spell"
+	"github.com/supermux-go/supermux/internal/spell"
 	"github.com/supermux-go/supermux/permission"
 )
 

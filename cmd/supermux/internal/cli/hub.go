@@ -8,9 +8,9 @@ import (
 
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
-	"github.com/supermux-go/supermux/cmd/supermux/internal/config"
 	"github.com/supermux-go/supermux/cmd/supermux/internal/daemon"
 	"github.com/supermux-go/supermux/cmd/supermux/internal/view"
+	"github.com/supermux-go/supermux/internal/config"
 )
 
 func (a *app) hubCommand() *cobra.Command {

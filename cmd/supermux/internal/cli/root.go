@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/supermux-go/supermux"
-	"github.com/supermux-go/supermux/cmd/supermux/internal/config"
 	"github.com/supermux-go/supermux/cmd/supermux/internal/view"
+	"github.com/supermux-go/supermux/internal/config"
 )
 
 // app is what one run of the command shares.

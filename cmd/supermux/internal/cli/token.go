@@ -8,8 +8,8 @@ import (
 
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
-	"github.com/supermux-go/supermux/cmd/supermux/internal/config"
 	"github.com/supermux-go/supermux/cmd/supermux/internal/view"
+	"github.com/supermux-go/supermux/internal/config"
 )
 
 func (a *app) tokenCommand() *cobra.Command {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
-	"github.com/supermux-go/supermux/cmd/supermux/internal/config"
+	"github.com/supermux-go/supermux/internal/config"
 )
 
 const (

@@ -15,8 +15,8 @@ import (
 
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
-	"github.com/supermux-go/supermux/cmd/supermux/internal/spell"
 	"github.com/supermux-go/supermux/internal/review"
+	"github.com/supermux-go/supermux/internal/spell"
 	"github.com/supermux-go/supermux/internal/wire"
 	"github.com/supermux-go/supermux/permission"
 )

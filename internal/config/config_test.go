@@ -106,6 +106,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"UTF-16 LE":       inUTF16("\ufeff"+crlf, binary.LittleEndian),
 		"UTF-16 BE":       inUTF16("\ufeff"+crlf, binary.BigEndian),
 		"UTF-16, no BOM":  inUTF16(crlf, binary.LittleEndian),
+		"BE, no BOM":      inUTF16(crlf, binary.BigEndian),
+		"BOM and Latin-1": "\ufeff" + with("é", "\xe9"),
 		"Latin-1 comment": with("é", "\xe9"),
 		"upper-case keys": regexp.MustCompile(`(?m)^\[?[a-z_]+`).ReplaceAllStringFunc(full, strings.ToUpper),
 		"other keys":      with("default_agent", "defaultAgent", "stop_asking", "stop-asking"),
@@ -146,6 +148,7 @@ func TestMistakes(t *testing.T) {
 		{"default_agent = “demo”", 1, "curly quotes"},
 		{"default_agent\u00a0= 'demo'", 1, "no-break"},
 		{"\n\ndefault_agent = 'd\xe9mo'", 3, "UTF-8"},
+		{"\ufeff\n\ndefault_agent = 'd\xe9mo'", 3, "UTF-8"},
 		{"[approvals]\nlocal_only = True", 2, "lower case"},
 		{"[approvals]\nlocal_only = 'maybe'", 2, "neither true nor false"},
 		{"[approvals]\nwait = 10", 2, "its unit"},
@@ -263,7 +266,7 @@ func TestTheJudgesErrorLeavesOutItsURL(t *testing.T) {
 }
 
 func TestTheManualNamesEveryKeyAndItsExamplesLoad(t *testing.T) {
-	manual := mustRead(t, "../../../../docs/config.md")
+	manual := mustRead(t, "../../docs/config.md")
 	var check func(table reflect.Type)
 	check = func(table reflect.Type) {
 		for table.Kind() == reflect.Map || table.Kind() == reflect.Pointer {

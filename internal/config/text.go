@@ -2,14 +2,15 @@ package config
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"regexp"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 var lineEnds = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
@@ -17,15 +18,11 @@ var lineEnds = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
 // plainText undoes what editors add: a byte order mark, UTF-16, other line ends
 // and the end-of-file character of DOS.
 func plainText(data []byte) (string, error) {
-	text := string(data)
-	if order := utf16Order(data); order != nil {
-		units := make([]uint16, len(data)/2)
-		for i := range units {
-			units[i] = order.Uint16(data[2*i:])
-		}
-		text = string(utf16.Decode(units))
+	decoded, _, err := transform.Bytes(decoderFor(data), data)
+	if err != nil {
+		return "", problemAt(0, "it is not text: %v; save the file with the encoding UTF-8", err)
 	}
-	text = lineEnds.Replace(strings.TrimRight(strings.TrimLeft(text, "\ufeff"), "\x1a"))
+	text := lineEnds.Replace(strings.TrimRight(strings.TrimLeft(string(decoded), "\ufeff"), "\x1a"))
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {
 		switch {
@@ -39,16 +36,17 @@ func plainText(data []byte) (string, error) {
 	return strings.Join(lines, "\n"), nil
 }
 
-func utf16Order(data []byte) binary.ByteOrder {
-	switch {
-	case len(data) < 2 || len(data)%2 != 0:
-		return nil
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}), data[0] != 0 && data[1] == 0:
-		return binary.LittleEndian
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}), data[0] == 0 && data[1] != 0:
-		return binary.BigEndian
+// decoderFor follows a byte order mark. Without one, a zero in the first two bytes means UTF-16: no
+// TOML has a zero byte, and such files have always opened.
+func decoderFor(data []byte) transform.Transformer {
+	unmarked := encoding.Nop
+	switch bytes.IndexByte(data, 0) {
+	case 0:
+		unmarked = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	case 1:
+		unmarked = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
 	}
-	return nil
+	return unicode.BOMOverride(unmarked.NewDecoder())
 }
 
 // slips are the usual reasons why a line is not TOML, the most telling first.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/supermux-go/supermux"
-	"github.com/supermux-go/supermux/cmd/supermux/internal/spell"
+	"github.com/supermux-go/supermux/internal/spell"
 	"github.com/supermux-go/supermux/permission"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2/unstable"
 
-	"github.com/supermux-go/supermux/cmd/supermux/internal/spell"
+	"github.com/supermux-go/supermux/internal/spell"
 )
 
 // binder fills a struct from a tree, by its toml tags. Keys match in any letter
