@@ -48,6 +48,13 @@ type Options struct {
 type Config struct {
 	// DefaultAgent is for sessions that name none. The default is "claude".
 	DefaultAgent string
+	// DefaultLevel is for sessions that give no permissions. The default is the agent's own asking mode.
+	DefaultLevel permission.Level
+	// Skills are absolute folders of skills for every session, as in [api.NewSession].
+	Skills []string
+	// MCPServers are offered to every session. At each launch ${NAME} in them is filled in from the
+	// agent's environment, and so is a url, variable or header that is "env:NAME" or "file:PATH".
+	MCPServers []api.MCPServer
 	// Agents adds agents by name, or changes built-in ones.
 	Agents    map[string]Agent
 	Rules     permission.Rules

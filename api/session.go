@@ -47,11 +47,14 @@ type NewSession struct {
 // AnyHub, as the hub of a new session, is the running hub with the fewest sessions.
 const AnyHub = "*"
 
-// MCPServer is an MCP server on stdio, which the agent starts.
+// MCPServer is an MCP server: a Command that the agent starts and speaks to on
+// stdio, or a URL that it reaches by streamable HTTP.
 type MCPServer struct {
 	Name    string            `json:"name"`
 	Command []string          `json:"command"`
 	Env     map[string]string `json:"env,omitempty"`
+	URL     string            `json:"url,omitempty"`
+	Headers map[string]string `json:"headers,omitempty"`
 }
 
 // Budget bounds a session over its whole life. A zero field is no bound.

@@ -27,6 +27,13 @@ type Project struct {
 	Dir       string
 	Rules     permission.Rules
 	LocalOnly bool
+	// Level is for sessions that give no permissions, in place of the hub's default level.
+	Level permission.Level
+	// Trust lets the repository's own agent settings take effect, on every agent.
+	Trust bool
+	// Skills and MCPServers are as in the hub's config. One of the same name takes the place of the hub's.
+	Skills     []string
+	MCPServers []MCPServer
 }
 
 // Limits bounds what a hub takes on. A zero field is its default.

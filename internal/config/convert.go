@@ -25,7 +25,7 @@ import (
 func (c *Config) convert() error {
 	f := c.File
 	c.SDK = supermux.Config{
-		Rules: permission.Rules(f.Rules), Secrets: plain(f.Secrets), RemoteDirs: plain(f.Server.Dirs),
+		Rules: permission.Rules(f.Rules), Secrets: plain(f.Secrets), RemoteDirs: plain(f.Server.Dirs), Skills: plain(f.Skills),
 		Protected: permission.Protected{Commands: f.Protected.Commands, Paths: plain(f.Protected.Paths), Instructions: f.Protected.Instructions},
 		Approvals: api.Approvals{
 			Wait: max(0, time.Duration(f.Approvals.Wait)), KeepAsking: !f.Approvals.StopAsking, LocalOnly: f.Approvals.LocalOnly,
@@ -41,6 +41,7 @@ func (c *Config) convert() error {
 		return nil
 	}
 	steps := []func() error{c.checkSecrets, c.convertAgents, c.convertProjects, c.convertHooks, c.convertJudge, c.checkBus, c.checkHub}
+	steps = append(steps, c.convertMCP, c.convertDefaultLevel)
 	for _, step := range steps {
 		if err := step(); err != nil {
 			return err
@@ -77,9 +78,27 @@ func (c *Config) convertProjects() error {
 			return c.Errorf("projects."+name, `name the project by its whole path, like [projects."~/src/app"]`)
 		}
 		p := c.File.Projects[name]
-		c.SDK.Projects = append(c.SDK.Projects, api.Project{Dir: string(dir), Rules: p.rules(), LocalOnly: p.LocalOnly})
+		level, badLevel := c.level("projects."+name+".level", p.Level)
+		servers, badServer := c.servers("projects."+name+".mcp", p.MCP)
+		if err := cmp.Or(badLevel, badServer); err != nil {
+			return err
+		}
+		c.SDK.Projects = append(c.SDK.Projects, api.Project{
+			Dir: string(dir), Rules: p.rules(), LocalOnly: p.LocalOnly,
+			Level: level, Trust: p.Trust, Skills: plain(p.Skills), MCPServers: servers,
+		})
 	}
 	return nil
+}
+
+func (c *Config) convertDefaultLevel() (err error) {
+	c.SDK.DefaultLevel, err = c.level("default_level", c.File.DefaultLevel)
+	return err
+}
+
+func (c *Config) level(key, text string) (permission.Level, error) {
+	level, err := c.choose(key, text, plain(permission.Levels())...)
+	return permission.Level(level), err
 }
 
 func (p project) rules() permission.Rules {

@@ -3,21 +3,24 @@ package config
 // File is the keys of config.toml. To add one, add a tagged field: a string, a
 // bool, a positive int, a type of values.go, or a list, map or struct of those.
 type File struct {
-	DefaultAgent string             `toml:"default_agent"`
-	Secrets      []Secret           `toml:"secrets"`
-	Agents       map[string]agent   `toml:"agents"`
-	Rules        rules              `toml:"rules"`
-	Projects     map[string]project `toml:"projects"`
-	Protected    protected          `toml:"protected"`
-	Approvals    approvals          `toml:"approvals"`
-	Hooks        hooks              `toml:"hooks"`
-	Judge        judge              `toml:"judge"`
-	Limits       limits             `toml:"limits"`
-	Retention    retention          `toml:"retention"`
-	Hub          hub                `toml:"hub"`
-	Bus          bus                `toml:"bus"`
-	Server       Server             `toml:"server"`
-	Notify       notify             `toml:"notify"`
+	DefaultAgent string               `toml:"default_agent"`
+	DefaultLevel string               `toml:"default_level"`
+	Skills       []Path               `toml:"skills"`
+	MCP          map[string]mcpServer `toml:"mcp"`
+	Secrets      []Secret             `toml:"secrets"`
+	Agents       map[string]agent     `toml:"agents"`
+	Rules        rules                `toml:"rules"`
+	Projects     map[string]project   `toml:"projects"`
+	Protected    protected            `toml:"protected"`
+	Approvals    approvals            `toml:"approvals"`
+	Hooks        hooks                `toml:"hooks"`
+	Judge        judge                `toml:"judge"`
+	Limits       limits               `toml:"limits"`
+	Retention    retention            `toml:"retention"`
+	Hub          hub                  `toml:"hub"`
+	Bus          bus                  `toml:"bus"`
+	Server       Server               `toml:"server"`
+	Notify       notify               `toml:"notify"`
 }
 
 // Server is the [server] table.
@@ -64,10 +67,14 @@ type rules struct {
 }
 
 type project struct {
-	Allow     []string `toml:"allow"`
-	Ask       []string `toml:"ask"`
-	Deny      []string `toml:"deny"`
-	LocalOnly bool     `toml:"local_only"`
+	Allow     []string             `toml:"allow"`
+	Ask       []string             `toml:"ask"`
+	Deny      []string             `toml:"deny"`
+	LocalOnly bool                 `toml:"local_only"`
+	Level     string               `toml:"level"`
+	Trust     bool                 `toml:"trust"`
+	Skills    []Path               `toml:"skills"`
+	MCP       map[string]mcpServer `toml:"mcp"`
 }
 
 type protected struct {

@@ -16,15 +16,11 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/tailscale/hujson"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"github.com/supermux-go/supermux/internal/textfile"
 	"github.com/supermux-go/supermux/internal/vendors"
 	"github.com/supermux-go/supermux/permission"
 )
-
-// maxBytes bounds a settings file, which may come from a repository that nobody has read.
-const maxBytes = 1 << 20
 
 // File is a settings file, which need not exist.
 type File struct {
@@ -49,23 +45,14 @@ func (f File) Unreadable(err error) []vendors.Rule {
 
 // Text returns the file as UTF-8 with no byte order mark. A missing file is empty.
 func (f File) Text() ([]byte, error) {
-	info, err := os.Stat(f.Path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+	text, err := textfile.Read(f.Path)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, nil
-	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, errors.New("it is not an ordinary file")
-	case info.Size() > maxBytes:
-		return nil, errors.New("it is over 1 MiB")
 	}
-	data, err := os.ReadFile(f.Path)
-	if err != nil {
-		return nil, err
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failure.Err // The caller names the file.
 	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
-	return data, err
+	return text, err
 }
 
 // ReadJSON decodes the file, which may have comments and trailing commas. A missing or empty one leaves into as it is.
