@@ -27,7 +27,8 @@ const modulePath = "github.com/supermux-go/supermux"
 var rows = [][]string{
 	{"cmd", "examples", "conformance", "bench", "test"},
 	{"internal/testkit"}, // so the product cannot import a test kit
-	{"server", "internal/verify"},
+	{"server", "internal/verify", "config"},
+	{"internal/config"},
 	{"."},
 	{"core", "internal/demo"},
 	{"adapters/claude", "adapters/codex", "adapters/acp", "adapters/antigravity"},
@@ -111,7 +112,7 @@ func TestTheExportedAPI(t *testing.T) {
 	files := token.NewFileSet()
 	packages := sources(t, files)
 	var out strings.Builder
-	for _, dir := range []string{".", "api", "event", "permission", "server", "adapters", "adapters/acp", "adapters/antigravity", "adapters/claude", "adapters/codex"} {
+	for _, dir := range []string{".", "api", "event", "permission", "server", "adapters", "adapters/acp", "adapters/antigravity", "adapters/claude", "adapters/codex", "config"} {
 		p := must(doc.NewFromFiles(files, packages[dir], filepath.Join(modulePath, dir)))
 		out.WriteString("\npackage " + p.ImportPath + "\n")
 		write := func(values []*doc.Value, funcs []*doc.Func) {

@@ -1,5 +1,5 @@
 // Package cli is the supermux command. Each subcommand is a method of app that
-// returns a cobra command, and is listed in root.
+// returns a cobra command, and is listed in commands.go.
 package cli
 
 import (
@@ -70,47 +70,7 @@ refused other than by a person, 4 over budget, 130 interrupted.`,
 	}
 	cobra.EnableCommandSorting = false
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON object per line")
-	group := func(title string, commands ...*cobra.Command) {
-		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
-		for _, cmd := range commands {
-			cmd.GroupID = title
-			root.AddCommand(cmd)
-			a.prepare(cmd)
-		}
-	}
-	group("Sessions",
-		a.runCommand(),
-		a.sendCommand(),
-		a.attachCommand(),
-		a.lsCommand(),
-		a.statusCommand(),
-		a.eventsCommand(),
-		a.modelCommand(),
-		a.forkCommand(),
-		a.interruptCommand(),
-		a.closeCommand(),
-		a.rmCommand(),
-	)
-	group("Requests and permissions",
-		a.requestsCommand(),
-		a.approveCommand(),
-		a.denyCommand(),
-		a.answerCommand(),
-		a.permissionsCommand(),
-		a.grantsCommand(),
-		a.auditCommand(),
-		a.explainCommand(),
-	)
-	group("Hub and setup",
-		a.hubCommand(),
-		a.serveCommand(),
-		a.acpCommand(),
-		a.tokenCommand(),
-		a.demoCommand(),
-		a.doctorCommand(),
-		a.completionCommand(),
-		a.versionCommand(),
-	)
+	a.addCommands(root)
 	return root
 }
 
