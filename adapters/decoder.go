@@ -56,7 +56,8 @@ type Output interface{ output() }
 // Report text as deltas. The hub closes a message when text with another id,
 // a tool call or the turn's end follows, and makes the whole message itself. An
 // [event.AssistantMessage] or [event.Reasoning] only closes it sooner; its text
-// counts just when no delta came with that id.
+// counts just when no delta came with that id. An [event.MessageAbandoned] closes
+// a message too, and takes it out of the answer.
 type Emit struct {
 	Body       event.Body
 	SubagentID string
@@ -100,7 +101,19 @@ type TurnBegan struct{}
 type TurnEnded struct {
 	Reason event.Reason
 	Error  *event.Error
+	// Continues says that the turn began work which goes on with no prompt, such
+	// as a background subagent. A [WorkEnded] must follow. A command that was left
+	// running does not count, since it may be a server that never ends.
+	Continues bool
 }
+
+// WorkEnded says that nothing is left of the work that turns left going: no
+// subagent runs, and no follow-up turn will come. Error is set if a part of that
+// work failed and the agent will not deal with it.
+//
+// Until then, [event.Usage] may be reported between turns. The next turn's usage
+// starts from that count, unless WorkEnded comes first.
+type WorkEnded struct{ Error *event.Error }
 
 // Refused is a call that the agent refused by itself, and reported.
 type Refused struct {
@@ -123,6 +136,7 @@ func (Withdraw) output()     {}
 func (Reply) output()        {}
 func (TurnBegan) output()    {}
 func (TurnEnded) output()    {}
+func (WorkEnded) output()    {}
 func (Refused) output()      {}
 func (Conversation) output() {}
 func (SpecChanged) output()  {}

@@ -32,6 +32,8 @@ type Agent struct {
 	// Verified is the version of the real CLI that conformance passes on. It is
 	// empty for an agent that was not verified.
 	Verified string `json:"verified,omitempty"`
+	// Retracts says that it can take back text that it has streamed, by [event.MessageAbandoned].
+	Retracts bool `json:"retracts,omitempty"`
 	// Scripted marks an agent that has no model behind it.
 	Scripted     bool         `json:"scripted,omitempty"`
 	Capabilities Capabilities `json:"capabilities"`

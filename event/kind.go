@@ -54,6 +54,8 @@ var table = []row{
 	rowOf[PermissionsUpdate](),
 	rowOf[Warning](),
 	rowOf[Error](),
+	rowOf[MessageAbandoned](),
+	rowOf[WorkComplete](),
 }
 
 // Bodies returns the zero value of each kind that this version knows.

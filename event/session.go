@@ -28,6 +28,8 @@ type SessionState struct {
 // itself, as it may when a background subagent ends.
 type TurnStart struct {
 	Prompt string `json:"prompt"`
+	// FollowsTurnID is the earlier turn whose work the agent goes on with, if it is known.
+	FollowsTurnID string `json:"followsTurnId,omitempty"`
 }
 
 // Steer is a further message that joined the open turn.
@@ -53,6 +55,8 @@ type TurnComplete struct {
 	Usage    Usage     `json:"usage,omitzero"`
 	// Error says what went wrong, with [ReasonError] and [ReasonBudget].
 	Error *Error `json:"error,omitempty"`
+	// Continues says that the agent's work is not over, and that a [WorkComplete] will end it.
+	Continues bool `json:"continues,omitempty"`
 }
 
 // Refusal is a call that did not run.

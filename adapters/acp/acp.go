@@ -76,6 +76,10 @@ type vendor struct {
 	// exactKinds marks an agent whose kinds can be believed, so that a stray
 	// "command" among a read's arguments does not make it a command.
 	exactKinds bool
+	// hidesServerFailures marks an agent that says nothing when an MCP server does not start.
+	hidesServerFailures bool
+	// readOnlyMode is a mode to use at level read-only, for an agent that would otherwise edit unasked.
+	readOnlyMode string
 	// steers marks an agent that takes a second prompt into the running turn.
 	steers bool
 	// promptInstructions marks one that takes instructions only in a prompt.
@@ -131,6 +135,8 @@ func (v *vendor) exchange(method string) (exchange, bool) {
 		return elicitation, true
 	case methodPermission:
 		return permissionQuestions, true
+	case methodChoice:
+		return choice, true
 	}
 	x, ok := v.exchanges[method]
 	return x, ok

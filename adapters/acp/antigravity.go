@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"strings"
@@ -19,9 +20,10 @@ func Antigravity() adapters.Adapter {
 	return &vendor{
 		title: "Antigravity",
 		agent: api.Agent{
-			Program: "agy",
-			Install: "install the Antigravity CLI, 1.5.4 or later, from https://antigravity.google",
-			SignIn:  "run `agy` once and sign in",
+			Program:  "agy",
+			Install:  "install the Antigravity CLI, 1.5.4 or later, from https://antigravity.google",
+			SignIn:   "run `agy` once and sign in",
+			Retracts: true,
 			Capabilities: api.Capabilities{
 				Questions: true, Resume: true, Model: true, LiveModel: true, Effort: true, LiveEffort: true,
 				Images: true, Instructions: true, MCP: true, Tokens: true,
@@ -51,7 +53,10 @@ func Antigravity() adapters.Adapter {
 }
 
 func describeAntigravity(d *decoder, r *record, call *permission.Call) {
-	if joined, isMCP := strings.CutPrefix(r.name, "mcp_"); isMCP && call.Category != permission.MCP {
+	// This tool has the kind "execute", and names the server and its tool among its arguments.
+	if cmp.Or(r.name, r.firstTitle) == "call_mcp_tool" {
+		describeMCPCall(r, call)
+	} else if joined, isMCP := strings.CutPrefix(r.name, "mcp_"); isMCP && call.Category != permission.MCP {
 		tool, known := d.sessionMCPTool(joined)
 		if !known {
 			server, name, _ := strings.Cut(joined, "_")
@@ -65,4 +70,16 @@ func describeAntigravity(d *decoder, r *record, call *permission.Call) {
 		}
 		call.Category, call.Incomplete = permission.Execute, call.Command == ""
 	}
+}
+
+func describeMCPCall(r *record, call *permission.Call) {
+	for _, input := range []json.RawMessage{r.arguments(), r.input} {
+		server, tool := stringMember(input, "ServerName"), stringMember(input, "ToolName")
+		if server != "" && tool != "" {
+			asMCP(call, mcpTool(server, tool))
+			call.Input = member(input, "Arguments")
+			return
+		}
+	}
+	asUnnamedMCP(call)
 }

@@ -34,10 +34,12 @@ type record struct {
 	// note is the first text that came with the call before it ran.
 	note string
 
-	// reported is set once an update has come, and not only a request, and
-	// running once one has said more than "pending".
+	// reported is set once the agent has sent an update about the call, which a request is not.
+	// Running is set once an update has given a status other than "pending".
 	reported, running bool
-	// shown is what the latest event said, and has no id before the first.
+	// refused says that the hub turned its latest request down.
+	refused bool
+	// shown is the call as the latest event described it. Its id is empty until the first event.
 	shown permission.Call
 	// streamed is the command's output so far.
 	streamed string
@@ -48,11 +50,15 @@ type record struct {
 func (r *record) merge(u *update, asking bool) {
 	r.name = cmp.Or(u.Name, u.Meta.Tool.Name, r.name)
 	r.firstTitle, r.title = cmp.Or(r.firstTitle, u.Title), cmp.Or(u.Title, r.title)
-	if u.Kind != "" && (u.Kind != "other" || r.kind == "") {
-		r.kind = u.Kind
+	// "other" never replaces a kind that says more.
+	if u.Kind == "other" {
+		r.kind = cmp.Or(r.kind, u.Kind)
+	} else {
+		r.kind = cmp.Or(u.Kind, r.kind)
 	}
 	if hasMembers(u.RawInput) {
-		if r.askedLast = asking; asking {
+		r.askedLast = asking
+		if asking {
 			r.askedInput = u.RawInput
 		} else {
 			r.input = u.RawInput
@@ -64,8 +70,9 @@ func (r *record) merge(u *update, asking bool) {
 	var diffs []event.FileDiff
 	for _, c := range u.Content {
 		if c.Type == "diff" {
-			r.written = c.NewText
-			diffs = append(diffs, event.FileDiff{CallID: r.id, Path: c.Path, Diff: common.Diff(c.Path, c.OldText, c.NewText)})
+			before, after := c.texts()
+			r.written = after
+			diffs = append(diffs, event.FileDiff{CallID: r.id, Path: c.Path, Diff: common.Diff(c.Path, before, after)})
 		}
 	}
 	if diffs != nil {
@@ -74,6 +81,15 @@ func (r *record) merge(u *update, asking bool) {
 	if r.note == "" && !u.finished() {
 		r.note = u.text()
 	}
+}
+
+// texts returns a diff's two sides. For a new file, Cursor leaves most of a unified diff's header in them.
+func (c content) texts() (before, after string) {
+	if strings.TrimSpace(c.OldText) == "-- /dev/null" && strings.HasPrefix(c.NewText, "++ ") {
+		_, after, _ = strings.Cut(c.NewText, "\n")
+		return "", after
+	}
+	return c.OldText, c.NewText
 }
 
 // arguments returns the newest that the agent gave.
@@ -100,8 +116,8 @@ func (u *update) text() string {
 type callTable struct {
 	byID  map[string]*record
 	count int
-	// answered is a ring of calls that only ever asked. No update may come to
-	// end those, so the oldest are forgotten.
+	// answered is a ring buffer of the calls that the agent asked about but never reported.
+	// It may never say that they ended, so the oldest are forgotten to bound the table.
 	answered []*record
 	next     int
 }
@@ -143,15 +159,19 @@ func (d *decoder) callUpdate(subagent string, u *update) {
 	if u.CallID == "" {
 		return
 	}
-	// A late word on a call that has ended must not open it again.
-	if d.calls.byID[u.CallID] == nil && u.Type == "tool_call_update" && (!d.turn.open() || u.Kind+u.Title == "") {
+	// A late update about a call that has ended must not open it again.
+	updatesUnknownCall := d.calls.byID[u.CallID] == nil && u.Type == "tool_call_update"
+	couldBeNewCall := d.turn.open() && u.Kind+u.Title != ""
+	if updatesUnknownCall && !couldBeNewCall {
 		return
 	}
 	r := d.calls.get(u.CallID, subagent)
 	if !r.reported {
 		r.reported, r.firstTitle = true, ""
 	}
-	r.running = r.running || u.Status != "" && u.Status != "pending"
+	if u.Status != "" && u.Status != "pending" {
+		r.running = true
+	}
 	r.merge(u, false)
 	call := d.describe(r)
 	if u.finished() {
@@ -200,7 +220,9 @@ func (d *decoder) finish(r *record, call permission.Call, u *update) {
 	if r.streamed != "" {
 		d.stream(r, end.Output)
 	}
-	if u.Status == "completed" {
+	// Cursor reports a refused call as completed, with no result. One that has a result did run, refused or not.
+	skipped := r.refused && len(u.Content) == 0 && len(u.RawOutput) == 0
+	if u.Status == "completed" && !skipped {
 		end.Phase = event.PhaseCompleted
 		d.reportEffects(r, call)
 	} else if sign := d.vendor.ownRefusal; sign != nil && sign().MatchString(clip(end.Output)) {

@@ -24,21 +24,25 @@ func scanChunk(line []byte) (c chunk, ok bool) {
 	if !s.take(`{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"`) {
 		return c, false
 	}
-	if c.session, ok = s.word(); !ok || !s.take(`,"update":{"sessionUpdate":"agent_`) {
+	c.session, ok = s.word()
+	if !ok || !s.take(`,"update":{"sessionUpdate":"agent_`) {
 		return c, false
 	}
-	if c.thought = s.take(`thought_chunk",`); !c.thought && !s.take(`message_chunk",`) {
+	c.thought = s.take(`thought_chunk",`)
+	if !c.thought && !s.take(`message_chunk",`) {
 		return c, false
 	}
 	if s.take(`"messageId":"`) {
-		if c.messageID, ok = s.word(); !ok || !s.take(",") {
+		c.messageID, ok = s.word()
+		if !ok || !s.take(",") {
 			return c, false
 		}
 	}
 	if !s.take(`"content":{"type":"text","text":"`) {
 		return c, false
 	}
-	if c.text, ok = s.text(); !ok || !s.take("}}") {
+	c.text, ok = s.text()
+	if !ok || !s.take("}}") {
 		return c, false
 	}
 	if s.take(`,"_meta":{`) && !s.flatObject() {
@@ -64,7 +68,8 @@ func (s *scanner) plain() ([]byte, bool) {
 	data, i, seen := s.rest, 0, uint64(0)
 	for ; i+8 <= len(data); i += 8 {
 		w := binary.LittleEndian.Uint64(data[i:])
-		// A byte borrows if it is below a space, or zero after the xor.
+		// This tests eight bytes at once. Subtracting from a byte sets its high bit if the byte is a
+		// control character, or if the xor has made it zero because it is a quote or a backslash.
 		if ((w-ones*' ')|((w^ones*'"')-ones)|((w^ones*'\\')-ones))&^w&highs != 0 {
 			break
 		}
@@ -153,7 +158,7 @@ func (s *scanner) scalar() bool {
 	for digits < len(s.rest) && s.rest[digits]-'0' <= 9 {
 		digits++
 	}
-	ok := digits == 1 || digits > 1 && !bytes.HasPrefix(s.rest, []byte("0"))
+	leadingZero := digits > 1 && bytes.HasPrefix(s.rest, []byte("0"))
 	s.rest = s.rest[digits:]
-	return ok
+	return digits > 0 && !leadingZero
 }

@@ -22,14 +22,15 @@ func Cursor() adapters.Adapter {
 	return &vendor{
 		title: "Cursor",
 		agent: api.Agent{
-			Program: "cursor-agent",
-			Install: "follow https://cursor.com/docs/cli/installation",
-			SignIn:  "run `cursor-agent login`, or set CURSOR_API_KEY",
+			Program:  "cursor-agent",
+			Install:  "follow https://cursor.com/docs/cli/installation",
+			SignIn:   "run `cursor-agent login`, or set CURSOR_API_KEY",
+			Retracts: true,
 			Capabilities: api.Capabilities{
-				Questions: true, PlanApproval: true, Resume: true, Model: true, LiveModel: true,
+				GoesOn: true, Questions: true, PlanApproval: true, Resume: true, Model: true, LiveModel: true,
 				Images: true, Instructions: true, MCP: true,
 				Escapes: []string{
-					"Cursor cannot be made to ask about everything: reads and edits may run unasked.",
+					"Cursor cannot be made to ask about everything: reads run unasked, and so do edits at any level but read-only.",
 					"Whatever ~/.cursor/cli-config.json allows runs unasked.",
 				},
 			},
@@ -47,6 +48,7 @@ func Cursor() adapters.Adapter {
 			"cursor/create_plan":  {askCursorPlan, answerCursorPlan},
 		},
 		promptInstructions: true,
+		readOnlyMode:       "ask",
 	}
 }
 

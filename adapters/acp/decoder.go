@@ -38,7 +38,12 @@ type state struct {
 	Todos []todo `json:"todos,omitempty"`
 	// PlanText is what the agent last wrote to its plan file.
 	PlanText string `json:"planText,omitempty"`
-	// Warned marks the kinds of bad line that were reported once already.
+	// Copilot marks GitHub's CLI, whose counts of tokens are the session's. Tokens is the latest such count.
+	Copilot bool        `json:"copilot,omitempty"`
+	Tokens  event.Usage `json:"tokens,omitzero"`
+	// Deferred are warnings from the launch, which wait for the first prompt.
+	Deferred []event.Warning `json:"deferred,omitempty"`
+	// Warned marks the troubles that were reported once already.
 	Warned map[string]bool `json:"warned,omitempty"`
 }
 
@@ -83,7 +88,8 @@ func (d *decoder) Decode(e adapters.Entry, out []adapters.Output) []adapters.Out
 	d.seq, d.out = e.Seq, out
 	switch e.From {
 	case adapters.FromAgent:
-		if c, ok := scanChunk(e.Line); ok && d.turn.open() {
+		// The quick reader drops the times that tell a retry's text from that of the call before it.
+		if c, ok := scanChunk(e.Line); ok && d.turn.open() && d.turn.retriedAt == 0 {
 			d.chunk(c)
 		} else {
 			d.fromAgent(e.Line)
@@ -91,6 +97,8 @@ func (d *decoder) Decode(e adapters.Entry, out []adapters.Output) []adapters.Out
 		d.turn.heard = d.turn.open()
 	case adapters.FromHub:
 		d.fromHub(e.Line)
+	case adapters.FromHook:
+		d.serverEnded(e.Line)
 	}
 	out, d.out = d.out, nil
 	return out
@@ -110,16 +118,26 @@ func (d *decoder) fromAgent(line []byte) {
 	case f.Method == "":
 		d.response(&f)
 	case d.vendor.observe != nil && d.vendor.observe(d, &f):
+	case f.hasID() && d.isChoice(&f):
+		f.Method = methodChoice
+		d.request(&f)
 	case f.hasID():
 		d.request(&f)
 	case f.Method == methodUpdate:
 		d.update(f.Params.SessionID, &f.Params.Update)
 	case f.Method == methodWithdraw:
 		d.withdraw(f.Params.RequestID)
+	case f.Method == methodRetry && f.Params.SessionID == d.Session:
+		d.abandonMessage()
 	}
 }
 
-func (d *decoder) put(o adapters.Output) { d.out = append(d.out, o) }
+func (d *decoder) put(o adapters.Output) {
+	if d.turn.open() {
+		d.turn.progress.Observe(o)
+	}
+	d.out = append(d.out, o)
+}
 
 func (d *decoder) emit(subagent string, body event.Body) {
 	d.put(adapters.Emit{Body: body, SubagentID: subagent})

@@ -32,7 +32,7 @@ func (dr driver) task(run func(*task) error) adapters.Task {
 	seed := task{vendor: dr.d.vendor, config: dr.d.config, session: dr.d.Session, controls: dr.d.Controls}
 	return func(ctx context.Context, conn adapters.Conn) error {
 		t := seed
-		t.ctx, t.conn = ctx, &countingConn{Conn: conn}
+		t.ctx, t.conn = ctx, &watchedConn{Conn: conn, vendor: t.vendor}
 		t.client = rpc.NewClient(t.conn)
 		return t.explain(run(&t))
 	}
@@ -56,10 +56,11 @@ func (dr driver) Prompt(p adapters.Prompt) ([]adapters.Frame, error) {
 	for _, image := range p.Images {
 		blocks = append(blocks, promptBlock{Type: "image", MimeType: image.MediaType, Data: image.Data})
 	}
-	return []adapters.Frame{{Line: rpc.Request(p.ID, methodPrompt, struct {
+	line := rpc.Request(p.ID, methodPrompt, struct {
 		SessionID string        `json:"sessionId"`
 		Prompt    []promptBlock `json:"prompt"`
-	}{d.Session, blocks})}}, nil
+	}{d.Session, blocks})
+	return append(dr.matchLevel(p), adapters.Frame{Line: line}), nil
 }
 
 // instructions returns those that must go with the next prompt.
@@ -109,7 +110,8 @@ func (dr driver) outcome(options []permission.Option, v adapters.Verdict) json.R
 		if i < 0 {
 			continue
 		}
-		explains := !v.Allow && (dr.d.RefusalMessage || dr.d.vendor.agent.Capabilities.RefusalMessage)
+		takesMessage := dr.d.RefusalMessage || dr.d.vendor.agent.Capabilities.RefusalMessage
+		explains := !v.Allow && takesMessage
 		return selected(rpc.Marshal(options[i].ID), explains, cmp.Or(v.Message, "The user refused this call."))
 	}
 	return []byte(cancelledOutcome)
@@ -124,8 +126,8 @@ func selected(optionID []byte, withMessage bool, message string) json.RawMessage
 	return append(result, '}')
 }
 
-// Change holds at once, as the hub applies the policy and the agent takes the
-// rest in mid-session.
+// Change takes effect at once. The hub applies a new policy itself, and an ACP agent
+// accepts a new mode, model or effort in the middle of a session.
 func (dr driver) Change(from, to adapters.Settings) (adapters.Change, error) {
 	if _, err := dr.d.vendor.modeID(dr.d.config, to.Spec.NativeMode); err != nil {
 		return adapters.Change{}, err

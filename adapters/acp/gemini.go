@@ -44,13 +44,14 @@ func Gemini() adapters.Adapter {
 		opened: stampGemini,
 		mode:   onlyModes("Gemini CLI", "default", "plan"),
 		// Commands such as /init and /extensions act with no request.
-		prompt:             func(text string) string { return hideCommand(text, "/$") },
-		describe:           describeGemini,
-		text:               geminiModeUpdate,
-		ownRefusal:         geminiRefusal,
-		silentAsks:         true,
-		exactKinds:         true,
-		promptInstructions: true,
+		prompt:              func(text string) string { return hideCommand(text, "/$") },
+		describe:            describeGemini,
+		text:                geminiModeUpdate,
+		ownRefusal:          geminiRefusal,
+		silentAsks:          true,
+		hidesServerFailures: true,
+		exactKinds:          true,
+		promptInstructions:  true,
 	}
 }
 

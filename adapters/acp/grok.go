@@ -25,6 +25,7 @@ func Grok() adapters.Adapter {
 			Program:  "grok",
 			Install:  "npm install -g @xai-official/grok",
 			SignIn:   "run `grok login`, or set XAI_API_KEY",
+			Retracts: true,
 			Verified: "1.0.41",
 			Capabilities: api.Capabilities{
 				RefusalMessage: true, GoesOn: true, Questions: true, PlanApproval: true, Resume: true, Fork: true,

@@ -109,6 +109,7 @@ type grokNotice struct {
 }
 
 func observeGrok(d *decoder, f *frame) bool {
+	d.watchGrokMishaps(f)
 	if !d.Prompted || f.hasID() || f.Params.SessionID != d.Session {
 		return false
 	}

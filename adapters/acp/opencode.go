@@ -30,6 +30,7 @@ func OpenCode() adapters.Adapter {
 			Program:  "opencode",
 			Install:  "npm install -g opencode-ai",
 			SignIn:   "run `opencode auth login`",
+			Retracts: true,
 			Verified: "1.18.33",
 			Capabilities: api.Capabilities{
 				GoesOn: true, Resume: true, Fork: true, Model: true, LiveModel: true, Effort: true, LiveEffort: true,
@@ -60,6 +61,8 @@ func OpenCode() adapters.Adapter {
 		ownRefusal: openCodeRefusal,
 		exactKinds: true,
 		steers:     true,
+
+		hidesServerFailures: true,
 	}
 }
 

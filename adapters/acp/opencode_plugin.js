@@ -8,7 +8,28 @@ const noProgram = new Set(
    case coproc for function if select time until while`.split(/\s+/),
 )
 
+// The sessions whose model call has failed, and is about to be made again.
+const retrying = new Set()
+
 export default async () => ({
+  /** @param {{event: {type: string, properties: {sessionID?: string, status?: {type: string}}}}} input */
+  event: async ({ event }) => {
+    const { sessionID, status } = event.properties ?? {}
+    if (event.type !== "session.status") return
+    if (status?.type === "retry") retrying.add(sessionID)
+    if (status?.type === "idle") retrying.delete(sessionID)
+  },
+
+  /**
+   * Marks where a retry begins. OpenCode adds its text to that of the failed call, and says nothing.
+   * @param {{sessionID: string}} call
+   */
+  "chat.params": async ({ sessionID }) => {
+    if (!retrying.delete(sessionID)) return
+    const notice = { jsonrpc: "2.0", method: "_supermux/retry", params: { sessionId: sessionID } }
+    process.stdout.write(JSON.stringify(notice) + "\n")
+  },
+
   /**
    * @param {{tool: string}} call
    * @param {{args: {command?: string}}} input

@@ -153,6 +153,9 @@ func (d *decoder) answered(id, result []byte) {
 	if !allowed && d.turn.open() {
 		d.turn.refused = true
 	}
+	if open.record != nil && len(open.Options) > 0 {
+		open.record.refused = !allowed
+	}
 	switch r := open.record; {
 	case r == nil || d.calls.byID[r.id] != r:
 	case d.vendor.silentAsks:

@@ -49,7 +49,12 @@ func (c *controls) learn(r sessionResult) {
 		}
 	}
 	for _, o := range r.Options {
-		if target := c.named(cmp.Or(o.Category, o.ID)); target != nil && (target.Option == "" || target.Option == o.ID) {
+		target := c.named(cmp.Or(o.Category, o.ID))
+		if target == nil {
+			continue
+		}
+		// Of several options in one category, the first is ours.
+		if target.Option == "" || target.Option == o.ID {
 			target.Option, target.Values = o.ID, o.values()
 			target.set(o.Current)
 		}
@@ -100,6 +105,7 @@ func (d *decoder) fromHub(line []byte) {
 		d.answered(id, result)
 	case methodPrompt:
 		d.prompted(id)
+		d.turn.owesAnswer = d.turn.owesAnswer || !isSlashCommand(params)
 	case methodBegan:
 		d.put(adapters.Conversation{ID: d.Session + beganMark + string(member(params, "at"))})
 	case methodCancel:
@@ -124,13 +130,18 @@ func (d *decoder) response(f *frame) {
 	}
 	call, ours := d.Sent[string(f.ID)]
 	delete(d.Sent, string(f.ID))
-	if !ours || f.Error != nil {
+	if !ours {
+		return
+	}
+	if f.Error != nil {
+		d.modeRefused(call, *f.Error)
 		return
 	}
 	switch call.Method {
 	case methodInitialize:
 		r := parse[initializeResult](f.Result)
 		d.Images, d.RefusalMessage = r.Capabilities.Prompt.Image, r.Meta.RefusalMessage
+		d.recognise(r.Info.Name)
 	case methodNew, methodLoad, methodResume, methodFork:
 		r := parse[sessionResult](f.Result)
 		d.Controls.learn(r)

@@ -5,13 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"maps"
-	"slices"
 
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/adapters/internal/rpc"
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/internal/acpwire"
+	"github.com/supermux-go/supermux/internal/lazy"
 )
 
 // task is one run of an [adapters.Task], with its own copy of what it needs.
@@ -23,20 +22,28 @@ type task struct {
 	agent    initializeResult
 
 	ctx    context.Context
-	conn   *countingConn
+	conn   *watchedConn
 	client *rpc.Client
 }
 
-// countingConn counts the session updates that pass.
-type countingConn struct {
+// watchedConn counts the session updates that pass, and fails when the agent waits for a person to sign in.
+type watchedConn struct {
 	adapters.Conn
+	vendor  *vendor
 	updates int
 }
 
-func (c *countingConn) Receive(ctx context.Context) ([]byte, error) {
+// signInPrompt matches what Gemini CLI prints, outside the protocol, when its Google login has no valid token.
+var signInPrompt = lazy.Regexp(`(?i)visit the following URL to authorize|authentication page in your browser`)
+
+func (c *watchedConn) Receive(ctx context.Context) ([]byte, error) {
 	line, err := c.Conn.Receive(ctx)
 	if bytes.Contains(line, []byte(`"sessionUpdate"`)) {
 		c.updates++
+	}
+	if !bytes.HasPrefix(line, []byte("{")) && signInPrompt().Match(line) {
+		signedOut := failure{Code: codeAuthRequired, Message: "it waits for a login in a browser"}
+		return nil, api.Errorf(api.ErrAgentFailed, "%s", c.vendor.explain(signedOut))
 	}
 	return line, err
 }
@@ -65,10 +72,12 @@ func failureOf(e *rpc.Error) failure {
 const initializeParams = `{"protocolVersion":1,"clientCapabilities":{"elicitation":{"form":{}}},` +
 	`"clientInfo":{"name":"supermux","version":"1"}}`
 
-func (t *task) handshake() (err error) {
-	if t.agent, err = call[initializeResult](t, methodInitialize, json.RawMessage(initializeParams)); err != nil {
+func (t *task) handshake() error {
+	agent, err := call[initializeResult](t, methodInitialize, json.RawMessage(initializeParams))
+	if err != nil {
 		return err
 	}
+	t.agent = agent
 	if t.agent.Version != 1 {
 		return api.Errorf(api.ErrAgentFailed, "%s speaks version %d of ACP; use a release of it that speaks version 1",
 			t.vendor.title, t.agent.Version)
@@ -100,7 +109,9 @@ func (t *task) begin() (err error) {
 	case t.config.Fork && t.vendor.fork == nil:
 		return api.Errorf(api.ErrUnsupportedOperation, "%s cannot fork a conversation", t.vendor.title)
 	case t.config.Fork:
-		if id, err = t.vendor.fork(t, id); err != nil || id == t.session {
+		id, err = t.vendor.fork(t, id)
+		// Some agents open the copy as they make it.
+		if err != nil || id == t.session {
 			return err
 		}
 	}
@@ -122,22 +133,16 @@ func (t *task) begin() (err error) {
 
 // open makes, loads, resumes or forks a session.
 func (t *task) open(method, id string) error {
+	servers, err := t.servers()
+	if err != nil {
+		return err
+	}
 	params := struct {
 		SessionID string              `json:"sessionId,omitempty"`
 		Dir       string              `json:"cwd"`
 		Servers   []acpwire.MCPServer `json:"mcpServers"`
 		Meta      json.RawMessage     `json:"_meta,omitempty"`
-	}{SessionID: id, Dir: t.config.Dir, Servers: []acpwire.MCPServer{}}
-	for _, s := range t.config.MCPServers {
-		if len(s.Command) == 0 {
-			return api.Errorf(api.ErrInvalidInput, "the MCP server %q needs a command", s.Name)
-		}
-		server := acpwire.MCPServer{Name: s.Name, Command: s.Command[0], Args: s.Command[1:], Env: []acpwire.Variable{}}
-		for _, name := range slices.Sorted(maps.Keys(s.Env)) {
-			server.Env = append(server.Env, acpwire.Variable{Name: name, Value: s.Env[name]})
-		}
-		params.Servers = append(params.Servers, server)
-	}
+	}{SessionID: id, Dir: t.config.Dir, Servers: servers}
 	if t.vendor.sessionMeta != nil {
 		params.Meta = t.vendor.sessionMeta(t.config)
 	}

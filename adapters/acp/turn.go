@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/supermux-go/supermux/adapters"
+	"github.com/supermux-go/supermux/adapters/internal/common"
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/event"
 )
@@ -22,10 +23,20 @@ type turn struct {
 	unprompted bool
 	// cancelled and refused are what the hub did during the turn.
 	cancelled, refused bool
+	// unsafe says that the decoder cancelled the turn itself, because of its failure.
+	unsafe bool
 	// heard says that the agent has written a line since the turn began.
 	heard   bool
 	usage   event.Usage
 	failure *event.Error
+
+	// owesAnswer is false for a slash command and for a turn that the agent began, which may say nothing.
+	owesAnswer bool
+	progress   common.Progress
+	// tail is the end of the latest message's text.
+	tail []byte
+	// retriedAt is when Grok gave up on a model call, until the next call begins.
+	retriedAt int64
 }
 
 func (t *turn) open() bool { return len(t.prompts) > 0 || t.unprompted }
@@ -98,6 +109,10 @@ func (d *decoder) prompted(id []byte) {
 	}
 	d.Prompted, d.NewModel, d.turn.unprompted = true, false, false
 	d.turn.prompts = append(d.turn.prompts, string(id))
+	for _, warning := range d.Deferred {
+		d.emit("", warning)
+	}
+	d.Deferred = nil
 }
 
 // promptReturned reports whether f answers a prompt.
@@ -110,9 +125,9 @@ func (d *decoder) promptReturned(f *frame) bool {
 	r := parse[promptResult](f.Result)
 	d.LastPrompt = cmp.Or(r.Meta.PromptID, d.LastPrompt)
 	if u, ok := r.tokens(); ok {
-		d.reportTokens(u)
+		d.reportTokens(d.turnsShare(u))
 	}
-	if f.Error != nil {
+	if f.Error != nil && !d.turn.unsafe {
 		d.turn.failure = &event.Error{Code: string(api.ErrAgentFailed), Message: d.vendor.explain(*f.Error)}
 	}
 	if !d.turn.open() {
@@ -121,8 +136,8 @@ func (d *decoder) promptReturned(f *frame) bool {
 	return true
 }
 
-// unread takes the error for a line that the agent could not read. As its first
-// word after a prompt it is about that prompt, which will get no other answer.
+// unread takes the error for a line that the agent could not read, which has no id. If it is the
+// agent's first line after a prompt, it must be about that prompt, which will get no other answer.
 func (d *decoder) unread(f *frame) {
 	if len(d.turn.prompts) == 1 && !d.turn.heard {
 		f.ID = []byte(d.turn.prompts[0])
@@ -134,9 +149,28 @@ func (d *decoder) unread(f *frame) {
 
 // reportTokens takes the turn's counts so far.
 func (d *decoder) reportTokens(u event.Usage) {
-	if u.CostUSD = d.turn.usage.CostUSD; u != d.turn.usage && u.Tokens() >= d.turn.usage.Tokens() {
+	u.CostUSD = d.turn.usage.CostUSD
+	if u != d.turn.usage && u.Tokens() >= d.turn.usage.Tokens() {
 		d.turn.usage = u
 		d.emit("", u)
+	}
+}
+
+// turnsShare returns the turn's part of the counts that came with a prompt's result.
+func (d *decoder) turnsShare(u event.Usage) event.Usage {
+	if !d.Copilot {
+		return u
+	}
+	before := d.Tokens
+	d.Tokens = u
+	if u.InputTokens < before.InputTokens || u.OutputTokens < before.OutputTokens {
+		return u // It has begun to count afresh.
+	}
+	return event.Usage{
+		InputTokens:     u.InputTokens - before.InputTokens,
+		OutputTokens:    u.OutputTokens - before.OutputTokens,
+		CachedTokens:    max(u.CachedTokens-before.CachedTokens, 0),
+		ReasoningTokens: max(u.ReasoningTokens-before.ReasoningTokens, 0),
 	}
 }
 
@@ -162,13 +196,19 @@ var earlyStops = map[string]string{
 func (d *decoder) endTurn(stopReason string) {
 	d.abandonCalls()
 	t, end := d.turn, adapters.TurnEnded{Reason: event.ReasonOK}
+	// Some agents end a turn as cancelled when a call is refused, which is no interrupt.
+	cancelledByAgent := stopReason == "cancelled" && !t.refused
 	switch why, early := earlyStops[stopReason]; {
-	case t.cancelled, stopReason == "cancelled" && !t.refused:
+	case t.failure != nil && t.unsafe:
+		end = common.Failed(*t.failure)
+	case t.cancelled, cancelledByAgent:
 		end.Reason = event.ReasonInterrupted
 	case t.failure != nil:
-		end = adapters.TurnEnded{Reason: event.ReasonError, Error: t.failure}
+		end = common.Failed(*t.failure)
 	case early:
-		end = adapters.TurnEnded{Reason: event.ReasonError, Error: &event.Error{Code: stopReason, Message: why}}
+		end = common.Failed(event.Error{Code: stopReason, Message: why})
+	default:
+		end = d.checkSuccess()
 	}
 	d.turn, d.message = turn{}, message{}
 	d.put(end)

@@ -42,7 +42,10 @@ func (d *decoder) update(session string, u *update) {
 }
 
 func (d *decoder) chunk(c chunk) {
-	if c.text == "" || d.vendor.text != nil && d.vendor.text(d, c.text) {
+	if c.text == "" {
+		return
+	}
+	if d.vendor.text != nil && d.vendor.text(d, c.text) {
 		return
 	}
 	m := &d.message
@@ -50,12 +53,22 @@ func (d *decoder) chunk(c chunk) {
 		d.Messages++
 		id := "m" + strconv.Itoa(d.Messages) + "-" + shortNonce(d.config.Nonce)
 		*m = message{id, string(c.session), string(c.messageID), c.thought}
+		d.turn.tail = d.turn.tail[:0]
 	}
 	if c.thought {
 		d.emit(d.subagent(m.session), event.ReasoningDelta{MessageID: m.id, Text: c.text})
-	} else {
-		d.emit(d.subagent(m.session), event.AssistantDelta{MessageID: m.id, Text: c.text})
+		return
 	}
+	d.turn.keepTail(c.text)
+	d.emit(d.subagent(m.session), event.AssistantDelta{MessageID: m.id, Text: c.text})
+}
+
+// abandonMessage takes the text that is streaming out of the answer.
+func (d *decoder) abandonMessage() {
+	if m := d.message; m.id != "" && !m.thought {
+		d.emit(d.subagent(m.session), event.MessageAbandoned{MessageID: m.id})
+	}
+	d.message = message{}
 }
 
 func shortNonce(nonce string) string { return nonce[:min(len(nonce), 8)] }

@@ -25,6 +25,8 @@ const (
 	methodPermission = "session/request_permission"
 	methodElicit     = "elicitation/create"
 	methodWithdraw   = "$/cancel_request"
+	// methodRetry comes from our plugin in OpenCode, as a model call that failed is made again.
+	methodRetry = "_supermux/retry"
 
 	codeAuthRequired     = -32000
 	codeRequestCancelled = -32800
@@ -44,6 +46,9 @@ type frame struct {
 		RequestID json.RawMessage  `json:"requestId"`
 		Meta      struct {
 			PromptID string `json:"promptId"`
+			// Sent and CallBegan are when Grok wrote this line and began its model call, in Unix milliseconds.
+			Sent      int64 `json:"agentTimestampMs"`
+			CallBegan int64 `json:"streamStartMs"`
 		} `json:"_meta"`
 	} `json:"params"`
 	Result json.RawMessage `json:"result"`
@@ -139,6 +144,9 @@ type initializeResult struct {
 			Resume *struct{} `json:"resume"`
 		} `json:"sessionCapabilities"`
 	} `json:"agentCapabilities"`
+	Info struct {
+		Name string `json:"name"`
+	} `json:"agentInfo"`
 	Meta struct {
 		RefusalMessage bool `json:"refusalMessage"`
 	} `json:"_meta"`

@@ -33,7 +33,8 @@ type turn struct {
 	// latest is the index of the last step, to name what has no step of its own.
 	latest int
 	// calls are those that still run, and those that may have been denied.
-	calls []*call
+	calls    []*call
+	progress common.Progress
 }
 
 type call struct {
@@ -43,6 +44,8 @@ type call struct {
 	// closed says that its last phase was reported.
 	closed bool
 }
+
+func (c *call) over() bool { return c.silent || c.closed }
 
 type decoder struct {
 	config adapters.Config
@@ -82,12 +85,17 @@ func (d *decoder) Decode(e adapters.Entry, out []adapters.Output) []adapters.Out
 	return out
 }
 
-func (d *decoder) emit(body event.Body) { d.out = append(d.out, adapters.Emit{Body: body}) }
+func (d *decoder) emit(body event.Body) {
+	o := adapters.Emit{Body: body}
+	d.turn.progress.Observe(o)
+	d.out = append(d.out, o)
+}
 
 func (d *decoder) started(f frame) {
 	// Another id fails the handshake, and must not replace the session's own.
-	if id := f.ConversationID; id != "" && (d.config.Resume == "" || id == d.config.Resume) {
-		d.out = append(d.out, adapters.Conversation{ID: id})
+	expected := d.config.Resume == "" || f.ConversationID == d.config.Resume
+	if f.ConversationID != "" && expected {
+		d.out = append(d.out, adapters.Conversation{ID: f.ConversationID})
 	}
 	if f.Init.PermissionMode == "always-proceed" && d.config.Spec.Mode != "bypass" {
 		d.emit(event.Warning{Code: "mode_overridden", Message: fmt.Sprintf(
@@ -121,7 +129,7 @@ func (d *decoder) tool(s step) {
 	t := &d.turn
 	i := slices.IndexFunc(t.calls, func(c *call) bool { return c.CallID == stepID(s.Index) })
 	if i < 0 {
-		if len(t.calls) >= maxSuspects && (t.calls[0].silent || t.calls[0].closed) {
+		if len(t.calls) >= maxSuspects && t.calls[0].over() {
 			d.close(t.calls[0], event.PhaseCompleted, "")
 			t.calls = t.calls[1:]
 		}
@@ -172,8 +180,8 @@ func (d *decoder) finish(r result) {
 	d.LastError, d.turn = cmp.Or(r.Error, d.LastError), turn{}
 }
 
-// refuse reports a denial. It names no call, so it is laid to the latest one of
-// its category that gave no output.
+// refuse reports a denial. A denial names an action but no call, so the latest call
+// of that kind that gave no output is taken to be the one.
 func (d *decoder) refuse(denied denial, index int) {
 	reason := fmt.Sprintf("Antigravity cannot ask, and its mode %s does not allow this", d.config.Spec.Mode)
 	refused := permission.Call{
@@ -181,7 +189,7 @@ func (d *decoder) refuse(denied denial, index int) {
 		Category: categoryOf(denied.Action), Title: cmp.Or(denied.Name, denied.Action), Incomplete: true,
 	}
 	for i, c := range slices.Backward(d.turn.calls) {
-		if c.Category == refused.Category {
+		if c.coveredBy(refused.Category) {
 			refused = c.Call
 			d.close(c, event.PhaseFailed, reason)
 			d.turn.calls = slices.Delete(d.turn.calls, i, i+1)
@@ -192,14 +200,22 @@ func (d *decoder) refuse(denied denial, index int) {
 }
 
 func (d *decoder) outcome(r result) adapters.TurnEnded {
+	repeatsOldError := d.config.Resume != "" && r.Error != "" && r.Error == d.LastError && r.FinishedReason == ""
 	switch {
+	case r.Status == "SUCCESS" && len(r.Denied) == 0 && d.turn.progress.Empty():
+		return common.Failed(common.EmptyReply("Antigravity"))
 	case r.Status == "SUCCESS":
+		// A denial ends the turn, which explains the silence.
+		if len(r.Denied) == 0 && d.turn.progress.Unanswered() {
+			d.emit(common.NoAnswer("Antigravity"))
+		}
 		return adapters.TurnEnded{Reason: event.ReasonOK}
-	case d.config.Resume != "" && d.turn.replied && r.Error != "" && r.Error == d.LastError && r.FinishedReason == "":
-		d.emit(event.Warning{Code: "stale_error", Message: "Antigravity replied, then repeated an earlier turn's error: " + string(r.Error)})
+	case d.turn.replied && repeatsOldError:
+		message := "Antigravity replied, then repeated an earlier turn's error: " + string(r.Error)
+		d.emit(event.Warning{Code: "stale_error", Message: message})
 		return adapters.TurnEnded{Reason: event.ReasonOK}
 	case r.Status == "INTERRUPTED" || r.FinishedReason == "interrupted" || r.Error == "interrupted":
 		return adapters.TurnEnded{Reason: event.ReasonInterrupted}
 	}
-	return adapters.TurnEnded{Reason: event.ReasonError, Error: &event.Error{Code: string(api.ErrAgentFailed), Message: r.failure()}}
+	return common.Failed(event.Error{Code: string(api.ErrAgentFailed), Message: r.failure()})
 }

@@ -17,7 +17,10 @@ var categories = map[string]permission.Category{
 	"view_file": permission.Read, "read_file": permission.Read,
 	"write_to_file": permission.Edit, "write_file": permission.Edit,
 	"replace_file_content": permission.Edit, "edit_file": permission.Edit,
-	"read_url_content": permission.Fetch, "read_url": permission.Fetch, "search_web": permission.Fetch,
+	"multi_replace_file_content": permission.Edit, "sed_file": permission.Edit, "notebook_edit": permission.Edit,
+	"list_dir": permission.Search, "grep_search": permission.Search, "find_by_name": permission.Search,
+	"send_command_input": permission.Execute,
+	"read_url_content":   permission.Fetch, "read_url": permission.Fetch, "search_web": permission.Fetch,
 	"call_mcp_tool": permission.MCP, "mcp": permission.MCP,
 	"ask_question": permission.Think,
 }
@@ -29,21 +32,30 @@ func categoryOf(name string) permission.Category {
 	return cmp.Or(categories[name], permission.Other)
 }
 
+// coveredBy reports whether a denial of that category can be about the call. Antigravity
+// has no action for searching, which needs leave to read.
+func (c *call) coveredBy(denied permission.Category) bool {
+	searchNeedsRead := c.Category == permission.Search && denied == permission.Read
+	return c.Category == denied || searchNeedsRead
+}
+
 // stepID names a message or a call. Steps are counted across turns and resumes.
 func stepID(index int) string { return "step-" + strconv.Itoa(index) }
 
 func describe(s step) permission.Call {
 	var in struct {
-		CommandLine, Cwd               string
-		Path, AbsolutePath, TargetFile string
-		URL                            string
-		ServerName, ToolName           string
-		Arguments                      json.RawMessage
+		CommandLine, Cwd                           string
+		Path, AbsolutePath, TargetFile             string
+		DirectoryPath, SearchPath, SearchDirectory string
+		URL                                        string
+		ServerName, ToolName                       string
+		Arguments                                  json.RawMessage
 	}
 	_ = json.Unmarshal(s.Tool.Parameters, &in) // the call is reported with what is known
 	name := cmp.Or(s.ToolName, s.Tool.Name)
 	c := permission.Call{CallID: stepID(s.Index), Tool: name, Category: categoryOf(name), Title: name, Input: s.Tool.Parameters}
-	if path := cmp.Or(in.Path, in.AbsolutePath, in.TargetFile); path != "" && c.Category != permission.MCP {
+	path := cmp.Or(in.Path, in.AbsolutePath, in.TargetFile, in.DirectoryPath, in.SearchPath, in.SearchDirectory)
+	if path != "" && c.Category != permission.MCP {
 		c.Title, c.Paths = name+" "+path, []string{path}
 	}
 	switch {

@@ -48,11 +48,11 @@ type tokens struct {
 }
 
 func (t tokens) usage() event.Usage {
-	// Whether input counts the cache is not documented; when it is smaller, it cannot.
-	if t.CacheRead > t.Input {
-		t.Input += t.CacheRead
+	// Antigravity's count of input leaves out the cache: recorded turns have more cached tokens than input.
+	return event.Usage{
+		InputTokens: t.Input + t.CacheRead, OutputTokens: t.Output,
+		CachedTokens: t.CacheRead, ReasoningTokens: t.Thinking,
 	}
-	return event.Usage{InputTokens: t.Input, OutputTokens: t.Output, CachedTokens: t.CacheRead, ReasoningTokens: t.Thinking}
 }
 
 type result struct {

@@ -20,8 +20,8 @@ type openCall struct {
 	denied, hubRefused bool
 }
 
-// started reports a call from the model's message. A request alone does not: the
-// agents of a workflow ask, but the CLI shows neither their calls nor the results.
+// started reports a call that the model's message holds. A permission request alone starts no call,
+// because the agents of a workflow make requests whose calls and results the CLI never shows.
 func (d *decoder) started(use block, subagent string) {
 	if d.calls[use.ID] == nil {
 		d.track(use.ID, use.Name, use.Input, "", subagent)
@@ -59,6 +59,9 @@ func (d *decoder) toolResults(f *frame) {
 		} else {
 			d.reportDiff(call, details)
 			d.reportTodos(call, details)
+			if call.Tool == "ScheduleWakeup" && d.turn.open {
+				d.scheduled(details)
+			}
 		}
 		if call.Tool == "Bash" {
 			done.ExitCode = exitCode(b, details)

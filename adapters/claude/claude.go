@@ -29,6 +29,7 @@ func (adapter) Describe() api.Agent {
 		Program:  program,
 		Install:  "npm install -g @anthropic-ai/claude-code",
 		SignIn:   signIn,
+		Retracts: true,
 		Verified: "2.1.328",
 		Capabilities: api.Capabilities{
 			Asks: true, Veto: true, RefusalMessage: true, GoesOn: true,

@@ -3,7 +3,6 @@ package claude
 import (
 	"cmp"
 	"encoding/json"
-	"maps"
 	"path/filepath"
 	"strconv"
 
@@ -22,8 +21,14 @@ type memory struct {
 	PlansDir string  `json:"plansDir,omitempty"`
 	Cost     float64 `json:"cost,omitempty"`
 	Todos    []todo  `json:"todos,omitempty"`
-	// Saved says that the CLI has stored the conversation. Blank says that it
-	// has not although a turn is over, as each prompt was interrupted in its queue.
+	// FailedServers are the MCP servers whose failure has been reported in this launch.
+	FailedServers []string `json:"failedServers,omitempty"`
+	// ReportsState says that the CLI tells when it goes idle. One that an earlier release launched does not.
+	ReportsState bool `json:"reportsState,omitempty"`
+	// Counted is usage that the hub has counted already, and that the next result will repeat.
+	Counted event.Usage `json:"counted,omitzero"`
+	// Saved says that the CLI has stored the conversation. Blank says that it has not,
+	// although a turn is over. That happens when every prompt was interrupted while still queued.
 	Saved bool `json:"saved,omitempty"`
 	Blank bool `json:"blank,omitempty"`
 }
@@ -41,14 +46,10 @@ type decoder struct {
 	asks  map[string]openAsk
 	calls map[string]*openCall
 	tasks map[string]task
+	// background is the work that turns have left going.
+	background background
 	// out collects the outputs of the entry being decoded.
 	out []adapters.Output
-}
-
-// task is a subagent, or a command in the background.
-type task struct {
-	callID, title        string
-	subagent, background bool
 }
 
 func newDecoder(c adapters.Config, state json.RawMessage) *decoder {
@@ -66,7 +67,8 @@ func newDecoder(c adapters.Config, state json.RawMessage) *decoder {
 }
 
 func (d *decoder) Checkpoint() (json.RawMessage, bool) {
-	return common.JSON(d.memory), !d.turn.open && len(d.asks)+len(d.calls)+len(d.tasks) == 0
+	busy := d.turn.open || d.background.awaited || len(d.asks)+len(d.calls)+len(d.tasks) > 0
+	return common.JSON(d.memory), !busy
 }
 
 func (d *decoder) Decode(e adapters.Entry, out []adapters.Output) []adapters.Output {
@@ -85,7 +87,14 @@ func (d *decoder) Decode(e adapters.Entry, out []adapters.Output) []adapters.Out
 	return out
 }
 
-func (d *decoder) put(o adapters.Output) { d.out = append(d.out, o) }
+func (d *decoder) put(o adapters.Output) {
+	if d.turn.open {
+		d.turn.progress.Observe(o)
+	}
+	d.out = append(d.out, o)
+}
+
+func (d *decoder) warn(code, message string) { d.emit("", event.Warning{Code: code, Message: message}) }
 
 func (d *decoder) emit(subagent string, body event.Body) {
 	d.put(adapters.Emit{Body: body, SubagentID: subagent})
@@ -94,12 +103,14 @@ func (d *decoder) emit(subagent string, body event.Body) {
 func (d *decoder) fromHub(f *frame) {
 	switch {
 	case f.Type == "user":
-		d.turn.open = true
+		d.turn.open, d.turn.prompted = true, true
 		d.turn.prompts = append(d.turn.prompts, f.UUID)
 	case f.Type == controlResponse && f.Response != nil:
 		d.answered(f.Response)
 	case f.Type == controlRequest && f.Request != nil && f.Request.Subtype == "initialize":
 		d.InitializeID = string(f.RequestID)
+	case f.Type == controlRequest && f.Request != nil && f.Request.Subtype == "interrupt":
+		d.interrupted()
 	}
 }
 
@@ -117,6 +128,8 @@ func (d *decoder) fromAgent(seq uint64, f *frame) {
 		d.result(f)
 	case "command_lifecycle":
 		d.lifecycle(f)
+	case "conversation_reset":
+		d.warn("conversation_reset", "Claude Code began a new conversation, and has forgotten the earlier turns")
 	case controlRequest:
 		d.request(seq, f)
 	case "control_cancel_request":
@@ -133,6 +146,7 @@ func (d *decoder) initialized(r *response) {
 	d.InitializeID = ""
 	d.setConversation(cmp.Or(d.Conversation, conversationID(d.config)))
 	d.setMode(r.Body.Mode)
+	d.checkAccount(r.Body.Account)
 	// The reply names the CLI's home only through this folder in it.
 	if filepath.IsAbs(r.Body.StylesDir) {
 		d.PlansDir = filepath.Join(filepath.Dir(r.Body.StylesDir), "plans")
@@ -156,7 +170,7 @@ func (d *decoder) setMode(mode string) {
 	d.Mode = mode
 	spec := permission.Claude{PermissionMode: mode}.Spec()
 	if spec.Validate() != nil {
-		d.emit("", event.Warning{Code: "unknown_mode", Message: "Claude Code switched to the unknown mode " + strconv.Quote(mode)})
+		d.warn("unknown_mode", "Claude Code switched to the unknown mode "+strconv.Quote(mode))
 		return
 	}
 	d.put(adapters.SpecChanged{Spec: spec})
@@ -168,8 +182,11 @@ func (d *decoder) system(seq uint64, f *frame) {
 		d.setConversation(f.SessionID)
 		d.setMode(f.PermissionMode)
 		d.began()
+		d.checkServers(f.Servers)
 	case "status":
 		d.setMode(f.PermissionMode)
+	case "session_state_changed":
+		d.stateChanged(f.State)
 	case "api_retry":
 		d.retrying(seq, f)
 	case "permission_denied":
@@ -177,100 +194,15 @@ func (d *decoder) system(seq uint64, f *frame) {
 			call.denied = true
 		}
 	case "task_started":
-		// A workflow is always in the background, and stands for the agents that it runs.
-		workflow := f.TaskType == "local_workflow"
-		t := task{f.ToolUseID, f.Description, workflow || f.TaskType == "local_agent", workflow || f.Backgrounded}
-		d.tasks[f.TaskID] = t
-		d.reportTask(f.TaskID, t, event.PhaseStarted)
+		d.taskStarted(f)
 	case "task_updated":
-		if t, ok := d.tasks[f.TaskID]; ok && f.Patch.Backgrounded {
-			t.background = true
-			d.tasks[f.TaskID] = t
-		}
-		if status := f.Patch.Status; status == "completed" || status == "failed" || status == "killed" {
-			d.taskEnded(f.TaskID, status)
-		}
+		d.taskUpdated(f)
 	case "task_notification":
 		d.taskEnded(f.TaskID, f.Status)
+	default:
+		d.notice(f)
 	}
 }
 
-func (d *decoder) taskEnded(id, status string) {
-	t, ok := d.tasks[id]
-	if !ok {
-		return
-	}
-	delete(d.tasks, id)
-	d.forgetCalls(id)
-	phase := event.PhaseFailed
-	if status == "completed" {
-		phase = event.PhaseCompleted
-	}
-	d.reportTask(id, t, phase)
-}
-
-func (d *decoder) reportTask(id string, t task, phase event.Phase) {
-	if t.subagent {
-		d.emit(id, event.Subagent{SubagentID: id, Phase: phase, CallID: t.callID, Title: t.title})
-	}
-}
-
-// forgetCalls drops the calls that an agent left without a result.
-func (d *decoder) forgetCalls(subagent string) {
-	idle := !d.turn.open && len(d.tasks) == 0
-	maps.DeleteFunc(d.calls, func(_ string, c *openCall) bool { return idle || c.subagent == subagent })
-}
-
+// subagent returns the id of the subagent that a frame comes from, or "" for the agent itself.
 func (f *frame) subagent() string { return cmp.Or(f.AgentID, f.ParentID) }
-
-func (d *decoder) streamed(f *frame) {
-	// A subagent's text is taken from its whole messages.
-	if f.subagent() != "" || !d.turn.open {
-		return
-	}
-	t := &d.turn
-	switch e := &f.Event; e.Type {
-	case "message_start":
-		t.message, t.textID, t.reasoningID = e.Message.ID, "", ""
-		t.meter.count("", e.Message.ID, e.Message.Usage)
-	case "message_delta":
-		t.meter.count("", t.message, e.Usage)
-		d.reportUsage()
-	case "content_block_delta":
-		id := t.message + "-" + strconv.Itoa(e.Index)
-		if e.Delta.Text != "" {
-			t.textID = id
-			d.emit("", event.AssistantDelta{MessageID: id, Text: e.Delta.Text})
-		} else if e.Delta.Thinking != "" {
-			t.reasoningID = id
-			d.emit("", event.ReasoningDelta{MessageID: id, Text: e.Delta.Thinking})
-		}
-	}
-}
-
-func (d *decoder) assistant(f *frame) {
-	subagent := f.subagent()
-	// The CLI words a failure as a message; the result repeats it as an error.
-	if f.Error != "" && subagent == "" && d.turn.open {
-		d.turn.errorKind = f.Error
-		return
-	}
-	textID, reasoningID := f.UUID, f.UUID+"-reasoning"
-	if f.Message.ID == d.turn.message {
-		textID, reasoningID = cmp.Or(d.turn.textID, textID), cmp.Or(d.turn.reasoningID, reasoningID)
-	}
-	for _, b := range f.Message.Content {
-		switch {
-		case b.Type == "text" && b.Text != "":
-			d.emit(subagent, event.AssistantMessage{MessageID: textID, Text: b.Text})
-		case b.Type == "thinking" && b.Thinking != "":
-			d.emit(subagent, event.Reasoning{MessageID: reasoningID, Text: b.Thinking})
-		case b.Type == "tool_use":
-			d.started(b, subagent)
-		}
-	}
-	if subagent != "" && d.turn.open {
-		d.turn.meter.count(subagent, f.Message.ID, f.Message.Usage)
-		d.reportUsage()
-	}
-}

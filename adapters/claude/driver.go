@@ -84,8 +84,10 @@ func (d driver) Handshake() adapters.Task {
 		if r.Subtype != "success" {
 			return api.Errorf(api.ErrAgentFailed, "Claude Code did not start: %s", r.Error)
 		}
-		// A portable spec has its ask rule to fall back on; a native one has nothing.
-		if d.config.Veto && !portable(d.config.Spec) && (!r.Body.HooksOn || !r.Body.FailsClosed) {
+		// Under a portable spec an ask rule also brings every call to the gate. A native one has only the hook.
+		needsHook := d.config.Veto && !portable(d.config.Spec)
+		hookIsReliable := r.Body.HooksOn && r.Body.FailsClosed
+		if needsHook && !hookIsReliable {
 			return api.Errorf(api.ErrUnsupportedOperation,
 				"this Claude Code cannot show every call to deny rules and hooks; update it, or use a portable level")
 		}
@@ -117,7 +119,8 @@ func (d driver) Prompt(p adapters.Prompt) ([]adapters.Frame, error) {
 	}
 	line.Type, line.UUID, line.Message.Role, line.Verbatim = "user", p.ID, "user", gated(d.config)
 	for _, image := range p.Images {
-		line.Message.Content = append(line.Message.Content, part{Type: "image", Source: &source{"base64", image.MediaType, image.Data}})
+		picture := part{Type: "image", Source: &source{"base64", image.MediaType, image.Data}}
+		line.Message.Content = append(line.Message.Content, picture)
 	}
 	if strings.TrimSpace(p.Text) != "" {
 		line.Message.Content = append(line.Message.Content, part{Type: "text", Text: p.Text})

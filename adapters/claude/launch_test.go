@@ -65,7 +65,7 @@ func TestArguments(t *testing.T) {
 
 func TestEnvironmentLosesWhatBreaksTheGate(t *testing.T) {
 	c := with(portableConfig, func(c *adapters.Config) { c.Env = []string{"CLAUDE_CODE_SIMPLE=1", "ANTHROPIC_LOG=debug", "A=1"} })
-	if got := plan(t, c).Env; !slices.Equal(got, []string{"A=1"}) {
+	if got := plan(t, c).Env; !slices.Equal(got, []string{"A=1", "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS=1"}) {
 		t.Errorf("got %q", got)
 	}
 }

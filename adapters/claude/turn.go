@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/supermux-go/supermux/adapters"
+	"github.com/supermux-go/supermux/adapters/internal/common"
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/event"
 )
@@ -31,15 +32,30 @@ type turn struct {
 	errorKind string
 	signedOut bool
 	meter     meter
+	// prompted is false for a turn that the CLI began by itself.
+	prompted bool
+	progress common.Progress
+	// stoppedBy is the reason of a hook of the user's that stopped the turn.
+	stoppedBy string
+	// tasks are the ids of those that began in this turn.
+	tasks []string
+	// mayFollowUp says that something in this turn may make the CLI begin another.
+	mayFollowUp bool
+	// said is the turn's text so far.
+	said []saidText
 	// The message being streamed, and the ids that its deltas were given.
 	message, textID, reasoningID string
 }
 
 func (d *decoder) began() {
-	// The hub passes over this for a turn that it began. Always saying it covers
-	// a steering message that was sent just as the turn ended.
+	// The hub ignores this during a turn that it began. It is said every time because a steering
+	// message that was sent just as a turn ended opens a new one.
 	d.put(adapters.TurnBegan{})
-	d.turn.open, d.turn.running = true, true
+	if !d.turn.prompted {
+		// Either this is the wake-up, or the model set that only in case nothing else would wake it.
+		d.background.wakeUp = false
+	}
+	d.turn.open, d.turn.running, d.background.idle = true, true, false
 	d.Saved, d.Blank = true, false
 }
 
@@ -51,9 +67,14 @@ func (d *decoder) result(f *frame) {
 		return
 	}
 	t.meter.settle(f, cost)
+	t.meter.discount(d.Counted)
+	d.Counted = event.Usage{}
 	d.reportUsage()
 	t.outcome = t.outcomeOf(f)
-	t.running, t.errorKind = false, ""
+	if t.outcome.Reason == event.ReasonOK {
+		d.checkSuccess(f)
+	}
+	t.running, t.errorKind, t.stoppedBy = false, "", ""
 	if len(f.PromptIDs) == 0 && f.Origin == nil && len(t.prompts) > 0 {
 		t.prompts = t.prompts[1:]
 	}
@@ -61,12 +82,30 @@ func (d *decoder) result(f *frame) {
 	d.endIfDone()
 }
 
+// checkSuccess looks for the failures that the CLI reports as a success.
+func (d *decoder) checkSuccess(result *frame) {
+	t := &d.turn
+	// A slash command that the CLI runs by itself calls no model, and may have nothing to say.
+	owesAnswer := t.prompted && result.ModelCalls > 0 && strings.TrimSpace(result.Result) == ""
+	switch {
+	case t.stoppedBy != "" && result.ModelCalls == 0:
+		t.outcome = common.Failed(common.PromptBlocked(title, t.stoppedBy))
+	case t.stoppedBy != "":
+		d.warn("hook_stopped", "a hook of "+title+"'s stopped the turn: "+t.stoppedBy)
+	case owesAnswer && t.progress.Empty():
+		t.outcome = common.Failed(common.EmptyReply(title))
+	case owesAnswer && t.progress.Unanswered():
+		d.emit("", common.NoAnswer(title))
+	}
+}
+
 // lifecycle notices a message that gets no result: one that an interrupt
 // dropped from the CLI's queue, or that the CLI dealt with by itself.
 func (d *decoder) lifecycle(f *frame) {
 	t := &d.turn
 	i := slices.Index(t.prompts, f.CommandID)
-	if i < 0 || f.State != "completed" && f.State != "cancelled" {
+	over := f.State == "completed" || f.State == "cancelled"
+	if i < 0 || !over {
 		return
 	}
 	t.prompts = slices.Delete(t.prompts, i, i+1)
@@ -82,9 +121,15 @@ func (d *decoder) endIfDone() {
 	}
 	ended := d.turn.outcome
 	ended.Reason = cmp.Or(ended.Reason, event.ReasonOK)
+	if ended.Reason == event.ReasonOK {
+		d.warnOfCommands()
+		ended.Continues = d.leavesWork()
+	}
+	d.background.awaited = d.background.awaited || ended.Continues
 	d.put(ended)
 	d.turn, d.Blank = turn{}, !d.Saved
 	d.forgetCalls("")
+	d.endWorkIfDone()
 }
 
 // outcomeOf goes by terminal_reason: a failed turn's subtype can be "success".
@@ -100,7 +145,7 @@ func (t *turn) outcomeOf(f *frame) adapters.TurnEnded {
 	case t.errorKind == authFailed:
 		failure.Message = fmt.Sprintf("Claude Code is not signed in (%s); %s", failure.Message, signIn)
 	}
-	return adapters.TurnEnded{Reason: event.ReasonError, Error: &failure}
+	return common.Failed(failure)
 }
 
 func failureText(f *frame) string {
@@ -114,6 +159,10 @@ func (d *decoder) retrying(seq uint64, f *frame) {
 		message += fmt.Sprintf(" (HTTP %d)", f.ErrorStatus)
 	}
 	message += fmt.Sprintf("; retry %d of %d", f.Attempt, f.MaxRetries)
+	if f.subagent() == "" {
+		// Text that was still streaming belongs to the call that failed.
+		d.abandon(func(s saidText) bool { return s.uuid == "" })
+	}
 	d.emit(f.subagent(), event.Error{Code: cause, Message: message, Attempt: f.Attempt})
 	if cause == authFailed && f.Attempt >= authAttempts && d.turn.open && !d.turn.signedOut {
 		d.turn.signedOut = true

@@ -16,7 +16,8 @@ type tokens struct {
 }
 
 func (t tokens) usage() event.Usage {
-	return event.Usage{InputTokens: t.Input + t.CacheRead + t.CacheWrite, OutputTokens: t.Output, CachedTokens: t.CacheRead}
+	input := t.Input + t.CacheRead + t.CacheWrite
+	return event.Usage{InputTokens: input, OutputTokens: t.Output, CachedTokens: t.CacheRead}
 }
 
 type modelUsage struct {
@@ -49,14 +50,28 @@ func (m *meter) count(subagent, id string, t tokens) {
 	if call := m.latest[subagent]; call.id == id {
 		before = call.tokens
 	}
-	t = tokens{max(t.Input, before.Input), max(t.Output, before.Output), max(t.CacheRead, before.CacheRead), max(t.CacheWrite, before.CacheWrite)}
+	t = tokens{
+		max(t.Input, before.Input), max(t.Output, before.Output),
+		max(t.CacheRead, before.CacheRead), max(t.CacheWrite, before.CacheWrite),
+	}
 	m.latest[subagent] = modelCall{id, t}
-	more := tokens{t.Input - before.Input, t.Output - before.Output, t.CacheRead - before.CacheRead, t.CacheWrite - before.CacheWrite}
+	more := tokens{
+		t.Input - before.Input, t.Output - before.Output,
+		t.CacheRead - before.CacheRead, t.CacheWrite - before.CacheWrite,
+	}
 	m.live = m.live.Add(more.usage())
 }
 
-// settle takes a result's figures. Those by model include subagents; without
-// them, totalRise is how much the conversation's whole cost went up.
+// discount takes off the tokens that were reported before this turn began.
+func (m *meter) discount(counted event.Usage) {
+	s := &m.settled
+	s.InputTokens = max(s.InputTokens-counted.InputTokens, 0)
+	s.OutputTokens = max(s.OutputTokens-counted.OutputTokens, 0)
+	s.CachedTokens = max(s.CachedTokens-counted.CachedTokens, 0)
+}
+
+// settle replaces the running count with a result's figures. It prefers the figures by model, which
+// include subagents. A result without them costs totalRise, the rise in the conversation's whole cost.
 func (m *meter) settle(result *frame, totalRise float64) {
 	m.live = event.Usage{}
 	if result.ModelUsage == nil {

@@ -33,6 +33,12 @@ type frame struct {
 	Message    message      `json:"message"`
 	ToolResult *toolDetails `json:"tool_use_result"`
 	ResultMeta []resultMeta `json:"tool_result_meta"`
+	// Abandoned names the blocks of a reply that broke off, and Supersedes the frames that this one replaces.
+	Abandoned *struct {
+		Message string `json:"api_message_id"`
+		From    int    `json:"from_block_index"`
+	} `json:"abandoned_blocks"`
+	Supersedes []string `json:"supersedes"`
 
 	// Of system and command_lifecycle frames.
 	PermissionMode string `json:"permissionMode"`
@@ -53,7 +59,19 @@ type frame struct {
 	Error       string `json:"error"`
 	ErrorStatus int    `json:"error_status"`
 
+	// Of the system frames that tell the user something.
+	Servers   []serverStatus `json:"mcp_servers"`
+	Content   string         `json:"content"`
+	Level     string         `json:"level"`
+	StopsTurn bool           `json:"prevent_continuation"`
+	Submitted struct {
+		Reason string `json:"reason"`
+	} `json:"prompt_submit_outcome"`
+	OriginalModel string `json:"original_model"`
+	FallbackModel string `json:"fallback_model"`
+
 	// Of result frames.
+	ModelCalls     int                   `json:"num_turns"`
 	IsError        bool                  `json:"is_error"`
 	TerminalReason string                `json:"terminal_reason"`
 	Result         string                `json:"result"`
@@ -71,6 +89,17 @@ func parse(line []byte, f *frame) bool {
 	err := json.Unmarshal(line, f)
 	_, mismatch := errors.AsType[*json.UnmarshalTypeError](err)
 	return err == nil || mismatch
+}
+
+type serverStatus struct {
+	Name   string `json:"name"`
+	Status string `json:"status"`
+}
+
+// account says where the CLI found a login, and where a key.
+type account struct {
+	TokenSource string `json:"tokenSource"`
+	KeySource   string `json:"apiKeySource"`
 }
 
 type request struct {
@@ -100,10 +129,11 @@ type response struct {
 	Error     string          `json:"error"`
 	Body      struct {
 		answer
-		Mode        string `json:"current_permission_mode"`
-		StylesDir   string `json:"user_output_styles_dir"`
-		HooksOn     bool   `json:"hooks_applied"`
-		FailsClosed bool   `json:"hook_on_failure_supported"`
+		Account     account `json:"account"`
+		Mode        string  `json:"current_permission_mode"`
+		StylesDir   string  `json:"user_output_styles_dir"`
+		HooksOn     bool    `json:"hooks_applied"`
+		FailsClosed bool    `json:"hook_on_failure_supported"`
 	} `json:"response"`
 }
 
@@ -124,7 +154,8 @@ type hookOutput struct {
 }
 
 func (a answer) refuses() bool {
-	return a.Behavior == "deny" || a.Hook != nil && a.Hook.Decision == "deny"
+	hookDenies := a.Hook != nil && a.Hook.Decision == "deny"
+	return a.Behavior == "deny" || hookDenies
 }
 
 type streamEvent struct {
@@ -133,8 +164,9 @@ type streamEvent struct {
 	Message message `json:"message"`
 	Usage   tokens  `json:"usage"`
 	Delta   struct {
-		Text     string `json:"text"`
-		Thinking string `json:"thinking"`
+		Text       string `json:"text"`
+		Thinking   string `json:"thinking"`
+		StopReason string `json:"stop_reason"`
 	} `json:"delta"`
 }
 
@@ -183,6 +215,8 @@ type toolDetails struct {
 	Patch          []hunk `json:"structuredPatch"`
 	Interrupted    bool   `json:"interrupted"`
 	BackgroundTask string `json:"backgroundTaskId"`
+	// ScheduledFor is the time of a wake-up, in Unix milliseconds.
+	ScheduledFor float64 `json:"scheduledFor"`
 	// Interpretation is set when a failing exit code was taken for success.
 	Interpretation string `json:"returnCodeInterpretation"`
 	Task           struct {

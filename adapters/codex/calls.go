@@ -65,7 +65,8 @@ func (d *decoder) callsOf(threadID string) (calls []*toolCall) {
 // closeSilentCalls ends the calls that are over though Codex has not said so.
 func (d *decoder) closeSilentCalls(threadID string) {
 	for _, c := range d.callsOf(threadID) {
-		if !c.running && (c.item == nil || c.reply != nil) && !d.isAsking(c.call.CallID) {
+		noItemToWaitFor := c.item == nil || c.reply != nil
+		if !c.running && noItemToWaitFor && !d.isAsking(c.call.CallID) {
 			d.closeCall(c, c.silentEnd())
 		}
 	}
@@ -113,7 +114,7 @@ func (c *toolCall) silentEnd() event.ToolCall {
 	case c.refused:
 		end.Phase = event.PhaseFailed
 	case c.item != nil || c.call.Tool == toolShell || c.call.Tool == toolPatch || c.call.Category == permission.MCP:
-		// Had it worked, its item would have said so.
+		// Codex reports a completed item for each such call that works, so this one did not.
 		end.Phase = event.PhaseFailed
 		end.Output = cmp.Or(end.Output, "Codex gave no result. Its sandbox or its own policy may have stopped the call.")
 	}

@@ -45,6 +45,7 @@ func (adapter) Describe() api.Agent {
 		Program:  program,
 		Install:  "npm install -g @openai/codex",
 		SignIn:   signIn,
+		Retracts: true,
 		Verified: "0.169.0",
 		Capabilities: api.Capabilities{
 			Asks: true, Veto: true, RefusalMessage: true, GoesOn: true, Questions: true, Subagents: true,

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/supermux-go/supermux/adapters"
+	"github.com/supermux-go/supermux/adapters/internal/common"
 	"github.com/supermux-go/supermux/adapters/internal/rpc"
 	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/permission"
@@ -20,15 +21,17 @@ type state struct {
 	// Policy is that of the thread's next turn.
 	Policy policy      `json:"policy"`
 	Write  writeConfig `json:"write,omitzero"`
-	// Total is Codex's count for the thread. Usage is the hub's turn's, and takes
-	// in what subagents have used since the turn before.
+	// Total is Codex's count of tokens for the whole thread. Usage is the count for the
+	// hub's turn, and includes what subagents have used since the previous turn ended.
 	Total tokens      `json:"total,omitzero"`
 	Usage event.Usage `json:"usage,omitzero"`
 	// Servers are the MCP servers' names.
 	Servers []string `json:"servers,omitempty"`
 	// Spawned holds the subagents that are announced but have not begun.
 	Spawned map[string]event.Subagent `json:"spawned,omitempty"`
-	// Killed are the commands of the last interrupt, whose own end comes late.
+	// GoalActive says that the conversation has a goal that is neither met nor given up.
+	GoalActive bool `json:"goalActive,omitempty"`
+	// Killed are the commands that an interrupt stopped. Codex reports their end later, which is then ignored.
 	Killed   []string `json:"killed,omitempty"`
 	HookSeen bool     `json:"hookSeen,omitempty"`
 	// Yielded says that a script went on in the background, and may still.
@@ -42,6 +45,7 @@ type decoder struct {
 	state
 	hubTurn
 	hooked, vetoOnly bool
+	background       background
 
 	// turns are Codex's running turns, by thread.
 	turns map[string]*turn
@@ -76,7 +80,8 @@ func newDecoder(c adapters.Config, checkpoint json.RawMessage) *decoder {
 }
 
 func (d *decoder) Checkpoint() (json.RawMessage, bool) {
-	return rpc.Marshal(d.state), !d.open && len(d.turns)+len(d.calls)+len(d.asks)+len(d.awaited) == 0
+	busy := d.open || d.background.awaited || len(d.turns)+len(d.calls)+len(d.asks)+len(d.awaited) > 0
+	return rpc.Marshal(d.state), !busy
 }
 
 func (d *decoder) Decode(e adapters.Entry, out []adapters.Output) []adapters.Output {
@@ -145,12 +150,15 @@ func (d *decoder) notification(method string, params json.RawMessage) {
 		d.turnCompleted(read[turnEvent](params))
 	case "turn/plan/updated":
 		d.planUpdated(params)
+	case "thread/goal/updated", "thread/goal/cleared":
+		d.goalUpdated(params)
 	case "thread/tokenUsage/updated":
 		d.modelCallEnded(read[usageEvent](params))
 	case "serverRequest/resolved":
 		d.resolved(params)
 	case "hook/completed":
 		d.hookCompleted(params)
+		d.promptHookCompleted(params)
 	case "error":
 		d.modelError(params)
 	case "mcpServer/startupStatus/updated":
@@ -167,7 +175,10 @@ func (d *decoder) fromHub(e adapters.Entry) {
 		return
 	}
 	if strings.HasPrefix(m.StringID(), idStop) {
-		d.Stopping = true
+		d.Stopping, d.background.pursuing = true, false
+		if !d.open {
+			d.endWork()
+		}
 	}
 	switch m.Method {
 	case methodConfig, methodStart, methodResume, methodFork:
@@ -220,7 +231,7 @@ func (d *decoder) serverStatus(params json.RawMessage) {
 		d.Servers = append(d.Servers, server.Name)
 	}
 	if server.Status == "failed" {
-		d.warn("mcp_server_failed", "The MCP server "+server.Name+" did not start: "+server.Error)
+		d.emit(d.Thread, common.ServerFailed(server.Name, server.Error))
 	}
 }
 
@@ -236,7 +247,7 @@ func (d *decoder) agentWarning(n notice) {
 	if n.ToModel != "" {
 		text = "Codex is using " + n.ToModel + " instead of " + n.FromModel + "."
 	}
-	// That Codex falls back on the bubblewrap that it ships is no news.
+	// Codex warns at each start on a machine without bubblewrap, although the copy that it ships works.
 	if text != "" && !strings.Contains(text, "use the bundled bubblewrap") {
 		d.warn("agent_warning", text)
 	}
@@ -251,7 +262,11 @@ func (d *decoder) subagent(threadID string) string {
 }
 
 func (d *decoder) emit(threadID string, body event.Body) {
-	d.out = append(d.out, adapters.Emit{Body: body, SubagentID: d.subagent(threadID)})
+	o := adapters.Emit{Body: body, SubagentID: d.subagent(threadID)}
+	if d.open {
+		d.progress.Observe(o)
+	}
+	d.out = append(d.out, o)
 }
 
 func (d *decoder) warn(code, message string) {

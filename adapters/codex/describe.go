@@ -24,7 +24,7 @@ const (
 // innerTools act only inside Codex, or make a request of their own. The hook
 // writes a tool's namespace straight before its name.
 var innerTools = lazy.Regexp(`^(?:update_plan|request_user_input(?:_async)?|request_permissions|tool_search|wait|` +
-	`(?:get|create|update)_goal|clock(?:__)?(?:sleep|curr_time)|` +
+	`(?:get|create|update)_goal|clock(?:__)?(?:sleep|curr_time)|list_mcp_resource(?:s|_templates)|` +
 	`(collaboration|multi_agent_v1)?((?:spawn|wait|close|resume|interrupt)_agent|list_agents|send_input|send_message|followup_task))$`)
 
 func (d *decoder) hookCall(in hookInput) permission.Call {
@@ -132,11 +132,23 @@ func firstLine(text string) string {
 // that Codex reports. Anything else stays whole.
 func unwrapShell(command string) string {
 	words, ok := splitQuoted(command)
-	if ok && len(words) == 3 && filepath.IsAbs(words[0]) && (words[1] == "-lc" || words[1] == "-c") &&
-		slices.Contains([]string{"sh", "bash", "zsh"}, filepath.Base(words[0])) {
+	if !ok || len(words) != 3 {
+		return command
+	}
+	isShell := filepath.IsAbs(words[0]) && slices.Contains([]string{"sh", "bash", "zsh"}, filepath.Base(words[0]))
+	runsLine := words[1] == "-lc" || words[1] == "-c"
+	if isShell && runsLine {
 		return words[2]
 	}
 	return command
+}
+
+// isEscaped reports whether a backslash escapes c, inside that quote or, for 0, outside any.
+func isEscaped(c, quote byte) bool {
+	if quote == '"' {
+		return strings.IndexByte("\"\\$`", c) >= 0
+	}
+	return quote == 0
 }
 
 // splitQuoted undoes Codex's quoting byte for byte. A shell parser would
@@ -146,7 +158,7 @@ func splitQuoted(text string) (words []string, ok bool) {
 	var quote byte
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
-		case c == '\\' && quote != '\'' && i+1 < len(text) && (quote == 0 || strings.IndexByte("\"\\$`", text[i+1]) >= 0):
+		case c == '\\' && i+1 < len(text) && isEscaped(text[i+1], quote):
 			i++
 			word = append(word, text[i])
 		case quote != 0 && c == quote:

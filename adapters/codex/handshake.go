@@ -54,6 +54,7 @@ type threadConfig struct {
 	Hooks      map[string]hookState `json:"hooks.state,omitempty"`
 	MCPServers map[string]mcpServer `json:"mcp_servers,omitempty"`
 	GitProfile *profile             `json:"permissions.supermux,omitempty"`
+	Summary    string               `json:"model_reasoning_summary,omitempty"`
 }
 
 type hookState struct {
@@ -162,6 +163,10 @@ func (h handshake) threadParams(ctx context.Context) (threadParams, error) {
 	if git := profileFor(c, user.Config.Write); git != nil {
 		params.Sandbox, params.Profile, params.Config.GitProfile = "", gitProfile, git
 	}
+	if user.Config.Summary == "" {
+		// Codex asks its default model for no summary, and the user would see no reasoning at all.
+		params.Config.Summary = "auto"
+	}
 	if hooked(c) || watched(c) {
 		hook, err := h.findHook(ctx, "")
 		if err == nil {
@@ -263,7 +268,8 @@ func (h handshake) openThread(ctx context.Context, params threadParams) (string,
 		return "", err
 	}
 	id, got, wanted := opened.Thread.ID, opened.policy(), policyFor(c, c.Spec)
-	if id == "" || method == methodResume && id != c.Resume {
+	resumedAnother := method == methodResume && id != c.Resume
+	if id == "" || resumedAnother {
 		return "", api.Errorf(api.ErrAgentFailed, "Codex answered %s with the wrong conversation, %q", method, id)
 	}
 	if got != wanted || opened.Reviewer != params.Reviewer {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/supermux-go/supermux/adapters"
+	"github.com/supermux-go/supermux/adapters/internal/common"
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/permission"
@@ -30,11 +31,7 @@ const (
 // hookLine names sh itself, because Codex gives the line to the user's shell,
 // whichever that is.
 func hookLine(command []string) string {
-	words := append([]string{"/bin/sh", "-c", hookScript, "sh"}, command...)
-	for i, word := range words {
-		words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	}
-	return strings.Join(words, " ")
+	return common.ShellLine(append([]string{"/bin/sh", "-c", hookScript, "sh"}, command...))
 }
 
 func hookOverride(command []string) string {

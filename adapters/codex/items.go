@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/supermux-go/supermux/adapters/internal/common"
 	"github.com/supermux-go/supermux/adapters/internal/rpc"
 	"github.com/supermux-go/supermux/event"
 )
@@ -89,9 +90,13 @@ func phaseOf(status string) event.Phase {
 }
 
 func (d *decoder) text(p delta) {
-	if p.Delta != "" {
-		d.emit(p.ThreadID, event.AssistantDelta{MessageID: p.ItemID, Text: p.Delta})
+	if p.Delta == "" {
+		return
 	}
+	if d.open && p.ThreadID == d.Thread {
+		d.streaming = p.ItemID
+	}
+	d.emit(p.ThreadID, event.AssistantDelta{MessageID: p.ItemID, Text: p.Delta})
 }
 
 func (d *decoder) reasoningPart(params json.RawMessage) {
@@ -121,7 +126,8 @@ func (d *decoder) planUpdated(params json.RawMessage) {
 	}](params)
 	steps := make([]event.PlanStep, len(p.Plan))
 	for i, step := range p.Plan {
-		steps[i] = event.PlanStep{Text: step.Step, Status: strings.Replace(step.Status, "inProgress", "in_progress", 1)}
+		status := strings.Replace(step.Status, "inProgress", "in_progress", 1)
+		steps[i] = event.PlanStep{Text: step.Step, Status: status}
 	}
 	d.emit(p.ThreadID, event.Plan{Steps: steps})
 }
@@ -129,7 +135,7 @@ func (d *decoder) planUpdated(params json.RawMessage) {
 func (d *decoder) itemStarted(e itemEvent) {
 	it := e.Item
 	if e.ThreadID == d.Thread && d.open {
-		d.unheard = it.Type == "userMessage" && (d.dropSteer(it.ClientID) || d.unheard)
+		d.noteHeard(it)
 	}
 	described, isCall := itemCall(it)
 	if !isCall {
@@ -137,14 +143,30 @@ func (d *decoder) itemStarted(e itemEvent) {
 	}
 	c := d.openCall(e.ThreadID, described)
 	c.item, c.running = &it, it.ProcessID != ""
-	if d.hooked && !d.HookSeen && (it.Type == "commandExecution" || it.Type == "fileChange" || it.Type == "mcpToolCall") {
+	passesHook := it.Type == "commandExecution" || it.Type == "fileChange" || it.Type == "mcpToolCall"
+	if d.hooked && !d.HookSeen && passesHook {
 		d.gateBroke("it skipped its hook")
 	}
 }
 
+// noteHeard tracks whether the model has yet to see a steer. Any item but a user's message shows that it has.
+func (d *decoder) noteHeard(it item) {
+	if it.Type != "userMessage" {
+		d.unheard = false
+		return
+	}
+	wasSteer := d.dropSteer(it.ClientID)
+	d.unheard = d.unheard || wasSteer
+}
+
 func (d *decoder) itemCompleted(e itemEvent) {
 	switch it := e.Item; it.Type {
+	case "contextCompaction":
+		d.emit(e.ThreadID, common.Compacted(title))
 	case "agentMessage", "plan":
+		if it.ID == d.streaming {
+			d.streaming = ""
+		}
 		d.emit(e.ThreadID, event.AssistantMessage{MessageID: it.ID, Text: it.Text})
 		d.askLooseQuestions(e.ThreadID, it.Questions)
 	case "reasoning":
@@ -163,7 +185,8 @@ func (d *decoder) itemCompleted(e itemEvent) {
 func (d *decoder) callCompleted(threadID string, it item) {
 	described, isCall := itemCall(it)
 	c := d.calls[it.ID]
-	if !isCall || c == nil && slices.Contains(d.Killed, it.ID) {
+	endedByInterrupt := c == nil && slices.Contains(d.Killed, it.ID)
+	if !isCall || endedByInterrupt {
 		return
 	}
 	if c == nil {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/supermux-go/supermux/adapters"
+	"github.com/supermux-go/supermux/adapters/internal/common"
 	"github.com/supermux-go/supermux/adapters/internal/rpc"
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/event"
@@ -32,15 +33,28 @@ type hubTurn struct {
 	open bool
 	// ending is how Codex's last turn ended.
 	ending *adapters.TurnEnded
-	// begun are the ids of Codex's turns so far, and promised is one that it has
-	// named but not begun. It can name the next before it ends the last.
+	// begun are the ids of Codex's turns so far. Promised is the id of a turn that Codex has accepted
+	// but not begun, which can happen before it reports the end of the previous one.
 	begun    []string
 	promised string
 	// steers have not yet appeared in the conversation.
 	steers []turnParams
 	// unheard says that a steer appeared after the last model call.
 	unheard bool
+
+	// prompted is false for a turn that Codex began by itself.
+	prompted bool
+	progress common.Progress
+	// streaming is the id of the message whose text is arriving.
+	streaming string
+	// subagents are the threads that were set to work during this turn.
+	subagents []string
+	// blocked and goalFailure are failures after which Codex still reports the turn as completed.
+	blocked, goalFailure *event.Error
 }
+
+// title names the agent in a message.
+const title = "Codex"
 
 type turnEvent struct {
 	ThreadID string `json:"threadId"`
@@ -71,7 +85,7 @@ func (e turnError) event() *event.Error {
 // messageSent notes the hub's turn/start.
 func (d *decoder) messageSent(id string, p turnParams) {
 	wasOpen := d.open
-	d.open = true
+	d.open, d.prompted = true, true
 	if strings.HasPrefix(id, idAgain) {
 		return
 	}
@@ -127,6 +141,7 @@ func (d *decoder) turnStarted(e turnEvent) {
 		t.subagent.SubagentID, t.subagent.Phase = e.ThreadID, event.PhaseStarted
 		delete(d.Spawned, e.ThreadID)
 		d.emit(d.Thread, t.subagent)
+		d.noteSubagent(e.ThreadID)
 	}
 	d.turns[e.ThreadID] = t
 	d.stopTurns()
@@ -139,14 +154,25 @@ func (d *decoder) began(turnID string) {
 	}
 }
 
+// noteSubagent notes that the open turn, if there is one, has set a subagent to work.
+func (d *decoder) noteSubagent(threadID string) {
+	if d.open {
+		d.subagents = append(d.subagents, threadID)
+	}
+}
+
 // spawned notes which call started a subagent.
-func (d *decoder) spawned(threadID, callID, title string) {
-	subagent := event.Subagent{SubagentID: threadID, Phase: event.PhaseUpdated, CallID: callID, Title: firstLine(title)}
+func (d *decoder) spawned(threadID, callID, task string) {
+	subagent := event.Subagent{SubagentID: threadID, Phase: event.PhaseUpdated, CallID: callID, Title: firstLine(task)}
 	if t := d.turns[threadID]; t != nil {
 		t.subagent = subagent
 		d.emit(d.Thread, subagent)
 		return
 	}
+	if slices.Contains(d.subagents, threadID) {
+		return // It was quick, and has ended already.
+	}
+	d.noteSubagent(threadID)
 	if d.Spawned == nil {
 		d.Spawned = map[string]event.Subagent{}
 	}
@@ -180,6 +206,7 @@ func (d *decoder) turnCompleted(e turnEvent) {
 	case e.ThreadID != d.Thread && t != nil:
 		t.subagent.Phase = phaseOf(e.Turn.Status)
 		d.emit(d.Thread, t.subagent)
+		d.subagentEnded(e)
 	}
 }
 
@@ -195,23 +222,61 @@ func endOf(e turnEvent) *adapters.TurnEnded {
 
 // settle ends the hub's turn, unless a message is still on its way to the model.
 func (d *decoder) settle() {
-	if d.ending == nil || d.promised != "" || slices.Contains(slices.Collect(maps.Values(d.awaited)), methodTurn) {
+	messageInFlight := d.promised != "" || slices.Contains(slices.Collect(maps.Values(d.awaited)), methodTurn)
+	if d.ending == nil || messageInFlight {
 		return
 	}
-	if d.ending.Reason == event.ReasonOK && !d.Stopping && (d.unheard || len(d.steers) > 0) {
+	missedSteer := d.unheard || len(d.steers) > 0
+	if d.ending.Reason == event.ReasonOK && !d.Stopping && missedSteer && d.blocked == nil {
 		again := turnParams{ThreadID: d.Thread, Input: []input{}}
 		for _, steer := range d.steers {
 			again.Input = append(again.Input, steer.Input...)
 		}
 		d.send(rpc.Request(d.newID(idAgain), methodTurn, again))
-		d.hubTurn = hubTurn{open: true}
+		d.hubTurn = hubTurn{open: true, prompted: true, progress: d.progress, subagents: d.subagents}
 		return
 	}
-	if d.Fault != nil {
-		d.ending = &adapters.TurnEnded{Reason: event.ReasonError, Error: d.Fault}
-	}
-	d.out = append(d.out, *d.ending)
+	end := d.outcome()
+	end.Continues = d.leaveWork(end.Reason)
+	d.out = append(d.out, end)
 	d.hubTurn, d.Usage = hubTurn{}, event.Usage{}
+	d.endWorkIfDone()
+}
+
+// outcome is how the turn ends. It looks for the failures that Codex reports as a success.
+func (d *decoder) outcome() adapters.TurnEnded {
+	switch {
+	case d.Fault != nil:
+		return common.Failed(*d.Fault)
+	case d.ending.Reason != event.ReasonOK, d.Stopping:
+	case d.blocked != nil && d.progress.Empty():
+		return common.Failed(*d.blocked)
+	case d.blocked != nil:
+		d.emit(d.Thread, event.Warning(*d.blocked))
+	case d.goalFailure != nil:
+		return common.Failed(*d.goalFailure)
+	case d.prompted && d.progress.Empty():
+		return common.Failed(common.EmptyReply(title))
+	case d.prompted && d.progress.Unanswered():
+		d.emit(d.Thread, common.NoAnswer(title))
+	}
+	return *d.ending
+}
+
+// promptHookCompleted watches for a hook of the user's that keeps a prompt from the model.
+func (d *decoder) promptHookCompleted(params json.RawMessage) {
+	p := read[struct {
+		origin
+		Run struct {
+			Event   string `json:"eventName"`
+			Status  string `json:"status"`
+			Entries parts  `json:"entries"`
+		} `json:"run"`
+	}](params)
+	stops := p.Run.Status == "blocked" || p.Run.Status == "stopped"
+	if d.open && p.ThreadID == d.Thread && p.Run.Event == "userPromptSubmit" && stops {
+		d.blocked = new(common.PromptBlocked(title, p.Run.Entries.text()))
+	}
 }
 
 // stopTurns interrupts, while stopping, each turn that has not been told yet.
@@ -234,6 +299,10 @@ func (d *decoder) modelError(params json.RawMessage) {
 		Error     turnError `json:"error"`
 		WillRetry bool      `json:"willRetry"`
 	}](params)
+	if p.ThreadID == d.Thread && d.streaming != "" {
+		d.emit(d.Thread, event.MessageAbandoned{MessageID: d.streaming})
+		d.streaming = ""
+	}
 	failure, t := p.Error.event(), d.turns[p.ThreadID]
 	if t != nil && p.WillRetry {
 		t.attempts++

@@ -46,7 +46,8 @@ func (d *decoder) modelCallEnded(e usageEvent) {
 		return
 	}
 	d.Usage = d.Usage.Add(used)
-	if d.open {
+	// Reporting between turns lets a budget stop a background subagent.
+	if d.open || d.background.awaited {
 		d.emit(d.Thread, d.Usage)
 	}
 }

@@ -79,6 +79,7 @@ func (w writeConfig) policy(mode string) *sandboxPolicy {
 type configResult struct {
 	Config struct {
 		Instructions string      `json:"developer_instructions"`
+		Summary      string      `json:"model_reasoning_summary"`
 		Write        writeConfig `json:"sandbox_workspace_write"`
 	} `json:"config"`
 	Layers []struct {

@@ -71,6 +71,8 @@ func turnEnd(b event.TurnComplete) Edit {
 	switch {
 	case b.Error != nil:
 		return withText(Note, "Turn ended: "+problem(*b.Error), Bad)
+	case b.Continues:
+		return withText(Note, "Turn finished; the agent goes on in the background", "")
 	case b.Reason == event.ReasonOK:
 		return withText(Note, "Turn finished", "")
 	}

@@ -61,3 +61,12 @@ func UnsetEnv(env []string, names ...string) []string {
 		return slices.Contains(names, name)
 	})
 }
+
+// ShellLine quotes the words so that a POSIX shell runs them as they are.
+func ShellLine(words []string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	return strings.Join(quoted, " ")
+}
