@@ -187,7 +187,14 @@ func (k *keeper) exitIfDone() {
 }
 
 // isMarked finds the orphans that a system without subreapers gives to init.
-func (k *keeper) isMarked(pid int) bool { return !proc.Adopts && proc.Marked(pid, k.config.Marker) }
+func (k *keeper) isMarked(pid int) bool {
+	if proc.Adopts {
+		return false
+	}
+	// Once all of the agent's processes are gone, its pid may come to lead another session.
+	inAgentsSession := k.ending.phase != exited && proc.InSession(pid, k.agentPID)
+	return inAgentsSession || proc.Marked(pid, k.config.Marker)
+}
 
 func (k *keeper) isDescendant(pid int) (yes, sure bool) {
 	return proc.Descends(pid, func(pid int) bool { return pid == k.self.PID || k.isMarked(pid) })

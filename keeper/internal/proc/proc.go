@@ -36,6 +36,12 @@ func Marked(pid int, marker string) bool {
 	return marker != "" && bytes.Contains(environment(pid), []byte(marker+"\x00"))
 }
 
+// InSession says whether a process is in the session that leader began. An orphan stays in its
+// session, so this finds one whose environment cannot be read, as that of macOS's own programs cannot.
+func InSession(pid, leader int) bool {
+	return pid > 0 && leader > 1 && sessionOf(pid) == leader
+}
+
 // Trees returns the processes that root accepts and all their descendants,
 // parents first. It leaves out the calling process.
 func Trees(root func(Process) bool) []Process {
@@ -80,13 +86,14 @@ func Kill(find func() []Process) []Process {
 	return frozen
 }
 
-// Descends says whether ancestor accepts pid or one of its forebears. It is not
-// sure if the process has vanished.
+// Descends says whether the function ancestor accepts pid, its parent, or a parent further up.
+// Sure is false if the process vanished before that was known.
 func Descends(pid int, ancestor func(pid int) bool) (yes, sure bool) {
 	const maxSteps = 4096
 	current, ok := Lookup(pid)
 	for step := 0; ok && step < maxSteps; step++ {
-		if ancestor(current.PID) || current.Parent > 0 && ancestor(current.Parent) {
+		hasParent := current.Parent > 0
+		if ancestor(current.PID) || (hasParent && ancestor(current.Parent)) {
 			return true, true
 		}
 		if current.Parent <= 1 {
@@ -99,7 +106,7 @@ func Descends(pid int, ancestor func(pid int) bool) (yes, sure bool) {
 		if again, found := Lookup(current.PID); found && again.Parent == current.Parent {
 			return false, true // the parent is another user's, and hidden from us
 		}
-		current, ok = Lookup(pid) // a forebear exited, so the line has changed
+		current, ok = Lookup(pid) // An ancestor exited, which gave its children a new parent, so start again.
 	}
 	return false, false
 }

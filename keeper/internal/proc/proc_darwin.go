@@ -76,3 +76,12 @@ func BootID() string {
 
 // Peer returns the pid that connected to a unix socket.
 func Peer(fd int) (int, error) { return unix.GetsockoptInt(fd, unix.SOL_LOCAL, unix.LOCAL_PEERPID) }
+
+// sessionOf returns the pid of the session's leader, or 0.
+func sessionOf(pid int) int {
+	leader, err := unix.Getsid(pid)
+	if err != nil {
+		return 0
+	}
+	return leader
+}

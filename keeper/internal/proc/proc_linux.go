@@ -96,3 +96,12 @@ func Peer(fd int) (int, error) {
 	}
 	return int(cred.Pid), nil
 }
+
+// sessionOf returns the pid of the session's leader, or 0.
+func sessionOf(pid int) int {
+	leader, _, errno := syscall.RawSyscall(syscall.SYS_GETSID, uintptr(pid), 0, 0)
+	if errno != 0 {
+		return 0
+	}
+	return int(leader)
+}

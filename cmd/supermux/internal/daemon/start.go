@@ -19,7 +19,7 @@ import (
 const (
 	// readyFD is the pipe on which a background hub says how its start went.
 	readyFD = 3
-	// readyPatience bounds the wait for that word. A slower hub is simply dialled.
+	// readyPatience bounds the wait for that report. After it, the caller just tries to connect.
 	readyPatience = 5 * time.Second
 )
 
@@ -47,11 +47,12 @@ func Start() error {
 	if given := os.Getenv("SUPERMUX_HOME"); given != "" {
 		env[slices.Index(env, "SUPERMUX_HOME="+given)] = "SUPERMUX_HOME=" + dir // it may have been relative
 	}
-	keepDescriptors()
-	// os/exec would first try the kernel out with a process of its own, for 1 ms or more.
+	withholdDescriptors()
+	// This avoids os/exec, which first starts a process of its own to test for pidfd, and so costs 1 ms or more.
 	program := self()
 	pid, err := syscall.ForkExec(program, []string{program, "hub", "run", "--background"}, &syscall.ProcAttr{
-		Dir: "/", Env: env, Files: []uintptr{null.Fd(), log.Fd(), log.Fd(), tell.Fd()}, Sys: &syscall.SysProcAttr{Setsid: true},
+		Dir: "/", Env: env, Files: []uintptr{null.Fd(), log.Fd(), log.Fd(), tell.Fd()},
+		Sys: &syscall.SysProcAttr{Setsid: true},
 	})
 	tell.Close()
 	if err != nil {
@@ -85,12 +86,18 @@ func self() string {
 	return path
 }
 
-// keepDescriptors keeps what this process inherited from reaching the hub, which
-// would hold a script's pipes and locks open for as long as it ran.
-func keepDescriptors() {
-	entries, _ := os.ReadDir("/dev/fd")
-	for _, entry := range entries {
-		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > syscall.Stderr {
+// withholdDescriptors keeps the descriptors that this process inherited from reaching the hub,
+// which would hold a script's pipes and locks open for as long as it ran.
+func withholdDescriptors() {
+	dir, err := os.Open("/dev/fd")
+	if err != nil {
+		return
+	}
+	defer dir.Close()
+	// os.ReadDir would stat each entry, and on macOS stop at the first that it cannot, such as a kqueue.
+	names, _ := dir.Readdirnames(-1)
+	for _, name := range names {
+		if fd, err := strconv.Atoi(name); err == nil && fd > syscall.Stderr {
 			syscall.CloseOnExec(fd)
 		}
 	}

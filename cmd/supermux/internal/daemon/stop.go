@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -52,13 +51,7 @@ func StoppedSince(then time.Time) bool {
 }
 
 // isOwnProcess reports whether the process is known to be nothing but a hub.
-func isOwnProcess(pid int) bool {
-	args, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
-	return bytes.Contains(args, []byte("\x00hub\x00run\x00"))
-}
+func isOwnProcess(pid int) bool { return bytes.Contains(arguments(pid), []byte("\x00hub\x00run\x00")) }
 
 // running is false for a zombie too, which a container's first process may never reap.
-func running(pid int) bool {
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	return syscall.Kill(pid, 0) == nil && !bytes.Contains(stat, []byte(") Z "))
-}
+func running(pid int) bool { return syscall.Kill(pid, 0) == nil && !isZombie(pid) }

@@ -1,0 +1,46 @@
+package daemon
+
+import (
+	"os"
+	"os/exec"
+	"strconv"
+	"syscall"
+	"testing"
+)
+
+func TestAHubIsKnownByItsArguments(t *testing.T) {
+	cmd := exec.CommandContext(t.Context(), "/bin/sh", "-c", "echo; read line", "hub", "run")
+	stdin, _ := cmd.StdinPipe()
+	stdout, _ := cmd.StdoutPipe()
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	_, _ = stdout.Read(make([]byte, 1)) // It has started once it writes.
+	pid := cmd.Process.Pid
+	if !isOwnProcess(pid) || !running(pid) || isOwnProcess(os.Getpid()) {
+		t.Errorf("a hub: %t, running: %t; the test as a hub: %t", isOwnProcess(pid), running(pid), isOwnProcess(os.Getpid()))
+	}
+	stdin.Close()
+	_ = cmd.Wait()
+	if running(pid) {
+		t.Error("it still runs after its exit")
+	}
+}
+
+func TestInheritedDescriptorsAreWithheld(t *testing.T) {
+	fd, err := syscall.Open(os.DevNull, syscall.O_RDONLY, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer syscall.Close(fd)
+	inherited := func() bool {
+		return exec.CommandContext(t.Context(), "/bin/sh", "-c", "test -e /dev/fd/"+strconv.Itoa(fd)).Run() == nil
+	}
+	if !inherited() {
+		t.Fatal("a child does not get the descriptor in the first place")
+	}
+	withholdDescriptors()
+	if inherited() {
+		t.Error("a child still gets the descriptor")
+	}
+}
