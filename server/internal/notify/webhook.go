@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -162,7 +163,7 @@ func (w *webhook) sign(header http.Header, d delivery) {
 func judge(reply *http.Response) error {
 	status := reply.StatusCode
 	failure := fmt.Errorf("the receiver answered %d", status)
-	seconds, _ := strconv.Atoi(reply.Header.Get("Retry-After"))
+	seconds := secondsToWait(reply.Header.Get("Retry-After"))
 	switch {
 	case status/100 == 2:
 		return nil
@@ -174,4 +175,13 @@ func judge(reply *http.Response) error {
 		return fmt.Errorf("%w: %w", failure, backoff.RetryAfter(min(seconds, 600)))
 	}
 	return failure
+}
+
+// secondsToWait reads a Retry-After header, which is a number of seconds or a date.
+func secondsToWait(header string) int {
+	if date, err := http.ParseTime(header); err == nil {
+		return int(math.Ceil(time.Until(date).Seconds()))
+	}
+	seconds, _ := strconv.Atoi(header)
+	return seconds
 }
