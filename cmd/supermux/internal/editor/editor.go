@@ -115,6 +115,10 @@ func (c call) fail(err error) {
 			failure.Code = jsonrpc2.CodeInvalidParams
 		case api.ErrSessionNotFound:
 			failure.Code = codeNotFound
+		case api.ErrAgentFailed:
+			if isSignedOut(cause) {
+				failure.Code = codeSignedOut
+			}
 		}
 		failure.SetError(cause)
 	}
@@ -140,11 +144,14 @@ type handler struct {
 	*server
 }
 
-// Handle runs on the goroutine that reads, so it keeps the order of a prompt and
-// its cancel, and must leave all waiting to others.
+// Handle runs on the goroutine that reads from the editor. That keeps a prompt and its cancel
+// in order, and means that anything slow must be done on another goroutine.
 func (h handler) Handle(_ context.Context, conn *jsonrpc2.Conn, request *jsonrpc2.Request) {
 	c := call{ctx: h.ctx, conn: conn, request: request}
-	inOrder := map[string]func(call) error{"initialize": h.initialize, "session/prompt": h.prompt, "session/cancel": h.cancel}[request.Method]
+	inOrder := map[string]func(call) error{
+		"initialize": h.initialize, "authenticate": h.authenticate,
+		"session/prompt": h.prompt, "session/cancel": h.cancel,
+	}[request.Method]
 	slow := map[string]func(call) error{
 		"session/new": h.create, "session/load": h.reopen, "session/resume": h.reopen,
 		"session/list": h.list, "session/close": h.close, "session/set_mode": h.setMode,
@@ -170,8 +177,9 @@ func (s *server) initialize(c call) error {
 		return err
 	}
 	s.forms.Store(request.ClientCapabilities.Elicitation.Form != nil)
-	r := initializeResponse{ProtocolVersion: protocolVersion, AuthMethods: []empty{}}
-	r.AgentInfo.Name, r.AgentInfo.Title, r.AgentInfo.Version = "supermux", s.Agent.Name+" through supermux", supermux.Version()
+	r := initializeResponse{ProtocolVersion: protocolVersion, AuthMethods: s.authMethods()}
+	r.AgentInfo.Name, r.AgentInfo.Version = "supermux", supermux.Version()
+	r.AgentInfo.Title = s.Agent.Name + " through supermux"
 	offered, can := &r.AgentCapabilities, s.Agent.Capabilities
 	offered.PromptCapabilities.Image, offered.PromptCapabilities.EmbeddedContext = can.Images, true
 	if can.Resume {

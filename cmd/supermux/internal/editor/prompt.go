@@ -40,10 +40,11 @@ func (s *server) prompt(c call) error {
 		if wanted.Err() != nil {
 			reason, err = "cancelled", nil // ACP demands it, however the turn ended
 		}
-		c.fail(err)
-		if err == nil {
-			reply(c, promptResponse{reason})
+		if err != nil {
+			c.fail(err)
+			return
 		}
+		reply(c, promptResponse{reason})
 	}()
 	return nil
 }
@@ -120,7 +121,7 @@ func (s *session) cancelPrompts() int {
 // messageOf joins a prompt's parts. A link stands where it was written, and the
 // files that the editor attached follow the text.
 func messageOf(blocks []acpwire.Block) (api.Message, error) {
-	// Whoever loads a session that was made unattended is there to be asked.
+	// A person is at the editor and can be asked, even if the session was created as unattended.
 	m := api.Message{Unattended: new(false)}
 	var written, attached strings.Builder
 	afterText := false

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"unicode"
 
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
@@ -28,7 +29,8 @@ type session struct {
 	// borrowed is set while the agent is one that another client started.
 	borrowed atomic.Bool
 
-	// sending is held until a prompt's turn is in turns, which keeps its events back.
+	// sending is held from sending a prompt until its turn is in turns, so that
+	// none of the turn's events is shown before the turn is known to be the editor's.
 	sending sync.Mutex
 	turns   map[string]chan event.TurnComplete
 
@@ -78,7 +80,8 @@ func (s *server) create(c call) error {
 func serverName(name string) string {
 	fitted := []rune(name)
 	for i, r := range fitted {
-		if (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '_' {
+		isWordCharacter := unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_'
+		if r > unicode.MaxASCII || !isWordCharacter {
 			fitted[i] = '-'
 		}
 	}
@@ -149,10 +152,12 @@ func (s *session) catchUp(seq uint64, replay bool) ([]event.Event, error) {
 }
 
 func sameFolder(a, b string) bool {
+	if a == b {
+		return true
+	}
 	realA, errA := filepath.EvalSymlinks(a)
 	realB, errB := filepath.EvalSymlinks(b)
-	sameBehindLinks := errA == nil && errB == nil && realA == realB
-	return a == b || sameBehindLinks
+	return errA == nil && errB == nil && realA == realB
 }
 
 func (s *server) find(id string) (*session, error) {
@@ -162,21 +167,6 @@ func (s *server) find(id string) (*session, error) {
 		return found, nil
 	}
 	return nil, api.Errorf(api.ErrSessionNotFound, "session %.80q is not open here; create or load it first", id)
-}
-
-func (s *server) list(c call) error {
-	sessions, err := s.hub.Sessions(c.ctx)
-	if err != nil {
-		return err
-	}
-	listed := []listedSession{}
-	for _, info := range slices.Backward(sessions) {
-		if info.Agent == s.Agent.Name && (c.Cwd == "" || sameFolder(info.Dir, c.Cwd)) {
-			listed = append(listed, listedSession{info.ID, info.Dir})
-		}
-	}
-	reply(c, listResponse{listed})
-	return nil
 }
 
 func (s *server) close(c call) error {

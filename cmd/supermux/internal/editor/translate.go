@@ -67,6 +67,12 @@ func (t *translator) translate(e event.Event) {
 		t.trouble(event.Error(b))
 	case event.Error:
 		t.trouble(b)
+	case event.MessageAbandoned:
+		t.emit(note("The agent abandoned the text above. It is not part of its answer."))
+	case event.WorkComplete:
+		if b.Error != nil {
+			t.trouble(*b.Error)
+		}
 	case event.PermissionsUpdate:
 		if b.Applied == permission.NextTurn {
 			t.emit(note("The new mode takes effect with the next message."))
@@ -84,7 +90,8 @@ func (t *translator) translate(e event.Event) {
 // stream sends a piece of a message, or the whole of one that came in no pieces.
 func (t *translator) stream(kind, id, words string, piece bool) {
 	key := kind + " " + id
-	if words != "" && (piece || !t.streamed[key]) {
+	isNew := piece || !t.streamed[key]
+	if words != "" && isNew {
 		if t.last != key && strings.HasPrefix(t.last, kind) {
 			words = "\n\n" + words // an editor joins chunks of one kind
 		}

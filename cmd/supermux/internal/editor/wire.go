@@ -2,14 +2,18 @@ package editor
 
 import (
 	"encoding/json"
+	"time"
 
 	"github.com/supermux-go/supermux/internal/acpwire"
 )
 
 const protocolVersion = 1
 
-// codeNotFound is ACP's error for a resource that does not exist.
-const codeNotFound = -32002
+// ACP's own errors.
+const (
+	codeSignedOut = -32000
+	codeNotFound  = -32002
+)
 
 type empty struct{}
 
@@ -35,12 +39,18 @@ type initializeResponse struct {
 			Resume *empty `json:"resume,omitempty"`
 		} `json:"sessionCapabilities"`
 	} `json:"agentCapabilities"`
-	AuthMethods []empty `json:"authMethods"`
+	AuthMethods []authMethod `json:"authMethods"`
 	AgentInfo   struct {
 		Name    string `json:"name"`
 		Title   string `json:"title"`
 		Version string `json:"version"`
 	} `json:"agentInfo"`
+}
+
+type authMethod struct {
+	ID          string `json:"id"`
+	Name        string `json:"name"`
+	Description string `json:"description"`
 }
 
 // sessionRequest holds the parameters of every session method, which do not clash.
@@ -69,8 +79,10 @@ type mode struct {
 }
 
 type listedSession struct {
-	SessionID string `json:"sessionId"`
-	Cwd       string `json:"cwd"`
+	SessionID string    `json:"sessionId"`
+	Cwd       string    `json:"cwd"`
+	Title     string    `json:"title,omitempty"`
+	UpdatedAt time.Time `json:"updatedAt"`
 }
 
 type listResponse struct {
