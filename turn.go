@@ -6,7 +6,6 @@ import (
 	"iter"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/bus"
@@ -15,6 +14,10 @@ import (
 )
 
 // Turn is a handle on one message and all that the agent does about it.
+//
+// An agent can end its turn and go on in the background, with subagents or with turns that it begins
+// by itself. [Turn.WaitAll] and [Turn.AllEvents] cover that work too, and are what a program wants
+// if it needs the job done. [Turn.Wait] and [Turn.Events] stop when the agent can take another message.
 type Turn struct {
 	session *Session
 	id      string
@@ -25,7 +28,7 @@ type Turn struct {
 
 // Result is how a turn ended.
 type Result struct {
-	// Text is the agent's last message.
+	// Text is the last message that the agent has not abandoned.
 	Text string `json:"text"`
 	event.TurnComplete
 }
@@ -38,76 +41,101 @@ func (t *Turn) ID() string { return t.id }
 
 // Events yields the turn's events from its start, however late it is called,
 // and ends after [event.TurnComplete]. An error is the last thing yielded.
-func (t *Turn) Events(ctx context.Context) iter.Seq2[event.Event, error] {
+func (t *Turn) Events(ctx context.Context) iter.Seq2[event.Event, error] { return t.events(ctx, false) }
+
+// AllEvents is like [Turn.Events], but if the turn's work continues, it goes on through the
+// subagents and follow-up turns that the message caused, and ends after [event.WorkComplete].
+func (t *Turn) AllEvents(ctx context.Context) iter.Seq2[event.Event, error] {
+	return t.events(ctx, true)
+}
+
+func (t *Turn) events(ctx context.Context, all bool) iter.Seq2[event.Event, error] {
 	return func(yield func(event.Event, error) bool) {
-		if err := t.read(ctx, func(e event.Event) bool { return yield(e, nil) }); err != nil {
+		if err := t.read(ctx, all, func(e event.Event) bool { return yield(e, nil) }); err != nil {
 			yield(event.Event{}, err)
 		}
 	}
 }
 
-func (t *Turn) read(ctx context.Context, yield func(event.Event) bool) error {
+func (t *Turn) read(ctx context.Context, all bool, yield func(event.Event) bool) error {
 	owner, err := t.session.findOwner(ctx)
 	if err != nil {
 		return err
 	}
-	// A turn that is neither open nor queued must have begun by this seq.
-	begunBy := uint64(math.MaxUint64)
-	if t.after == 0 {
-		info, err := t.session.Info(ctx)
-		if err != nil {
-			return err
-		}
-		if info.TurnID != t.id && !slices.Contains(info.QueuedTurns, t.id) {
-			begunBy = info.Seq
-			if last, err := t.session.hub.shared.Last(ctx, bus.Events, owner, info.ID, ""); err != nil || last.Seq == 0 {
-				return cmp.Or(err, api.Errorf(api.ErrCursorExpired, "the events of session %s are past retention", info.ID))
-			}
-		}
+	begunBy, err := t.begunBy(ctx, owner)
+	if err != nil {
+		return err
 	}
 	var unknown error
+	work := workFilter{turn: t.id, all: all}
 	query := bus.Query{Stream: bus.Events, Hub: owner, Session: t.session.id, After: t.after, Follow: true}
 	err = t.session.read(ctx, query, func(e event.Event) bool {
-		if e.TurnID == t.id {
+		if work.takes(e) {
 			begunBy = math.MaxUint64
-			return yield(e) && e.Body.Kind() != event.KindTurnComplete
+			return yield(e) && !work.over
 		}
 		if e.Seq >= begunBy {
 			unknown = api.Errorf(api.ErrInvalidInput, "session %s has no turn %.80q in its stored events", t.session.id, t.id)
 		}
 		return unknown == nil
 	})
-	if unknown != nil {
-		return unknown
+	return cmp.Or(unknown, err)
+}
+
+// begunBy returns a seq by which the turn must have begun, if it exists at all.
+// There is no such bound for a turn that was just sent, or is open or queued.
+func (t *Turn) begunBy(ctx context.Context, owner string) (uint64, error) {
+	if t.after != 0 {
+		return math.MaxUint64, nil
 	}
-	return err
+	info, err := t.session.Info(ctx)
+	if err != nil {
+		return 0, err
+	}
+	if info.TurnID == t.id || slices.Contains(info.QueuedTurns, t.id) {
+		return math.MaxUint64, nil
+	}
+	last, err := t.session.hub.shared.Last(ctx, bus.Events, owner, info.ID, "")
+	if err == nil && last.Seq == 0 {
+		err = api.Errorf(api.ErrCursorExpired, "the events of session %s are past retention", info.ID)
+	}
+	return info.Seq, err
 }
 
 // Wait returns the turn's result. A turn that failed has a result too, whose
 // Reason says so; the error is about the waiting. Ending ctx stops only the
 // waiting, and Wait answers no requests.
-func (t *Turn) Wait(ctx context.Context) (Result, error) {
+//
+// If the result has Continues set, the agent is still at work and Text is only its word so far.
+func (t *Turn) Wait(ctx context.Context) (Result, error) { return t.wait(ctx, false) }
+
+// WaitAll is like [Turn.Wait], but also waits for the subagents and follow-up turns that the message
+// caused, which the session's budget bounds. A command that the agent left running, such as a dev
+// server, does not hold it. The result has the last message of all, and all the refusals and usage.
+func (t *Turn) WaitAll(ctx context.Context) (Result, error) { return t.wait(ctx, true) }
+
+func (t *Turn) wait(ctx context.Context, all bool) (Result, error) {
 	var result Result
-	var deltas strings.Builder
-	err := t.read(ctx, func(e event.Event) bool {
-		if e.SubagentID != "" {
-			return true
-		}
+	var said answer
+	err := t.read(ctx, all, func(e event.Event) bool {
 		switch b := e.Body.(type) {
-		case event.AssistantDelta:
-			deltas.WriteString(b.Text)
-		case event.AssistantMessage:
-			result.Text = deltas.String()
-			deltas.Reset()
 		case event.TurnComplete:
 			result.TurnComplete = b
+		case event.WorkComplete:
+			result.TurnComplete = b.Outcome()
+		default:
+			if e.SubagentID == "" {
+				said.take(b)
+			}
 		}
 		return true
 	})
+	result.Text = said.last()
 	return result, err
 }
 
-// Interrupt ends this turn, whether it is open or still queued, and no other.
+// Interrupt ends this turn, whether it is open or still queued, and no other message's.
+// If the turn is over but its work continues, it ends that work.
 func (t *Turn) Interrupt(ctx context.Context) error {
 	if err := wire.CheckID("turn id", t.id); err != nil {
 		return err

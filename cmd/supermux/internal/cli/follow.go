@@ -32,7 +32,8 @@ func startFeed(ctx context.Context, open func(context.Context) eventSeq) *feed {
 	go func() {
 		defer close(f.events)
 		for e, err := range open(ctx) {
-			if f.err = err; err != nil {
+			if err != nil {
+				f.err = err
 				return
 			}
 			select {
@@ -53,13 +54,15 @@ type follower struct {
 	feed    *feed
 	log     *view.Log
 	asker
-	// seq is that of the latest event. Up to past they are history, in which a
-	// request may be long over.
+	// seq is that of the latest event. The events up to past are history, so
+	// a request among them may have been answered long ago.
 	seq, past uint64
 	signalled bool
 
 	// onOutputLost is called when stdout takes no more. If nil, that ends following.
 	onOutputLost func()
+	// draft holds text back from a file or a pipe, if it is set.
+	draft *draft
 	// chat takes further prompts, if it is set.
 	chat *chat
 }
@@ -69,14 +72,18 @@ var errDone = errors.New("done")
 
 func (a *app) newFollower(s *supermux.Session, events *feed, terminal *console.Console) *follower {
 	log := &view.Log{Text: a.screen.stdout(), Notes: a.screen.stderr(), Style: view.StyleOf(os.Stderr)}
-	return &follower{app: a, session: s, feed: events, log: log, asker: asker{terminal: terminal, lines: terminal.Lines()}}
+	return &follower{
+		app: a, session: s, feed: events, log: log,
+		asker: asker{terminal: terminal, lines: terminal.Lines()},
+	}
 }
 
 // follow goes on until the feed ends, or until last says that an event was the last.
 func (f *follower) follow(ctx context.Context, last func(event.Event) bool) (err error) {
 	for err == nil {
 		if f.present() || len(f.feed.events) == 0 || f.app.screen.failure != nil {
-			if err = f.flush(); err != nil {
+			err = f.flush()
+			if err != nil {
 				break
 			}
 		}
@@ -84,7 +91,10 @@ func (f *follower) follow(ctx context.Context, last func(event.Event) bool) (err
 		case e, ok := <-f.feed.events:
 			if !ok {
 				err = cmp.Or(f.feed.err, errDone)
-			} else if err = f.take(e); err == nil && last(e) {
+				break
+			}
+			err = f.take(e)
+			if err == nil && last(e) {
 				err = errDone
 			}
 		case line, ok := <-f.lines:
@@ -96,6 +106,7 @@ func (f *follower) follow(ctx context.Context, last func(event.Event) bool) (err
 		}
 	}
 	f.putAway()
+	f.showAll(f.draft.release())
 	f.log.EndLine()
 	_ = f.app.screen.flush() // finish reports it
 	if errors.Is(err, errDone) {
@@ -124,14 +135,29 @@ func (f *follower) take(e event.Event) error {
 	if f.chat != nil {
 		f.chat.track(e)
 	}
-	switch {
-	case f.app.json:
+	if f.app.json {
 		return f.app.printEvent(e)
-	case f.form != nil:
-		f.holdBack(e)
-	default:
-		f.endPrompt()
-		f.log.Event(e)
+	}
+	if !f.draft.holds(e) {
+		if settlesText(e) {
+			f.showAll(f.draft.release())
+		}
+		f.show(e)
 	}
 	return nil
+}
+
+func (f *follower) showAll(events []event.Event) {
+	for _, e := range events {
+		f.show(e)
+	}
+}
+
+func (f *follower) show(e event.Event) {
+	if f.form != nil {
+		f.holdBack(e)
+		return
+	}
+	f.endPrompt()
+	f.log.Event(e)
 }

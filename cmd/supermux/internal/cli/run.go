@@ -35,7 +35,8 @@ func (a *app) runCommand() *cobra.Command {
 		Long: `Create a session, show one turn, and close it. A PROMPT of - is read from stdin.
 
 The agent's messages go to stdout, and all else to stderr. With --json, stdout
-gets the session's events. Ctrl-C interrupts the turn.`,
+gets the session's events. It waits for the subagents and follow-up turns that
+the prompt causes. Ctrl-C interrupts them all.`,
 		Example: `  supermux run -a demo "hello"
   supermux run -a claude --level accept-edits --allow "npm test" "fix the failing test"
   git diff | supermux run -a codex --level read-only --ask nobody --json -
@@ -65,7 +66,8 @@ func (f *runFlags) registerSettings(cmd *cobra.Command) {
 	flags.StringVar(&o.Effort, "effort", "", "the reasoning `EFFORT`, by the agent's name for it")
 	flags.StringVar(&o.Instructions, "instructions", "", "`TEXT` to add to the agent's own instructions")
 	flags.StringArrayVar(&f.mcp, "mcp", nil, "offer an MCP server, as `NAME=COMMAND`; repeatable")
-	durationFlag(cmd, (*config.Wait)(&o.Wait), "wait", `how long a request stays open, or "turn" (default: approvals.wait)`)
+	durationFlag(cmd, (*config.Wait)(&o.Wait), "wait",
+		`how long a request stays open, or "turn" (default: approvals.wait)`)
 	durationFlag(cmd, (*config.Duration)(&o.Budget.Time), "timeout", "the session's budget of time in turns")
 	flags.Int64Var(&o.Budget.Tokens, "max-tokens", 0, "the session's budget, in `TOKENS`")
 	flags.Float64Var(&o.Budget.CostUSD, "max-cost", 0, "the session's budget, in `DOLLARS`")
@@ -79,10 +81,12 @@ func agentFlag(cmd *cobra.Command, into *string) {
 // check refuses, before a hub is started, what no hub would take.
 func (f *runFlags) check(cmd *cobra.Command) error {
 	o, given := &f.session, cmd.Flags().Changed
+	// NaN is neither more nor less than 0.
+	costIsValid := o.Budget.CostUSD > 0 && !math.IsInf(o.Budget.CostUSD, 0)
 	switch {
 	case given("max-tokens") && o.Budget.Tokens <= 0:
 		return usagef("--max-tokens must be more than 0")
-	case given("max-cost") && (!(o.Budget.CostUSD > 0) || math.IsInf(o.Budget.CostUSD, 0)):
+	case given("max-cost") && !costIsValid:
 		return usagef("--max-cost must be more than 0")
 	case given("agent") && o.Agent == "":
 		return usagef("--agent is empty; name one, or leave the flag out for the default")
@@ -142,6 +146,7 @@ func (a *app) run(cmd *cobra.Command, f *runFlags, prompt string) error {
 	}
 	follower := a.newFollower(s, events, terminal)
 	follower.unattended = f.ask == askNobody
+	follower.draft = a.newDraft(hub)
 	return a.showTurn(ctx, follower, turn, !f.keep)
 }
 
@@ -150,7 +155,8 @@ func (a *app) create(ctx context.Context, hub *supermux.Hub, o supermux.SessionO
 	if o.ID == "" {
 		o.ID = wire.NewID("s")
 	} else if _, err := hub.Session(o.ID).Info(ctx); err == nil {
-		return nil, api.Errorf(api.ErrSessionExists, "there is already a session %s; go on with it by supermux send, or choose another id", o.ID)
+		return nil, api.Errorf(api.ErrSessionExists,
+			"there is already a session %s; go on with it by supermux send, or choose another id", o.ID)
 	} else if !errors.Is(err, api.ErrSessionNotFound) {
 		return nil, err
 	}

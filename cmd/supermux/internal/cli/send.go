@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
 )
 
@@ -32,7 +33,11 @@ open. A closed session is resumed. A PROMPT of - is read from stdin.`,
 			return err
 		}
 		message.IfBusy, message.Key, message.Unattended = ifBusy, key, new(f.ask == askNobody)
-		return a.onSession(func(ctx context.Context, s target, _ []string) error {
+		return a.onHub(func(ctx context.Context, hub *supermux.Hub, _ []string) error {
+			s, err := findSession(ctx, hub, args[0])
+			if err != nil {
+				return err
+			}
 			turn, err := s.SendMessage(a.life, message)
 			if err != nil {
 				return err
@@ -42,15 +47,17 @@ open. A closed session is resumed. A PROMPT of - is read from stdin.`,
 			if s.info.TurnID != "" && s.info.TurnID != turn.ID() {
 				a.notef("Queued behind the running turn, which supermux attach %s shows.", s.ID())
 			}
-			events := startFeed(a.life, turn.Events)
+			events := startFeed(a.life, turn.AllEvents)
 			defer events.stop()
 			follower := a.newFollower(s.Session, events, terminal)
 			follower.past, follower.unattended = s.info.Seq, f.ask == askNobody && s.info.TurnID != turn.ID()
+			follower.draft = a.newDraft(hub)
 			return a.showTurn(ctx, follower, turn, false)
 		})(cmd, args)
 	}
 	f.register(cmd)
-	choiceFlag(cmd, &ifBusy, "if-busy", "`WHAT` to do during a turn: queue (the default), reject or steer", api.Queue, api.Reject, api.Steer)
+	choiceFlag(cmd, &ifBusy, "if-busy", "`WHAT` to do during a turn: queue (the default), reject or steer",
+		api.Queue, api.Reject, api.Steer)
 	cmd.Flags().StringVar(&key, "key", "", "an idempotency `KEY`: the same one again gives the first turn")
 	return cmd
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/supermux-go/supermux/event"
 )
 
-// showTurn follows a turn to its end, and closes the session if it is to. The
-// end of ctx interrupts the turn, and so does a reader of stdout that has left.
+// showTurn follows a turn until all the work that it caused is over, and then closes the session if
+// closing is set. The end of ctx interrupts that work, and so does a reader of stdout that has left.
 func (a *app) showTurn(ctx context.Context, f *follower, turn *supermux.Turn, closing bool) error {
 	ctx, giveUp := context.WithCancel(ctx)
 	defer giveUp()
@@ -29,13 +29,8 @@ func (a *app) showTurn(ctx context.Context, f *follower, turn *supermux.Turn, cl
 			a.end(err)
 		}
 	})()
-	var result event.TurnComplete
-	err := f.follow(a.life, func(e event.Event) (ended bool) {
-		if e.TurnID == turn.ID() {
-			result, ended = e.Body.(event.TurnComplete)
-		}
-		return ended
-	})
+	work := workEnd{turnID: turn.ID()}
+	err := f.follow(a.life, work.is)
 	if closing {
 		err = cmp.Or(err, a.closeFollowed(f, err == nil))
 	}
@@ -45,7 +40,36 @@ func (a *app) showTurn(ctx context.Context, f *follower, turn *supermux.Turn, cl
 	if errors.Is(context.Cause(a.signals.ctx), errInterrupted) {
 		return errInterrupted
 	}
-	return outcome(result)
+	return outcome(work.result)
+}
+
+// workEnd watches for the end of all that a turn causes.
+type workEnd struct {
+	turnID string
+	// follows is set if the message was steered into a follow-up turn, whose work has an earlier turn's name.
+	follows string
+	result  event.TurnComplete
+}
+
+// is reports whether the event is that end, and then keeps the result.
+func (w *workEnd) is(e event.Event) bool {
+	switch b := e.Body.(type) {
+	case event.TurnStart:
+		if e.TurnID == w.turnID {
+			w.follows = b.FollowsTurnID
+		}
+	case event.TurnComplete:
+		if e.TurnID == w.turnID && !b.Continues {
+			w.result = b
+			return true
+		}
+	case event.WorkComplete:
+		if b.TurnID == cmp.Or(w.follows, w.turnID) {
+			w.result = b.Outcome()
+			return true
+		}
+	}
+	return false
 }
 
 // closeFollowed closes the session, and with --json prints its last events.
@@ -64,7 +88,8 @@ func (a *app) closeFollowed(f *follower, following bool) error {
 	}
 	if gone != nil || f.seq < info.Seq {
 		f.past = math.MaxUint64
-		_ = f.follow(a.life, func(e event.Event) bool { return gone == nil && e.Seq >= info.Seq }) // the turn's outcome stands
+		// A failure here does not change how the turn ended.
+		_ = f.follow(a.life, func(e event.Event) bool { return gone == nil && e.Seq >= info.Seq })
 	}
 	return nil
 }
@@ -88,7 +113,8 @@ func outcome(result event.TurnComplete) error {
 		if len(refused) == 0 {
 			return nil
 		}
-		return &exitError{exitRefused, api.Errorf("refused", "%s did not run:\n  %s", view.Count(len(refused), "call"), strings.Join(refused, "\n  "))}
+		calls, list := view.Count(len(refused), "call"), strings.Join(refused, "\n  ")
+		return &exitError{exitRefused, api.Errorf("refused", "%s did not run:\n  %s", calls, list)}
 	case event.ReasonInterrupted:
 		return &exitError{exitInterrupted, api.Errorf("interrupted", "the turn was interrupted")}
 	case event.ReasonBudget:

@@ -86,13 +86,21 @@ func (l *Log) inOwnWords(e event.Event) bool {
 	case event.Error:
 		l.failure(b)
 	case event.TurnStart:
-		l.began = e.Time
+		if b.FollowsTurnID == "" {
+			l.began = e.Time
+		}
 		if l.Whole && e.TurnID != l.Typed {
 			l.Note(s.Cyan("› ") + s.Bold(Brief(cmp.Or(b.Prompt, "(the agent goes on by itself)"))))
 		}
 	case event.TurnComplete:
+		if b.Continues {
+			l.Note(s.Dim("· the agent goes on in the background"))
+			break
+		}
 		l.Note(l.summary(e, b))
 		l.calls, l.streamed = nil, nil
+	case event.WorkComplete:
+		l.Note(l.summary(e, b.Outcome()))
 	case event.PermissionsUpdate:
 		text := fmt.Sprintf("permissions: %s (%s)", Spec(b.Spec), b.Applied)
 		if b.Workspace != "" {
