@@ -78,3 +78,7 @@ func onDisk(t testing.TB) Place {
 }
 
 func TestCommandsAcrossEcosystems(t *testing.T) { checkRows(t, "everyday.txt", nowhere) }
+
+func TestLosses(t *testing.T) { checkRows(t, "losses.txt", nowhere) }
+
+func TestCommandsThatOnlyLook(t *testing.T) { checkRows(t, "looks.txt", nowhere) }

@@ -53,7 +53,7 @@ func (w *walker) assign(a *syntax.Assign, at spots, exported bool) *binding {
 	name, value := a.Name.Value, w.single(a.Value, at)
 	simple := a.Index == nil && a.Array == nil && !a.Append && !a.Naked
 	switch {
-	case simple && w.harmlessSetting(name, value, at):
+	case simple && w.harmlessSetting(name, w.addedToPath(a, value, at), at):
 	case a.Naked && harmless(name):
 	case simple && !exported && w.isPrivate(name) && w.keepPrivate(name, w.asPrinted(a.Value, at)):
 	default:
@@ -67,9 +67,29 @@ func (w *walker) assign(a *syntax.Assign, at spots, exported bool) *binding {
 	if exported || !simple || shellOwns(name) || len(w.assigned) == maxAssigned {
 		return nil
 	}
-	b := &binding{name: name, value: value, assigned: true}
+	b := &binding{name: name, value: value, assigned: true, noGlob: w.holdsNoGlob(a.Value)}
 	w.assigned = append(w.assigned, b)
 	return b
+}
+
+// addedToPath returns an assignment's value with "." for the search path that it extends, as in PYTHONPATH=src:$PYTHONPATH.
+// The program would have got that part anyway.
+func (w *walker) addedToPath(a *syntax.Assign, value Word, at spots) Word {
+	if value.Known() || !in(searchPathVars, a.Name.Value) {
+		return value
+	}
+	outer := w.bound
+	w.bound = &binding{name: a.Name.Value, value: Word{Text: "."}, outer: outer}
+	extended := w.single(a.Value, at)
+	w.bound = outer
+	// Only a whole entry will do. $PYTHONPATH/x may be anywhere.
+	entries := strings.Split(extended.Text, ":")
+	for i, entry := range strings.Split(value.Text, ":") {
+		if strings.Contains(entry, Unknown) && (entry != Unknown || i >= len(entries)) {
+			return value
+		}
+	}
+	return extended
 }
 
 // rememberGuesses notes the values that an assignment may give, for [walker.guessed].

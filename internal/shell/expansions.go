@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"path"
 	"runtime"
 	"slices"
@@ -70,11 +71,13 @@ func (w *walker) mayPrint(name string, quoted bool) bool {
 		return true
 	}
 	// Without quotes, the value could be a glob that lists any folder.
-	if !quoted || !slices.Contains(w.private, name) {
+	b := w.bound.find(name)
+	noGlob := b != nil && b.noGlob && w.trusts(b)
+	if (!quoted && !noGlob) || !slices.Contains(w.private, name) {
 		return false
 	}
 	// If the assignment did not run, a name in capitals may hold a secret from the user's own shell.
-	return w.bound.find(name) != nil || name == strings.ToLower(name)
+	return b != nil || name == strings.ToLower(name)
 }
 
 // substitution returns what $(...) expands to. Its commands are judged for themselves.
@@ -83,7 +86,7 @@ func (w *walker) substitution(c *syntax.CmdSubst, at spots, quoted bool) Word {
 		return whole(strings.TrimRight(text, "\n"), quoted)
 	}
 	consumer := w.consumer
-	if consumer == "echo" && quoted {
+	if consumer == "echo" && (quoted || w.printsNoGlob(c)) {
 		return Word{Text: printedText}
 	}
 	if len(c.Stmts) != 1 {
@@ -111,6 +114,47 @@ func (w *walker) substitution(c *syntax.CmdSubst, at spots, quoted bool) Word {
 		}
 	}
 	return Word{Text: Unknown}
+}
+
+// holdsNoGlob reports whether a word is one substitution whose output cannot be a glob.
+func (w *walker) holdsNoGlob(word *syntax.Word) bool {
+	c, ok := solePart(word).(*syntax.CmdSubst)
+	return ok && w.printsNoGlob(c)
+}
+
+// solePart returns the only part of a word, in double quotes or not, or nil if it has several.
+func solePart(word *syntax.Word) syntax.WordPart {
+	if word == nil || len(word.Parts) != 1 {
+		return nil
+	}
+	if quoted, ok := word.Parts[0].(*syntax.DblQuoted); ok && len(quoted.Parts) == 1 {
+		return quoted.Parts[0]
+	}
+	return word.Parts[0]
+}
+
+// globFree matches the commands that print a count, a date or the name of a git ref.
+var globFree = lazy.Regexp(`^(wc( -[clmw])*|grep -c \w+|date( \+[\w%:-]+)?|whoami|nproc|uname( -\w)?|` +
+	`git (branch --show-current|rev-parse --abbrev-ref HEAD|describe( --tags| --always| --abbrev=0)*|rev-list --count [\w./@^~-]+))$`)
+
+// printsNoGlob reports whether a substitution is safe to print without quotes.
+func (w *walker) printsNoGlob(c *syntax.CmdSubst) bool {
+	if len(c.Stmts) != 1 || w.funcs != nil || w.aliases != nil {
+		return false
+	}
+	last := c.Stmts[0]
+	if pipe, ok := last.Cmd.(*syntax.BinaryCmd); ok && pipe.Op == syntax.Pipe {
+		last = pipe.Y
+	}
+	call, ok := last.Cmd.(*syntax.CallExpr)
+	if !ok {
+		return false
+	}
+	texts := make([]string, len(call.Args))
+	for i, arg := range call.Args {
+		texts[i] = cmp.Or(arg.Lit(), Unknown)
+	}
+	return globFree().MatchString(strings.Join(texts, " "))
 }
 
 // plainCall returns a statement's simple command, if nothing on the line changes what it prints.

@@ -79,6 +79,8 @@ func (w *walker) gitGlobals(c *invocation, global parsed) (plain bool) {
 			}
 			if strings.HasPrefix(key, "alias.") || strings.HasPrefix(key, "include") || strings.Contains(key, Unknown) {
 				w.hazard(Opaque, "git -c "+Show(Word{Text: key})+" changes what git runs")
+			} else if strings.HasPrefix(key, "gc.") && strings.Contains(key, "expire") {
+				w.loss(c, DropSavedWork)
 			} else if forcesPush(key) && len(global.operands) > 0 && global.operands[0].Text == "push" {
 				w.hazard(ForcePush, "git -c "+Show(Word{Text: key})+" can turn a push into a force-push")
 			}

@@ -24,7 +24,7 @@ func (w *walker) gitLosses(c *invocation, sub string, args []Word) {
 	}
 	wholeTree := slices.ContainsFunc(paths, func(spec Word) bool { return w.namesWholeTree(c, spec) }) || onlyExcludes(paths)
 	// The one operand of git checkout "$X" is more likely a branch.
-	arePaths := sub == "restore" || p.dashes >= 0 || len(paths) > 1 || c.fed
+	arePaths := sub == "restore" || p.dashes >= 0 || len(paths) > 1 || c.fed || w.capturedChanges
 	unseen := (arePaths && slices.ContainsFunc(paths, isUnknown)) || p.has("--pathspec-from-file")
 	switch {
 	case onlyRehearses(args) || p.has("-h -p --patch"):
@@ -97,3 +97,11 @@ func gitDiscards(sub string, args []Word) bool {
 
 // onlyUnstages reports whether git restore leaves the files alone.
 func onlyUnstages(p parsed) bool { return p.has("-S --staged") && !p.has("-W --worktree") }
+
+// listsChanges reports whether one of the commands prints the names of a repository's changed or tracked files.
+func listsChanges(commands []Command) bool {
+	return slices.ContainsFunc(commands, func(c Command) bool {
+		isGit := len(c.Args) > 1 && c.Args[0].Program() == "git"
+		return isGit && in("diff ls-files status", c.Args[1].Text)
+	})
+}

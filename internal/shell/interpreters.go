@@ -119,8 +119,10 @@ const (
 var (
 	// sedPrints matches the scripts that only choose and rewrite lines on their way to the output.
 	sedPrints = lazy.Regexp(`^(` + sedLines + `(` + sedCommand + `|\{(` + sedLines + sedCommand + `\s*;?)+\s*\})\s*(;|$))+$`)
+	// sedWithClasses is sedReplace with sets such as [[:space:]].
+	sedWithClasses = strings.Replace(sedReplace, `|\[`, `|\[\^?(\[:\w+:\]|[\w .-])+\]|\[`, 1)
 	// sedCommand matches one command of such a script, with the usual delimiters of s.
-	sedCommand = `([pdqn=lNPDhHgGx]|` + sedReplace + `|` + strings.ReplaceAll(sedReplace, "/", "#") + `|` +
+	sedCommand = `([pdqn=lNPDhHgGx]|` + sedWithClasses + `|` + strings.ReplaceAll(sedReplace, "/", "#") + `|` +
 		strings.ReplaceAll(sedReplace, "/", `\|`) + `|` + strings.ReplaceAll(sedReplace, "/", "@") + `|` +
 		strings.ReplaceAll(sedReplace, "/", ",") + `|` + strings.ReplaceAll(sedReplace, "/", ":") + `)`
 	sedWrites = lazy.Regexp(`(?m)(?:^|[;{\d$]|/[gpI\d]*)\s*[wW] +([^\s;}/][^\s;]*|/[^\s;]*[^\s;/])$`)

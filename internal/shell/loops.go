@@ -21,6 +21,10 @@ type binding struct {
 	lost bool
 	// assigned marks a value from an assignment. A loop's variable is instead checked after its body is walked.
 	assigned bool
+	// noGlob marks an unknown value that holds no wildcard.
+	noGlob bool
+	// files are set for an unknown value that is the name of one of these files.
+	files []Word
 }
 
 func (b *binding) find(name string) *binding {
@@ -47,6 +51,9 @@ func (w *walker) forLoop(c *syntax.ForClause, at spots) flow {
 	capitals := len(b.name) > 1 && b.name == strings.ToUpper(b.name)
 	tooLong := b.rounds*int(c.End().Offset()-c.Pos().Offset()) > maxUnrolledBytes
 	spelledOut := len(items) > 0 && !c.Select && !slices.ContainsFunc(items, isUnknown)
+	if !spelledOut && len(iter.Items) == 1 && !c.Select {
+		return w.loopOverFiles(b.name, w.substitutedList(iter.Items[0], at), c.Do, at)
+	}
 	if !spelledOut || tooLong || capitals || b.name == "_" || w.setsAnyVariable {
 		return w.loop(nil, c.Do, at)
 	}
@@ -63,6 +70,37 @@ func (w *walker) forLoop(c *syntax.ForClause, at spots) flow {
 		return w.loop(nil, c.Do, at)
 	}
 	return either(at)
+}
+
+// whileLoop walks a while loop, which may read the names of files from a pipe.
+func (w *walker) whileLoop(c *syntax.WhileClause, at spots) flow {
+	if w.stdin.listed == nil || len(c.Cond) != 1 || programOf(c.Cond[0]) != "read" || len(c.Cond[0].Redirs) > 0 || w.funcs != nil {
+		return w.loop(c.Cond, c.Do, at)
+	}
+	p := getopt(w.expand(c.Cond[0].Cmd.(*syntax.CallExpr).Args[1:], at), "", true)
+	if !p.only("-r") || len(p.operands) != 1 {
+		return w.loop(c.Cond, c.Do, at)
+	}
+	w.condition(c.Cond, at)
+	return w.loopOverFiles(p.operands[0].Text, w.stdin.listed, c.Do, at)
+}
+
+// loopOverFiles walks a body whose variable names one of the listed files. list may be nil.
+func (w *walker) loopOverFiles(name string, list *fileList, body []*syntax.Stmt, at spots) flow {
+	if list == nil || w.setsAnyVariable || !w.isPrivate(name) || !w.keepPrivate(name, Word{Text: printedText}) {
+		return w.loop(nil, body, at)
+	}
+	b := &binding{name: name, value: Word{Text: Unknown}, files: list.files, rounds: 1, outer: w.bound}
+	if w.bound != nil {
+		b.rounds = w.bound.rounds
+	}
+	w.bound = b
+	out := w.loop(nil, body, at)
+	w.bound = b.outer
+	if b.lost || w.setsAnyVariable {
+		return w.loop(nil, body, at)
+	}
+	return out
 }
 
 func (w *walker) loopWords(iter *syntax.WordIter, at spots) (words []Word) {

@@ -162,10 +162,16 @@ func (p *lossPattern) matchesOperands(args []Word) bool {
 	return reached&done != 0
 }
 
+// localAddress matches the addresses at which people try out the server that they are writing.
+var localAddress = lazy.Regexp(`^(\w+://)?([^/@\s]*@)?(\x00|:\d|(([\w.-]+\.)?localhost|127\.[\d.]+|0\.0\.0\.0|\[::1\]|[\w.-]+\.test)($|[:/]))`)
+
 func operandMatches(word string, arg Word) bool {
 	text := arg.Text
-	if word == "<unknown>" {
+	switch word {
+	case "<unknown>":
 		return !arg.Known()
+	case "<local>":
+		return localAddress().MatchString(text)
 	}
 	if start, wild := strings.CutSuffix(word, "*"); wild {
 		return len(text) >= len(start) && strings.EqualFold(text[:len(start)], start)
@@ -231,20 +237,24 @@ func onlyRehearses(args []Word) (rehearses bool) {
 
 // wipingStatement matches SQL, and the shells of MongoDB and Redis. A DELETE counts only with no condition.
 var wipingStatement = lazy.Regexp(`(?i)(^|[;\n]|^-[ce]|^--\w+=)\s*(` +
-	`drop\s+(database|schema|table|keyspace|owned)\b|truncate\s|flush(all|db)\b|delete\s+from\s+[^\s;]+\s*(;|$))` +
+	`drop\s+(database|schema|table|keyspace|owned)\b|truncate\s|flush(all|db)\b|delete\s+from\s+[^\s;]+(\s+where\s+(true|1|1\s*=\s*1))?\s*(;|$))` +
 	`|\.(dropDatabase|drop)\(\s*\)|\.(deleteMany|remove)\(\s*(\{\s*\})?\s*\)`)
 
 func wipesData(text string) bool { return text != "" && wipingStatement().MatchString(text) }
 
-// lookInContainer notes a database that is wiped by the command which docker exec or the like is given.
+// lookInContainer notes a database that is wiped by the command which docker exec, ssh or the like is given.
 // The data is as lost as if the command ran here. Its files are another machine's, so nothing else is read.
 func (w *walker) lookInContainer(c *invocation) {
 	const furthest = 32
 	args := c.args[1:]
 	start := slices.IndexFunc(args, func(arg Word) bool { return in("exec run", arg.Text) })
+	if c.name == "ssh" {
+		start = 0
+	}
 	for i := start + 1; start >= 0 && i < min(len(args), furthest); i++ {
 		program, rest := args[i].Program(), args[i+1:]
-		if i > 1 && args[i-1].Text == "-c" && in(shells, args[i-2].Program()) {
+		afterShell := i > 1 && args[i-1].Text == "-c" && in(shells, args[i-2].Program())
+		if afterShell || (c.name == "ssh" && len(rest) == 0) {
 			if words, err := split(args[i].Text, ""); err == nil && len(words) > 0 {
 				program, rest = words[0].Program(), words[1:]
 			}
@@ -273,6 +283,7 @@ func (w *walker) kill(c *invocation) {
 func findsProcesses(commands []Command) bool {
 	return slices.ContainsFunc(commands, func(c Command) bool {
 		byID := func(arg Word) bool { return in("-p -P --pid --ppid --parent", arg.Text) }
-		return in("pgrep pidof ps", c.Args[0].Program()) && !slices.ContainsFunc(c.Args, byID)
+		listsContainers := len(c.Args) > 1 && in("docker podman", c.Args[0].Text) && c.Args[1].Text == "ps"
+		return (listsContainers || in("pgrep pidof ps", c.Args[0].Program())) && !slices.ContainsFunc(c.Args, byID)
 	})
 }

@@ -102,11 +102,11 @@ var usages = byName(map[string]usage{
 func (w *walker) program(c *invocation) (inspects bool) {
 	args := c.args[1:]
 	w.Discards = w.Discards || in("truncate shred trash trash-put", c.name)
-	if u, ok := usages[c.name]; ok {
-		return w.regular(c, u)
-	}
 	if c.name != "git" {
 		w.lookUpLoss(c, c.name, args)
+	}
+	if u, ok := usages[c.name]; ok {
+		return w.regular(c, u)
 	}
 	switch c.name {
 	case "kill":
@@ -132,8 +132,11 @@ func (w *walker) program(c *invocation) (inspects bool) {
 		if !w.writer(c) && !w.interpreter(c) {
 			w.tool(c, c.name, args)
 		}
-		if in("docker podman docker-compose kubectl oc heroku", c.name) {
+		if in("docker podman docker-compose kubectl oc heroku ssh", c.name) {
 			w.lookInContainer(c)
+		}
+		if in("docker podman", c.name) && len(args) > 0 && in("kill rm", args[0].Text) {
+			w.kill(c)
 		}
 		return w.onlyReports(c)
 	}
@@ -213,8 +216,22 @@ func (w *walker) regular(c *invocation, u usage) (inspects bool) {
 			}
 		}
 	}
+	if c.name == "rimraf" || c.name == "del-cli" {
+		operands = asGlobs(operands)
+	}
 	w.useAll(c, operands, op, tree)
 	return inspects
+}
+
+// asGlobs returns the operands of a program that expands quoted wildcards itself.
+func asGlobs(operands []Word) []Word {
+	globs := slices.Clone(operands)
+	for i, operand := range globs {
+		if operand.Literal() && strings.Contains(operand.Text, "*") {
+			globs[i].Pattern = operand.Text
+		}
+	}
+	return globs
 }
 
 func (w *walker) download(c *invocation, p parsed) {

@@ -3,6 +3,8 @@ package shell
 import (
 	"slices"
 	"strings"
+
+	"github.com/supermux-go/supermux/internal/lazy"
 )
 
 // versionOptions lists how each tool is asked for its version. Those that the repository can make run its own code even
@@ -11,12 +13,15 @@ var versionOptions = byName(map[string]string{
 	"node npm npx bun deno ruby perl php gcc g++ clang make docker gh psql": "--version -v",
 	"python python3 pip pip3 uv cargo rustc rustup tmux ssh curl wget":      "--version -V",
 	"bash zsh cmake cc gem tar sed awk find sqlite3 redis-cli gofmt":        "--version",
-	"java javac": "--version -version",
-	"go openssl": "version",
+	"java javac":      "--version -version",
+	"go openssl helm": "version",
 })
 
-// printsVersion reports whether c only asks a tool for its version.
+// printsVersion reports whether c only asks a tool for its version, or the machine for its kind.
 func (w *walker) printsVersion(c *invocation) bool {
+	if len(c.args) == 1 {
+		return c.name == "arch"
+	}
 	if len(c.args) != 2 || !in(versionOptions[c.name], c.args[1].Text) {
 		return false
 	}
@@ -52,7 +57,14 @@ func (w *walker) onlyReports(c *invocation) bool {
 		p := getopt(args, "", true)
 		w.useAll(c, p.operands, Read, true)
 		return !slices.ContainsFunc(args[:len(args)-len(p.operands)], func(arg Word) bool { return !in("-l -d -e -s", arg.Text) })
+	case "kubectl":
+		return joinWords(args) == "version --client"
+	case "yq":
+		return w.yq(c)
 	case "docker":
+		if joinWords(args) == "compose version" {
+			return true
+		}
 		p := getopt(args, "-f -n --filter --format", false)
 		rest, lists := subcommand("ps images", p.operands)
 		return lists && len(rest) <= 1 && p.only("+afnqs --all --filter --format --quiet --no-trunc")
@@ -64,6 +76,26 @@ func (w *walker) onlyReports(c *invocation) bool {
 		return len(args) == 2 && args[0].Text == "-l" && !strings.HasPrefix(args[1].Text, "-")
 	}
 	return false
+}
+
+// yqEscapes matches a filter that reads the environment or further files, or runs a command, in either program named yq.
+var yqEscapes = lazy.Regexp(`(?i)(^|[^.\w"])(\w*env\w*|load\w*|str_?load|xml_?load|eval|system|import|include)\b`)
+
+// yq notes the files that yq reads, and reports whether it only prints.
+func (w *walker) yq(c *invocation) bool {
+	p := getopt(c.args[1:], "", false)
+	operands := p.operands
+	if len(operands) > 1 && in("e eval", operands[0].Text) {
+		operands = operands[1:]
+	}
+	if len(operands) == 0 || !p.only("+rceCMP --raw-output --prettyPrint --output-format") {
+		return false
+	}
+	// A first operand that names a file is taken for one.
+	w.useAll(c, operands[:1], Mention, false)
+	w.useAll(c, operands[1:], Read, false)
+	filter := operands[0]
+	return filter.Literal() && !leadsOut(filter.Text) && !yqEscapes().MatchString(filter.Text)
 }
 
 // psHidesEnvironment reports whether ps lists processes without their environments, which hold secrets.

@@ -55,7 +55,8 @@ func (w *walker) call(c *syntax.CallExpr, at spots) flow {
 	return out
 }
 
-// consumerOf returns the program that a call names. A printf that only prints strings counts as echo.
+// consumerOf returns the program that a call names. A printf that only prints strings counts as echo,
+// and so does a test that only compares them.
 func (w *walker) consumerOf(c *syntax.CallExpr) string {
 	if len(c.Args) == 0 || w.funcs != nil || w.aliases != nil {
 		return ""
@@ -64,7 +65,25 @@ func (w *walker) consumerOf(c *syntax.CallExpr) string {
 	if name == "printf" && len(c.Args) > 1 && plainFormat().MatchString(w.single(c.Args[1], nil).Text) {
 		return "echo"
 	}
+	if (name == "[" || name == "test") && comparesText(c.Args[1:]) {
+		return "echo"
+	}
 	return name
+}
+
+// comparesText reports whether test is given -n X, -z X or X = Y, in which it takes no quoted word for a file or a sum.
+func comparesText(args []*syntax.Word) bool {
+	if len(args) > 0 && args[len(args)-1].Lit() == "]" {
+		args = args[:len(args)-1]
+	}
+	maySplit := func(arg *syntax.Word) bool {
+		_, quoted := arg.Parts[0].(*syntax.DblQuoted)
+		_, isPlain := plain(arg)
+		return !isPlain && (!quoted || len(arg.Parts) > 1)
+	}
+	isUnary := len(args) == 2 && in("-n -z", args[0].Lit())
+	isBinary := len(args) == 3 && in("= == !=", args[1].Lit())
+	return (isUnary || isBinary) && !slices.ContainsFunc(args, maySplit)
 }
 
 // plainFormat matches a format that has no conversion but %s. Others can set variables, or work out sums.

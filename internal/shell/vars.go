@@ -154,6 +154,7 @@ func (w *walker) scanNode(n syntax.Node, at spots, isTest bool) (descend bool) {
 			w.subshell(n.Stmts, at)
 			w.tested = tested
 			w.capturedProcesses = w.capturedProcesses || findsProcesses(w.Commands[before:])
+			w.capturedChanges = w.capturedChanges || listsChanges(w.Commands[before:])
 		}
 		return false
 	case *syntax.ProcSubst:

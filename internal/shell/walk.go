@@ -34,6 +34,8 @@ type walker struct {
 	consumer string
 	// capturedProcesses marks a line that has kept the output of pgrep or the like, which kill may be given.
 	capturedProcesses bool
+	// capturedChanges marks one that has kept a list of changed files, which git checkout may be given.
+	capturedChanges bool
 	assignments
 	visited []string
 	traps   []trap
@@ -273,7 +275,7 @@ func (w *walker) compound(s *syntax.Stmt, at spots) flow {
 	case *syntax.IfClause:
 		return w.branches(c, at)
 	case *syntax.WhileClause:
-		return w.loop(c.Cond, c.Do, at)
+		return w.whileLoop(c, at)
 	case *syntax.ForClause:
 		return w.forLoop(c, at)
 	case *syntax.CaseClause:
@@ -342,7 +344,7 @@ func (w *walker) chain(last *syntax.BinaryCmd, at spots) flow {
 			stageStart = len(w.Commands)
 			w.stdin = w.output(link.X, at)
 			w.stdin.processes = processes
-			if programOf(link.Y) == "xargs" {
+			if _, loops := link.Y.Cmd.(*syntax.WhileClause); loops || programOf(link.Y) == "xargs" {
 				w.stdin.listed = w.listing(link.X, at, 0)
 			}
 			// zsh runs the last stage of a pipe in the shell itself; bash does not.

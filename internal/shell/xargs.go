@@ -84,20 +84,33 @@ func (w *walker) xargs(c *invocation) (inspects bool) {
 	return false
 }
 
-// listedBy returns globs for the files of a word such as $(git ls-files), where they are given to a plain reader.
+// listedBy returns globs for the files of a word such as $(git ls-files), or of a variable that loops over files,
+// where they are given to a plain reader.
 func (w *walker) listedBy(word *syntax.Word, at spots) []Word {
+	if !in(plainReaders, w.consumer) {
+		return nil
+	}
+	if p, ok := solePart(word).(*syntax.ParamExp); ok && p.Short && p.Param != nil {
+		if b := w.bound.find(p.Param.Value); b != nil {
+			return b.files
+		}
+	}
+	if list := w.substitutedList(word, at); list != nil {
+		return list.files
+	}
+	return nil
+}
+
+// substitutedList returns the files of a word such as $(git ls-files), or nil for any other word.
+func (w *walker) substitutedList(word *syntax.Word, at spots) *fileList {
 	sub, ok := word.Parts[0].(*syntax.CmdSubst)
+	if !ok || len(word.Parts) != 1 || len(sub.Stmts) != 1 {
+		return nil
+	}
 	consumer := w.consumer
-	if !ok || len(word.Parts) != 1 || len(sub.Stmts) != 1 || !in(plainReaders, consumer) {
-		return nil
-	}
 	w.consumer = ""
-	list := w.listing(sub.Stmts[0], at, 0)
-	w.consumer = consumer
-	if list == nil {
-		return nil
-	}
-	return list.files
+	defer func() { w.consumer = consumer }()
+	return w.listing(sub.Stmts[0], at, 0)
 }
 
 // listing returns the files that a statement names, if it prints nothing else. filters counts the stages after it.
