@@ -1,11 +1,7 @@
-// Package core runs sessions: it joins a keeper, an adapter, the gate and the
-// pending requests, and serves the operations on the bus. It knows no agent by
-// name. It is machinery for the SDK, not an API for programs.
+// Package core is the hub: it holds the sessions, and serves the operations on the
+// bus. It knows no agent by name. It is machinery for the SDK, not an API for programs.
 //
-// One goroutine at a time owns each session. It changes the session only by
-// committing a note to the journal and applying that note when the keeper echoes
-// it, and it takes no further decision in between. So the first answer wins, and
-// a replay arrives at the very state that the dead hub was in.
+// The work of one session is in the packages below internal. Start with session.
 package core
 
 import (
@@ -13,22 +9,32 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"maps"
 	"net"
 	"os"
 	"os/user"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/bus"
+	"github.com/supermux-go/supermux/core/internal/launch"
+	"github.com/supermux-go/supermux/core/internal/loop"
+	"github.com/supermux-go/supermux/core/internal/policy"
+	"github.com/supermux-go/supermux/core/internal/session"
 	"github.com/supermux-go/supermux/internal/hosttools"
 	"github.com/supermux-go/supermux/internal/state"
 	"github.com/supermux-go/supermux/internal/wire"
 	"github.com/supermux-go/supermux/keeper"
 	"github.com/supermux-go/supermux/requests"
+)
+
+// Settings is the SDK's Config with its agents resolved, and Agent is one of those.
+type (
+	Settings = policy.Settings
+	Agent    = policy.Agent
 )
 
 // Options is the SDK's Options with its defaults filled in.
@@ -48,93 +54,107 @@ type Options struct {
 
 // Hub is a running hub.
 type Hub struct {
-	options  Options
-	about    api.Hub
+	options Options
+	// user is the account that the hub runs as.
 	user     string
-	settings atomic.Pointer[Settings]
-	reload   sync.Mutex
-
-	folder   *state.Folder
-	grants   *state.Grants
+	host     *session.Host
+	sessions *sessions
 	tokens   *state.Tokens
-	requests requests.Table
 
 	server        *bus.Server
 	local, shared *bus.Conn
 	writer        *bus.Writer
 
-	// life ends when the sessions' goroutines must, and done when all has ended.
-	life    context.Context
-	end     context.CancelFunc
-	workers sync.WaitGroup
-	done    chan struct{}
-	closing atomic.Bool
-	// stopped is set when it is closing its sessions, rather than detaching.
-	stopped atomic.Bool
 	// replaying counts the sessions that have yet to catch up with their journals.
 	replaying atomic.Int64
-	close     sync.Once
-
-	mu       sync.Mutex
-	sessions map[string]*session
-	// launches holds each live launch's keeper, or 0 while that is starting.
-	launches map[uint64]int
-	// number is the latest that named a record or a launch.
-	number uint64
+	// done is closed when all has ended.
+	done    chan struct{}
+	release func()
 }
-
-var errLeaving = api.Errorf(api.ErrHubUnavailable, "the hub is stopping; try again")
 
 // Open starts a hub, and takes over what the last one left.
 func Open(ctx context.Context, o Options) (*Hub, error) {
 	if len(o.Tools) > 0 {
 		if _, err := hosttools.NewServer(o.Tools); err != nil {
-			return nil, invalid("%v", err)
+			return nil, api.Errorf(api.ErrInvalidInput, "%v", err)
 		}
 	}
-	h := &Hub{options: o, done: make(chan struct{}), sessions: map[string]*session{}, launches: map[uint64]int{}}
-	h.life, h.end = context.WithCancel(context.Background())
-	h.settings.Store(o.Settings)
+	h := &Hub{options: o, done: make(chan struct{})}
+	h.release = sync.OnceFunc(h.releaseAll)
+	h.host = &session.Host{
+		Config: policy.NewConfig(o.Settings, o.Reload), Requests: &requests.Table{}, Streams: streams{h},
+		Workers: loop.NewWorkers(), Log: o.Log, Retention: o.Events.Age, Tools: h.toolsFor,
+	}
+	h.sessions = &sessions{host: h.host, byID: map[string]*session.Session{}, announceGone: h.announceGone}
+	h.host.Hub = h.sessions
 	for _, step := range []func(context.Context) error{h.openFolder, h.openBus, h.recoverSessions, h.serve} {
-		if err := step(ctx); err != nil {
-			h.release()
-			if errors.Is(err, state.ErrNewer) {
-				return nil, api.AsError(err, api.ErrUnsupportedOperation)
-			}
-			return nil, api.AsError(err, api.ErrInternal)
+		err := step(ctx)
+		if err == nil {
+			continue
 		}
+		h.release()
+		if errors.Is(err, state.ErrNewer) {
+			return nil, api.AsError(err, api.ErrUnsupportedOperation)
+		}
+		return nil, api.AsError(err, api.ErrInternal)
 	}
-	h.workers.Go(h.pruneHourly)
+	h.host.Workers.Go(h.sessions.pruneHourly)
 	return h, nil
 }
 
 func (h *Hub) openFolder(context.Context) (err error) {
-	if h.folder, err = state.Lock(h.options.Dir, h.options.Name); err != nil {
+	o, host := h.options, h.host
+	host.Folder, err = state.Lock(o.Dir, o.Name)
+	if err != nil {
 		return err
 	}
-	host, _ := os.Hostname() // only for display
-	h.about = api.Hub{ID: h.folder.Hub, PID: os.Getpid(), Version: h.options.Version, Host: host, StartedAt: time.Now().UTC()}
+	machine, _ := os.Hostname() // only for display
+	host.About = api.Hub{ID: host.Folder.Hub, PID: os.Getpid(), Version: o.Version, Host: machine, StartedAt: time.Now().UTC()}
 	h.user = cmp.Or(os.Getenv("USER"), "local")
 	if account, err := user.Current(); err == nil {
 		h.user = account.Username
 	}
-	if h.grants, err = state.LoadGrants(h.folder.Dir); err != nil {
+	host.Launcher = &launch.Launcher{
+		Folder: host.Folder, Config: host.Config, Env: o.Env, KeeperBinary: o.KeeperBinary, Keepers: launch.Processes{},
+	}
+	host.Launcher.BusSecrets, host.Launcher.BusFiles = o.busCredentials()
+	host.Steps = h.steps()
+	host.Grants, err = state.LoadGrants(host.Folder.Dir)
+	if err != nil {
 		return err
 	}
-	if h.tokens, err = state.LoadTokens(h.folder.Dir); err != nil {
+	h.tokens, err = state.LoadTokens(host.Folder.Dir)
+	if err != nil {
 		return err
 	}
-	return h.loadRecords()
+	return h.sessions.load()
+}
+
+// busCredentials returns the secrets and the files that open the bus.
+func (o Options) busCredentials() (secrets, files []string) {
+	secrets = []string{o.Server.Token}
+	if c := o.Cluster; c != nil {
+		secrets, files = append(secrets, c.Token), []string{c.Credentials, c.TLSKey}
+		for url := range strings.SplitSeq(c.URL, ",") {
+			if login, _, found := strings.Cut(url, "@"); found {
+				secrets = append(secrets, strings.TrimPrefix(login[strings.LastIndexByte(login, ':')+1:], "//"))
+			}
+		}
+	}
+	isEmpty := func(s string) bool { return s == "" }
+	return slices.DeleteFunc(secrets, isEmpty), slices.DeleteFunc(files, isEmpty)
 }
 
 func (h *Hub) openBus(ctx context.Context) (err error) {
-	o := h.options
-	o.Server.Dir, o.Server.Streams = h.folder.Dir, o.Cluster == nil
-	if h.server, err = bus.StartServer(o.Server); err != nil {
+	o, id := h.options, h.host.About.ID
+	o.Server.Dir, o.Server.Streams = h.host.Folder.Dir, o.Cluster == nil
+	h.server, err = bus.StartServer(o.Server)
+	if err != nil {
 		return err
 	}
-	h.about.Listen = h.server.Address()
-	if h.local, err = bus.DialLocal(h.Dial); err != nil {
+	h.host.About.Listen = h.server.Address()
+	h.local, err = bus.DialLocal(h.Dial)
+	if err != nil {
 		return err
 	}
 	if o.Cluster != nil {
@@ -147,12 +167,14 @@ func (h *Hub) openBus(ctx context.Context) (err error) {
 	}
 	h.local.UseObjectsOf(h.shared)
 	if o.Cluster != nil {
-		if other, err := bus.Call(ctx, h.shared, wire.HubInfo, bus.Target{Hub: h.about.ID, Once: true}, wire.None{}); err == nil {
-			return api.Errorf(api.ErrStateLocked, "a hub named %s already runs on this cluster, on %s; give each hub a name and a state folder of its own", other.ID, other.Host)
+		other, err := bus.Call(ctx, h.shared, wire.HubInfo, bus.Target{Hub: id, Once: true}, wire.None{})
+		if err == nil {
+			return api.Errorf(api.ErrStateLocked,
+				"a hub named %s already runs on this cluster, on %s; give each hub a name and a state folder of its own", other.ID, other.Host)
 		}
 	}
 	h.writer, err = bus.NewWriter(ctx, h.shared, bus.WriterOptions{
-		Hub: h.about.ID, Events: o.Events, Audit: o.Audit, Replicas: o.Replicas, Log: o.Log, Reopen: h.server.Reopen,
+		Hub: id, Events: o.Events, Audit: o.Audit, Replicas: o.Replicas, Log: o.Log, Reopen: h.server.Reopen,
 	})
 	return err
 }
@@ -160,76 +182,19 @@ func (h *Hub) openBus(ctx context.Context) (err error) {
 // Dial opens a connection to the hub from this process.
 func (h *Hub) Dial() (net.Conn, error) { return h.server.InProcessConn() }
 
-// admit refuses the processes of the hub's own agents, which must not answer
-// their own requests.
+// admit refuses the processes of the hub's own agents, which must not answer their own requests.
 func (h *Hub) admit(peer *net.UnixConn) bool {
 	pid, err := keeper.PeerPID(peer)
-	return err == nil && !h.ownsProcess(pid)
+	return err == nil && !h.host.Launcher.OwnsProcess(pid)
 }
 
-func (h *Hub) ownsProcess(pid int) bool {
-	h.mu.Lock()
-	keepers := slices.DeleteFunc(slices.Collect(maps.Values(h.launches)), func(pid int) bool { return pid == 0 })
-	h.mu.Unlock()
-	return len(keepers) > 0 && keeper.Descends(pid, func(pid int) bool { return slices.Contains(keepers, pid) })
-}
-
-// currentSettings gives the config a chance to have changed.
-func (h *Hub) currentSettings() (*Settings, error) {
-	if h.options.Reload != nil {
-		h.reload.Lock()
-		defer h.reload.Unlock()
-		settings, err := h.options.Reload()
-		if err != nil {
-			return nil, api.AsError(err, api.ErrInvalidInput)
-		}
-		if settings != nil {
-			h.settings.Store(settings)
-			h.wakeAll()
-		}
+// reload gives the config a chance to have changed, and returns the settings.
+func (h *Hub) reload() (*Settings, error) {
+	changed, err := h.host.Config.Reload()
+	if changed {
+		h.sessions.wakeWaiting()
 	}
-	return h.settings.Load(), nil
+	return h.host.Config.Current(), err
 }
 
-// nextNumber comes from the clock, so that a session's positions keep rising
-// even if its id is used again after it was removed.
-func (h *Hub) nextNumber() uint64 {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.number = max(h.number+1, uint64(time.Now().UnixMicro()))
-	return h.number
-}
-
-func (h *Hub) session(id string) (*session, error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if s := h.sessions[id]; s != nil {
-		return s, nil
-	}
-	return nil, notFound(id)
-}
-
-func notFound(id string) error {
-	return api.Errorf(api.ErrSessionNotFound, "there is no session %.80s; `supermux ls` lists them", id)
-}
-
-func (h *Hub) allSessions() []*session {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return slices.Collect(maps.Values(h.sessions))
-}
-
-func (h *Hub) liveCount() int {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return len(h.launches)
-}
-
-// wakeAll has the sessions with pending requests look at them again.
-func (h *Hub) wakeAll() {
-	for _, s := range h.allSessions() {
-		if s.describe().Pending > 0 {
-			s.wake()
-		}
-	}
-}
+func (h *Hub) announceGone(id string) { h.shared.AnnounceGone(h.host.About.ID, "session", id) }

@@ -6,9 +6,10 @@ import (
 
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/bus"
+	"github.com/supermux-go/supermux/core/internal/policy"
+	"github.com/supermux-go/supermux/core/internal/session"
 	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/internal/wire"
-	"github.com/supermux-go/supermux/permission"
 )
 
 type none = wire.None
@@ -19,25 +20,12 @@ func (h *Hub) serve(context.Context) error {
 		handle(h, wire.HubInfo, h.info),
 		handle(h, wire.HubStop, h.stop),
 		handle(h, wire.Agents, h.agents),
-		handle(h, wire.Create, h.create),
-		handle(h, wire.List, h.list),
-		handleSession(h, wire.Get, func(s *session, _ wire.Caller, _ none) (api.Session, error) { return s.describe(), nil }),
-		handleSession(h, wire.Send, (*session).send),
-		handleSession(h, wire.Resume, (*session).resume),
-		handleSession(h, wire.Fork, (*session).fork),
-		handleSession(h, wire.Permissions, (*session).setPermissions),
-		handleSession(h, wire.Model, (*session).setModel),
-		handleSession(h, wire.Interrupt, (*session).interruptTurn),
-		handleSession(h, wire.Close, func(s *session, _ wire.Caller, _ none) (none, error) { return none{}, s.close() }),
-		handleSession(h, wire.Remove, func(s *session, _ wire.Caller, _ none) (none, error) { return none{}, s.remove() }),
-		handle(h, wire.Requests, func(bus.Incoming[none]) ([]event.Event, error) { return h.requests.List(), nil }),
+		h.serveSessions(),
+		handle(h, wire.Requests, func(bus.Incoming[none]) ([]event.Event, error) { return h.host.Requests.List(), nil }),
 		handle(h, wire.Answer, h.answer),
 		handle(h, wire.Grants, h.listGrants),
 		handle(h, wire.RevokeGrant, h.revokeGrant),
-		handle(h, wire.CreateToken, func(in bus.Incoming[api.Token]) (api.Token, error) { return h.tokens.Create(in.Request) }),
-		handle(h, wire.Tokens, func(bus.Incoming[none]) ([]api.Token, error) { return h.tokens.List(), nil }),
-		handle(h, wire.RevokeToken, h.revokeToken),
-		handle(h, wire.CheckToken, func(in bus.Incoming[wire.TokenRequest]) (api.Token, error) { return h.tokens.Check(in.Request.Secret) }),
+		h.serveTokens(),
 		h.local.Flush(), h.shared.Flush(),
 	)
 	if err != nil {
@@ -46,20 +34,50 @@ func (h *Hub) serve(context.Context) error {
 	return h.server.Listen(h.admit)
 }
 
+func (h *Hub) serveSessions() error {
+	return errors.Join(
+		handle(h, wire.Create, h.create),
+		handle(h, wire.List, h.list),
+		handleSession(h, wire.Get, func(s *session.Session, _ wire.Caller, _ none) (api.Session, error) { return s.Describe(), nil }),
+		handleSession(h, wire.Send, h.send),
+		handleSession(h, wire.Resume, (*session.Session).Resume),
+		handleSession(h, wire.Fork, h.fork),
+		handleSession(h, wire.Permissions, (*session.Session).SetPermissions),
+		handleSession(h, wire.Model, (*session.Session).SetModel),
+		handleSession(h, wire.Interrupt, func(s *session.Session, _ wire.Caller, r wire.InterruptRequest) (none, error) {
+			return none{}, s.Interrupt(r.TurnID)
+		}),
+		handleSession(h, wire.Close, func(s *session.Session, _ wire.Caller, _ none) (none, error) { return none{}, s.Close() }),
+		handleSession(h, wire.Remove, func(s *session.Session, _ wire.Caller, _ none) (none, error) { return none{}, s.Remove() }),
+	)
+}
+
+func (h *Hub) serveTokens() error {
+	return errors.Join(
+		handle(h, wire.CreateToken, func(in bus.Incoming[api.Token]) (api.Token, error) { return h.tokens.Create(in.Request) }),
+		handle(h, wire.Tokens, func(bus.Incoming[none]) ([]api.Token, error) { return h.tokens.List(), nil }),
+		handle(h, wire.RevokeToken, h.revokeToken),
+		handle(h, wire.CheckToken, func(in bus.Incoming[wire.TokenRequest]) (api.Token, error) { return h.tokens.Check(in.Request.Secret) }),
+	)
+}
+
+// handle serves an operation to the callers whose role allows it.
 func handle[Request, Reply any](h *Hub, op wire.Op[Request, Reply], handler func(bus.Incoming[Request]) (Reply, error)) error {
 	guarded := func(in bus.Incoming[Request]) (Reply, error) {
-		in.Caller = h.identify(in.Caller)
-		if err := authorize(in.Caller, op.Role); err != nil {
+		in.Caller = policy.Identify(in.Caller, h.user)
+		if err := policy.Authorize(in.Caller, op.Role); err != nil {
 			return *new(Reply), err
 		}
 		return handler(in)
 	}
-	return errors.Join(bus.Handle(h.local, h.about.ID, op, guarded), bus.Handle(h.shared, h.about.ID, op, guarded))
+	id := h.host.About.ID
+	return errors.Join(bus.Handle(h.local, id, op, guarded), bus.Handle(h.shared, id, op, guarded))
 }
 
-func handleSession[Request, Reply any](h *Hub, op wire.Op[Request, Reply], handler func(*session, wire.Caller, Request) (Reply, error)) error {
+// handleSession is handle for an operation whose subject names a session.
+func handleSession[Request, Reply any](h *Hub, op wire.Op[Request, Reply], handler func(*session.Session, wire.Caller, Request) (Reply, error)) error {
 	return handle(h, op, func(in bus.Incoming[Request]) (Reply, error) {
-		s, err := h.session(in.ID)
+		s, err := h.sessions.get(in.ID)
 		if err != nil {
 			return *new(Reply), err
 		}
@@ -68,23 +86,16 @@ func handleSession[Request, Reply any](h *Hub, op wire.Op[Request, Reply], handl
 }
 
 func (h *Hub) info(in bus.Incoming[none]) (wire.HubReply, error) {
-	reply := wire.HubReply{Hub: h.about}
-	reply.Sessions = h.liveCount()
+	reply := wire.HubReply{Hub: h.host.About}
+	reply.Sessions = h.host.Launcher.Count()
 	if in.Caller.Local {
 		reply.Cluster = h.options.Cluster
 	}
 	return reply, nil
 }
 
-// stop replies once the sessions are closed. The release that follows lets that reply out first.
-func (h *Hub) stop(in bus.Incoming[wire.StopRequest]) (none, error) {
-	err := h.windDown(h.life, in.Request.Detach)
-	go h.release()
-	return none{}, err
-}
-
 func (h *Hub) agents(bus.Incoming[none]) ([]api.Agent, error) {
-	settings, err := h.currentSettings()
+	settings, err := h.reload()
 	if err != nil {
 		return nil, err
 	}
@@ -92,27 +103,18 @@ func (h *Hub) agents(bus.Incoming[none]) ([]api.Agent, error) {
 }
 
 func (h *Hub) list(bus.Incoming[none]) ([]api.Session, error) {
-	sessions := []api.Session{}
-	for _, s := range h.allSessions() {
-		sessions = append(sessions, s.describe())
+	described := []api.Session{}
+	for _, s := range h.sessions.all() {
+		described = append(described, s.Describe())
 	}
-	return sessions, nil
+	return described, nil
 }
 
-func (h *Hub) listGrants(bus.Incoming[none]) ([]permission.Grant, error) {
-	grants, _ := h.grants.List()
-	return append([]permission.Grant{}, grants...), nil
-}
-
-func (h *Hub) revokeGrant(in bus.Incoming[none]) (none, error) {
-	grants, _ := h.grants.List()
-	for _, g := range grants {
-		// Lifting a refusal loosens permissions.
-		if g.ID == in.ID && g.Decision == permission.Deny && !in.Caller.Local && h.settings.Load().localOnlyIn(g.Project) {
-			return none{}, forbidden("approvals are local only; revoke this refusal in a terminal on %s", h.about.Host)
-		}
+func (h *Hub) send(s *session.Session, c wire.Caller, request wire.SendRequest) (wire.SendReply, error) {
+	if _, err := h.reload(); err != nil {
+		return wire.SendReply{}, err
 	}
-	return none{}, h.grants.Revoke(in.ID)
+	return s.Send(c, request)
 }
 
 func (h *Hub) revokeToken(in bus.Incoming[none]) (none, error) {

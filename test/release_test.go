@@ -97,7 +97,7 @@ func TestNewerStateIsRefusedAndLeftAsItIs(t *testing.T) {
 	for _, pattern := range []string{"hub.json", "grants.json", "tokens.json", "sessions/*"} {
 		r := fixtureRig(t)
 		path := must(filepath.Glob(filepath.Join(r.options.StateDir, pattern)))[0]
-		r.ok(os.WriteFile(path, []byte(`{"version":2,"data":["another shape"]}`), 0o600))
+		r.ok(os.WriteFile(path, []byte(`{"version":99,"data":["another shape"]}`), 0o600))
 		before := contents(r.options.StateDir)
 		_, err := supermux.Open(r.ctx, r.options)
 		r.fails(err, api.ErrUnsupportedOperation, "newer version")

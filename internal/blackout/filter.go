@@ -26,7 +26,7 @@ type Filter struct {
 // New returns a filter for the values, also as they are written inside a JSON
 // string, a URL or a host's name, and for well-known token shapes.
 func New(values []string) *Filter {
-	f := &Filter{starts: newPrefilter()}
+	f := &Filter{}
 	for _, v := range values {
 		if len(v) >= minValue {
 			quoted := quote(v)
@@ -37,6 +37,17 @@ func New(values []string) *Filter {
 			f.values = append(f.values, strings.Clone(strings.ToLower(v)))
 		}
 	}
+	return f.index()
+}
+
+// Join returns a filter for the secrets of both.
+func (f *Filter) Join(other *Filter) *Filter {
+	return (&Filter{values: slices.Concat(f.values, other.values)}).index()
+}
+
+// index readies a filter whose values are all there.
+func (f *Filter) index() *Filter {
+	f.starts = newPrefilter()
 	slices.Sort(f.values)
 	f.values = slices.Clone(slices.Compact(f.values))
 	for _, v := range f.values {

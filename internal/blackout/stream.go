@@ -59,3 +59,6 @@ func wholeRunes(s string) int {
 	}
 	return len(s)
 }
+
+// SetFilter has the rest of the text, and what is held back, go through another filter.
+func (s *Stream) SetFilter(f *Filter) { s.filter = f }

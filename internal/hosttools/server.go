@@ -63,13 +63,33 @@ func (s *Server) add(t Tool) (err error) {
 // due. It runs a tool only for a line that [ParseCall] accepts. The function gets
 // ctx, and Handle returns when ctx ends even if the function does not.
 func (s *Server) Handle(ctx context.Context, line []byte) []byte {
+	return (&handling{mcp: s.mcp}).line(ctx, line)
+}
+
+// Serve gives send the reply as soon as [Server.Handle] would return it. It then
+// returns only once the tool's function has.
+func (s *Server) Serve(ctx context.Context, line []byte, send func(reply []byte)) {
+	h := &handling{mcp: s.mcp}
+	send(h.line(ctx, line))
+	for _, session := range h.sessions {
+		_ = session.Wait() // how it ended is in the reply
+	}
+}
+
+// handling is the work on one line.
+type handling struct {
+	mcp      *mcp.Server
+	sessions []*mcp.ServerSession
+}
+
+func (h *handling) line(ctx context.Context, line []byte) []byte {
 	var batch []json.RawMessage
 	if json.Unmarshal(line, &batch) != nil || len(batch) == 0 {
-		return s.handle(ctx, line, false)
+		return h.handle(ctx, line, false)
 	}
 	var replies []json.RawMessage
 	for _, item := range batch {
-		if reply := s.handle(ctx, item, true); reply != nil {
+		if reply := h.handle(ctx, item, true); reply != nil {
 			replies = append(replies, reply)
 		}
 	}
@@ -80,7 +100,7 @@ func (s *Server) Handle(ctx context.Context, line []byte) []byte {
 	return data
 }
 
-func (s *Server) handle(ctx context.Context, line []byte, batched bool) []byte {
+func (h *handling) handle(ctx context.Context, line []byte, batched bool) []byte {
 	req, fault := parse(line)
 	switch {
 	case fault != nil:
@@ -92,7 +112,7 @@ func (s *Server) handle(ctx context.Context, line []byte, batched bool) []byte {
 	case req.Method == "subscriptions/listen":
 		return reply(req.ID, nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "the tools never change"})
 	}
-	result, err := s.exchange(ctx, req)
+	result, err := h.exchange(ctx, req)
 	if err == nil {
 		return reply(req.ID, result, nil)
 	}
@@ -104,7 +124,7 @@ func (s *Server) handle(ctx context.Context, line []byte, batched bool) []byte {
 }
 
 // exchange puts one request to the SDK, in a session of its own.
-func (s *Server) exchange(ctx context.Context, req request) (json.RawMessage, error) {
+func (h *handling) exchange(ctx context.Context, req request) (json.RawMessage, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -122,9 +142,11 @@ func (s *Server) exchange(ctx context.Context, req request) (json.RawMessage, er
 			NegotiatedProtocolVersion: assumedVersion,
 		}
 	}
-	if _, err := s.mcp.Connect(context.WithValue(ctx, callerKey{}, ctx), conn, options); err != nil {
+	session, err := h.mcp.Connect(context.WithValue(ctx, callerKey{}, ctx), conn, options)
+	if err != nil {
 		return nil, err
 	}
+	h.sessions = append(h.sessions, session)
 	defer conn.Close()
 	select {
 	case resp := <-conn.response:

@@ -20,7 +20,8 @@ import (
 	"github.com/supermux-go/supermux/internal/wire"
 )
 
-// version is that of every file here, and of the notes in the journals.
+// version is that of the notes in the journals, and of every file here but a
+// session's record, which may have a later one.
 const version = 1
 
 // lockPatience bounds the wait for a lock whose hub is dead.
@@ -147,7 +148,10 @@ type file[T any] struct {
 }
 
 // Read fills data from a file, and leaves it as it is if there is none.
-func Read[T any](path string, data *T) error {
+func Read[T any](path string, data *T) error { return ReadVersion(path, version, data) }
+
+// ReadVersion is Read for a kind of file that has versions up to latest.
+func ReadVersion[T any](path string, latest int, data *T) error {
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -156,7 +160,7 @@ func Read[T any](path string, data *T) error {
 	}
 	var f file[json.RawMessage]
 	err = json.Unmarshal(text, &f)
-	if f.Version > version {
+	if f.Version > latest {
 		return fmt.Errorf("%s %w", path, ErrNewer)
 	} else if err == nil {
 		err = json.Unmarshal(f.Data, data)
@@ -168,7 +172,10 @@ func Read[T any](path string, data *T) error {
 }
 
 // Write replaces a file whole, so that a crash leaves the old one or the new.
-func Write[T any](path string, data T) error {
+func Write[T any](path string, data T) error { return WriteVersion(path, version, data) }
+
+// WriteVersion is Write with the version given.
+func WriteVersion[T any](path string, version int, data T) error {
 	text, err := json.Marshal(file[T]{version, data})
 	if err != nil {
 		return err

@@ -8,9 +8,9 @@ import (
 	"github.com/supermux-go/supermux/permission"
 )
 
-// Note is a fact of the hub's own, committed to the journal in one record with
-// the frames that it explains. Its JSON is a stored format. Fields that are set
-// together apply in the order in which they are declared.
+// Note is a fact that the hub adds to the journal, in one entry with the lines
+// that it sends to the agent because of it. Its JSON is a stored format.
+// Fields that are set together apply in the order in which they are declared.
 type Note struct {
 	// Began opens a launch, and Ready says that its handshake is done.
 	Began   bool           `json:"began,omitempty"`
@@ -18,12 +18,25 @@ type Note struct {
 	Warning *event.Warning `json:"warning,omitempty"`
 	Queued  *Message       `json:"queued,omitempty"`
 	// Started is the queued turn that is being sent.
-	Started string   `json:"started,omitempty"`
-	Steered *Message `json:"steered,omitempty"`
+	Started string `json:"started,omitempty"`
+	// Hold goes with Started. It has this turn, and those that the agent then begins
+	// by itself, stay open after the agent has ended them, until a Finished note.
+	Hold bool `json:"hold,omitempty"`
+	// Remarked goes with Started or Continued, if the prompt carried the waiting remarks.
+	Remarked bool     `json:"remarked,omitempty"`
+	Steered  *Message `json:"steered,omitempty"`
 	// Dropped ends a queued turn that was never sent.
-	Dropped   *TurnEnd `json:"dropped,omitempty"`
-	Opened    *Opened  `json:"opened,omitempty"`
-	Settled   *Settled `json:"settled,omitempty"`
+	Dropped *TurnEnd `json:"dropped,omitempty"`
+	Opened  *Opened  `json:"opened,omitempty"`
+	Settled *Settled `json:"settled,omitempty"`
+	// Released is the entry of a held ask that may now go ahead.
+	Released uint64      `json:"released,omitempty"`
+	Stepped  *StepResult `json:"stepped,omitempty"`
+	// Remark is text to put before the agent's next prompt.
+	Remark string `json:"remark,omitempty"`
+	// Continued gives a held turn back to the agent, and Finished completes it.
+	Continued bool     `json:"continued,omitempty"`
+	Finished  *TurnEnd `json:"finished,omitempty"`
 	Changed   *Changed `json:"changed,omitempty"`
 	Interrupt *TurnEnd `json:"interrupt,omitempty"`
 	Ending    *Ending  `json:"ending,omitempty"`
@@ -33,6 +46,8 @@ type Note struct {
 type Message struct {
 	TurnID string `json:"turnId"`
 	api.Message
+	// Steps are the results of the steps that have run before its turn.
+	Steps []StepResult `json:"steps,omitempty"`
 }
 
 // TurnEnd is why the hub ends a turn.
@@ -63,8 +78,12 @@ type Settled struct {
 	Entry   uint64        `json:"entry"`
 	Outcome event.Outcome `json:"outcome"`
 	Allow   bool          `json:"allow,omitempty"`
-	// By is empty for a pass that decides nothing, and is no event: the agent's
-	// own system goes on to decide, or the same call was allowed a moment ago.
+	// Hold keeps an allowed call waiting for its steps, until a Released note.
+	Hold bool `json:"hold,omitempty"`
+	// Discards goes with Hold. It says that the call may throw away work in the workspace.
+	Discards bool `json:"discards,omitempty"`
+	// By is empty when the gate only had no objection: the agent's own system goes
+	// on to decide, or the same call was allowed a moment ago. That makes no event.
 	By        string `json:"by,omitempty"`
 	Reason    string `json:"reason,omitempty"`
 	Protected bool   `json:"protected,omitempty"`
@@ -95,4 +114,18 @@ type Changed struct {
 type Ending struct {
 	State event.State  `json:"state"`
 	Error *event.Error `json:"error,omitempty"`
+}
+
+// Relaunch is the note that stops the agent so that a new one is started.
+func Relaunch() Note { return Note{Ending: &Ending{State: event.Starting}} }
+
+// Failure is the note that stops the agent and fails the session.
+func Failure(err error) Note {
+	return Note{Ending: &Ending{State: event.Failed, Error: ErrorEvent(err)}}
+}
+
+// ErrorEvent gives an error the form that it has in events.
+func ErrorEvent(err error) *event.Error {
+	failure := api.AsError(err, api.ErrAgentFailed)
+	return &event.Error{Code: string(failure.Code), Message: failure.Message}
 }

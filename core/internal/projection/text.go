@@ -11,9 +11,10 @@ import (
 // maxMessage bounds the text that is kept to report a message whole.
 const maxMessage = 1 << 20
 
-// textState is the text that is streaming. Blackout holds back a tail that might
-// be the start of a secret, so each stream must be closed to let that go.
-type textState struct {
+// streams is the text that is arriving in pieces. The filter holds back a tail that
+// might be the start of a secret, so each stream must be closed to let that go.
+type streams struct {
+	out *emitter
 	// lanes has the open message of the agent and of each subagent.
 	lanes   []*lane
 	outputs []*output
@@ -39,99 +40,115 @@ type output struct {
 	stream           *blackout.Stream
 }
 
-func (p *Projection) addText(key messageKey, subagent, text string) {
+func (s *streams) addText(key messageKey, subagent, text string) {
 	if text == "" {
 		return
 	}
-	i := p.laneOf(subagent)
-	if i < 0 || p.text.lanes[i].messageKey != key {
-		p.closeText(subagent)
-		i = len(p.text.lanes)
-		p.text.lanes = append(p.text.lanes, &lane{messageKey: key, subagent: subagent, stream: p.filter.Stream()})
-		if p.text.streamed == nil {
-			p.text.streamed = map[messageKey]bool{}
+	i := s.laneOf(subagent)
+	if i < 0 || s.lanes[i].messageKey != key {
+		s.closeText(subagent)
+		i = len(s.lanes)
+		s.lanes = append(s.lanes, &lane{messageKey: key, subagent: subagent, stream: s.out.filter.Stream()})
+		if s.streamed == nil {
+			s.streamed = map[messageKey]bool{}
 		}
-		p.text.streamed[key] = true
+		s.streamed[key] = true
 	}
-	l := p.text.lanes[i]
-	p.emitDelta(l, l.stream.Write(text))
+	l := s.lanes[i]
+	s.emitDelta(l, l.stream.Write(text))
 }
 
-func (p *Projection) laneOf(subagent string) int {
-	return slices.IndexFunc(p.text.lanes, func(l *lane) bool { return l.subagent == subagent })
+func (s *streams) laneOf(subagent string) int {
+	return slices.IndexFunc(s.lanes, func(l *lane) bool { return l.subagent == subagent })
 }
 
-func (p *Projection) emitDelta(l *lane, text string) {
+func (s *streams) emitDelta(l *lane, text string) {
 	if text == "" {
 		return
 	}
-	if room := maxMessage - l.whole.Len(); !l.truncated && len(text) > room {
+	switch room := maxMessage - l.whole.Len(); {
+	case l.truncated:
+	case len(text) > room:
 		l.whole.WriteString(strings.ToValidUTF8(text[:room], ""))
 		l.truncated = true
-	} else if !l.truncated {
+	default:
 		l.whole.WriteString(text)
 	}
 	if l.reasoning {
-		p.emit(event.ReasoningDelta{MessageID: l.id, Text: text}, l.subagent)
+		s.out.emit(event.ReasoningDelta{MessageID: l.id, Text: text}, l.subagent)
 	} else {
-		p.emit(event.AssistantDelta{MessageID: l.id, Text: text}, l.subagent)
+		s.out.emit(event.AssistantDelta{MessageID: l.id, Text: text}, l.subagent)
 	}
 }
 
 // finishText takes a whole message, which may have been streamed already.
-func (p *Projection) finishText(key messageKey, subagent, text string) {
-	if !p.text.streamed[key] {
-		p.addText(key, subagent, text)
+func (s *streams) finishText(key messageKey, subagent, text string) {
+	if !s.streamed[key] {
+		s.addText(key, subagent, text)
 	}
-	if i := p.laneOf(subagent); i >= 0 && p.text.lanes[i].messageKey == key {
-		p.closeText(subagent)
+	if i := s.laneOf(subagent); i >= 0 && s.lanes[i].messageKey == key {
+		s.closeText(subagent)
 	}
 }
 
-func (p *Projection) closeText(subagent string) {
-	i := p.laneOf(subagent)
+func (s *streams) closeText(subagent string) {
+	i := s.laneOf(subagent)
 	if i < 0 {
 		return
 	}
-	l := p.text.lanes[i]
-	p.text.lanes = slices.Delete(p.text.lanes, i, i+1)
-	p.emitDelta(l, l.stream.Flush())
+	l := s.lanes[i]
+	s.lanes = slices.Delete(s.lanes, i, i+1)
+	s.emitDelta(l, l.stream.Flush())
 	if l.reasoning {
-		p.emit(event.Reasoning{MessageID: l.id, Text: l.whole.String(), Truncated: l.truncated}, subagent)
+		s.out.emit(event.Reasoning{MessageID: l.id, Text: l.whole.String(), Truncated: l.truncated}, subagent)
 	} else {
-		p.emit(event.AssistantMessage{MessageID: l.id, Text: l.whole.String(), Truncated: l.truncated}, subagent)
+		s.out.emit(event.AssistantMessage{MessageID: l.id, Text: l.whole.String(), Truncated: l.truncated}, subagent)
 	}
 }
 
-func (p *Projection) addOutput(callID, subagent, text string) {
-	i := slices.IndexFunc(p.text.outputs, func(o *output) bool { return o.callID == callID })
+func (s *streams) addOutput(callID, subagent, text string) {
+	i := slices.IndexFunc(s.outputs, func(o *output) bool { return o.callID == callID })
 	if i < 0 {
-		i = len(p.text.outputs)
-		p.text.outputs = append(p.text.outputs, &output{callID, subagent, p.filter.Stream()})
+		i = len(s.outputs)
+		s.outputs = append(s.outputs, &output{callID, subagent, s.out.filter.Stream()})
 	}
-	if text = p.text.outputs[i].stream.Write(text); text != "" {
-		p.emit(event.CommandOutput{CallID: callID, Text: text}, subagent)
+	safe := s.outputs[i].stream.Write(text)
+	if safe != "" {
+		s.out.emit(event.CommandOutput{CallID: callID, Text: safe}, subagent)
 	}
 }
 
-func (p *Projection) closeOutput(callID string) {
-	p.text.outputs = slices.DeleteFunc(p.text.outputs, func(o *output) bool {
+func (s *streams) closeOutput(callID string) {
+	s.outputs = slices.DeleteFunc(s.outputs, func(o *output) bool {
 		if o.callID != callID {
 			return false
 		}
-		if text := o.stream.Flush(); text != "" {
-			p.emit(event.CommandOutput{CallID: callID, Text: text}, o.subagent)
+		rest := o.stream.Flush()
+		if rest != "" {
+			s.out.emit(event.CommandOutput{CallID: callID, Text: rest}, o.subagent)
 		}
 		return true
 	})
 }
 
-func (p *Projection) closeAllText() {
-	for len(p.text.lanes) > 0 {
-		p.closeText(p.text.lanes[0].subagent)
+func (s *streams) closeAll() {
+	for len(s.lanes) > 0 {
+		s.closeText(s.lanes[0].subagent)
 	}
-	for len(p.text.outputs) > 0 {
-		p.closeOutput(p.text.outputs[0].callID)
+	for len(s.outputs) > 0 {
+		s.closeOutput(s.outputs[0].callID)
 	}
-	p.text = textState{}
+	*s = streams{out: s.out}
+}
+
+func (s *streams) empty() bool { return len(s.lanes)+len(s.outputs) == 0 }
+
+// useFilter has the open streams go on with the emitter's filter.
+func (s *streams) useFilter() {
+	for _, l := range s.lanes {
+		l.stream.SetFilter(s.out.filter)
+	}
+	for _, o := range s.outputs {
+		o.stream.SetFilter(s.out.filter)
+	}
 }

@@ -2,182 +2,171 @@ package projection
 
 import (
 	"cmp"
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/event"
 )
 
-const (
-	// keptKeys is how many of a session's latest idempotency keys are honoured.
-	keptKeys = 1024
-	// keptRefusals bounds one turn's list. Each refusal is an event as well.
-	keptRefusals = 1000
-)
-
-// Turn is the open turn.
+// Turn is the open turn. Its JSON is a stored format.
 type Turn struct {
-	ID        string
-	Prompt    string
-	StartedAt time.Time
+	ID string `json:"id"`
+	// Prompt is blacked out.
+	Prompt    string    `json:"prompt"`
+	StartedAt time.Time `json:"startedAt"`
 	// Unattended, if set, replaces the session's setting.
-	Unattended *bool
-	// Expired says that one of its requests did.
-	Expired bool
+	Unattended *bool `json:"unattended,omitempty"`
+	// Expired says that one of its requests expired.
+	Expired bool `json:"expired,omitempty"`
 	// Ending is set once the hub has interrupted it, which was at EndingAt.
-	Ending   *TurnEnd
-	EndingAt time.Time
-	Usage    event.Usage
-	// Step is the current one of its plan, and Doing what it was last seen at.
-	Step, Doing string
+	Ending   *TurnEnd        `json:"ending,omitempty"`
+	EndingAt time.Time       `json:"endingAt,omitzero"`
+	Usage    event.Usage     `json:"usage,omitzero"`
+	Refusals []event.Refusal `json:"refusals,omitempty"`
+	// PlanStep is the current step of the agent's plan, and Doing what it was last seen to do.
+	PlanStep string `json:"planStep,omitempty"`
+	Doing    string `json:"doing,omitempty"`
 
-	refusals []event.Refusal
+	// Steps has the results of all the steps that have run for it, in order.
+	Steps []StepResult `json:"steps,omitempty"`
+	// Held is set while the agent has ended it and the steps after it have not finished.
+	Held *Held `json:"held,omitempty"`
+	// Continued counts how often it went back to the agent after being held. The
+	// agent then counts its usage from zero, so EarlierUsage has what came before.
+	Continued    int         `json:"continued,omitempty"`
+	EarlierUsage event.Usage `json:"earlierUsage,omitzero"`
 }
 
-// SentKey is the turn that a message's idempotency key stands for.
-type SentKey struct {
-	Key    string `json:"key"`
-	TurnID string `json:"turnId"`
-}
-
-// TurnOf returns the turn that a message with the key became, or "".
-func (p *Projection) TurnOf(key string) string {
-	if i := slices.IndexFunc(p.Sent, func(s SentKey) bool { return s.Key == key }); i >= 0 {
-		return p.Sent[i].TurnID
+// Copy returns a copy that later entries leave as it is.
+func (t Turn) Copy() Turn {
+	if t.Held != nil {
+		t.Held = new(*t.Held)
 	}
-	return ""
+	return t
 }
 
-func (p *Projection) applyTurnNote(n Note) {
-	if n.Queued != nil {
-		p.Queue = append(p.Queue, *n.Queued)
-		p.keepKey(n.Queued.Key, n.Queued.TurnID)
+func (p *Projection) setTurn(t *Turn) {
+	p.Turn, p.out.turnID = t, ""
+	if t != nil {
+		p.out.turnID = t.ID
 	}
-	if n.Started != "" {
-		if m, ok := p.dequeue(n.Started); ok {
-			p.endTurn(event.ReasonOK, nil) // one that the agent began in the same instant
-			p.startTurn(m)
-		}
+}
+
+func (p *Projection) applyTurnNote(n *Note) {
+	if m := n.Queued; m != nil {
+		p.Queue = append(p.Queue, *m)
+		p.Sent = keepLatest(p.Sent, SentKey{m.Key, m.TurnID}, keptKeys)
+	}
+	if n.Started != "" && p.Queued(n.Started) != nil {
+		m, _ := p.dequeue(n.Started)
+		// The agent may have begun a turn by itself just as the hub sent this one.
+		p.endTurn(event.ReasonOK, nil)
+		p.finishHeld(TurnEnd{})
+		p.HoldTurns = n.Hold
+		p.startTurn(m)
 	}
 	if m := n.Steered; m != nil {
 		if p.Turn == nil {
-			p.startTurn(*m) // the turn ended first, so the agent takes it for a new one
+			p.startTurn(*m) // the turn ended first, so the agent takes the message for a new one
 		} else {
-			p.emit(event.Steer{Prompt: p.filter.String(m.Text)}, "")
+			p.Turn.resume()
+			p.out.emit(event.Steer{Prompt: m.Text}, "")
 		}
-		p.keepKey(m.Key, p.Turn.ID)
+		p.Sent = keepLatest(p.Sent, SentKey{m.Key, p.Turn.ID}, keptKeys)
 	}
 	if n.Dropped != nil {
 		p.drop(*n.Dropped)
 	}
 }
 
-func (p *Projection) keepKey(key, turnID string) {
-	p.Sent = append(p.Sent[max(0, len(p.Sent)-keptKeys+1):], SentKey{key, turnID})
-}
-
-func (p *Projection) dequeue(turnID string) (Message, bool) {
-	i := slices.IndexFunc(p.Queue, func(m Message) bool { return m.TurnID == turnID })
-	if i < 0 {
-		return Message{}, false
+func (p *Projection) agentBeganTurn() {
+	switch {
+	case !p.Ready:
+	case p.Turn == nil:
+		p.startTurn(Message{TurnID: p.out.id("t", p.Entry, 0)})
+	default:
+		p.Turn.resume()
 	}
-	m := p.Queue[i]
-	p.Queue = slices.Delete(p.Queue, i, i+1)
-	return m, true
 }
 
 func (p *Projection) startTurn(m Message) {
-	p.closeAllText()
-	p.Turn = &Turn{ID: m.TurnID, Prompt: p.filter.String(m.Text), StartedAt: p.now, Unattended: m.Unattended, Doing: "Thinking"}
+	p.text.closeAll()
+	p.setTurn(&Turn{ID: m.TurnID, StartedAt: p.out.now, Unattended: m.Unattended, Doing: "Thinking", Steps: m.Steps})
 	p.Prompted, p.Error, p.Sweep = true, nil, time.Time{}
 	if !p.Stale {
 		p.InForce = p.Spec
 	}
 	p.Revision++
-	p.emit(event.TurnStart{Prompt: p.Turn.Prompt}, "")
+	p.Turn.Prompt = show(p.out, event.TurnStart{Prompt: m.Text}, "").Prompt
 }
 
 // drop gives a turn that was never sent its start and its end, so that whoever
 // waits for it hears why.
 func (p *Projection) drop(end TurnEnd) {
-	if m, ok := p.dequeue(end.TurnID); ok {
-		p.emit(event.TurnStart{Prompt: p.filter.String(m.Text)}, "").Event.TurnID = m.TurnID
-		p.emit(event.TurnComplete{Reason: end.Reason, Refusals: []event.Refusal{}, Error: end.Error}, "").Event.TurnID = m.TurnID
+	m, queued := p.dequeue(end.TurnID)
+	if !queued {
+		return
 	}
+	complete := event.TurnComplete{Reason: end.Reason, Refusals: []event.Refusal{}, Error: end.Error}
+	p.out.emit(event.TurnStart{Prompt: m.Text}, "").Event.TurnID = m.TurnID
+	p.out.emit(complete, "").Event.TurnID = m.TurnID
 }
 
 func (p *Projection) interrupt(end TurnEnd, ending *Ending) {
 	if p.Turn != nil && p.Turn.Ending == nil {
-		p.Turn.Ending, p.Turn.EndingAt = &end, p.now
+		p.Turn.Ending, p.Turn.EndingAt = &end, p.out.now
 	}
-	by := "interrupt"
-	if end.Reason == event.ReasonBudget {
-		by = "budget"
-	} else if ending != nil && ending.State == event.Closed {
-		by = "close"
+	switch {
+	case end.Reason == event.ReasonBudget:
+		p.cancelAll("budget")
+	case ending != nil && ending.State == event.Closed:
+		p.cancelAll("close")
+	default:
+		p.cancelAll("interrupt")
 	}
-	p.cancelAsks(by, true)
 }
 
+// endTurn ends the agent's part of the open turn. The turn is then complete,
+// unless it is held for the steps that follow it.
 func (p *Projection) endTurn(reason event.Reason, failure *event.Error) {
 	t := p.Turn
-	if t == nil {
+	if t == nil || t.Held != nil {
 		return
 	}
-	p.cancelAsks("turn-end", false)
-	p.closeAllText()
+	p.cancelTurn()
+	p.text.closeAll()
 	if t.Ending != nil {
-		reason, failure, p.Sweep = t.Ending.Reason, t.Ending.Error, t.StartedAt
-	} else if over := p.overBudget(p.now, 1); over != nil && reason == event.ReasonOK {
+		p.Sweep = t.StartedAt
+	}
+	if !p.HoldTurns {
+		p.completeTurn(reason, failure)
+		return
+	}
+	if failure != nil {
+		failure = new(p.out.filter.Body(*failure).(event.Error))
+	}
+	t.Held, t.Doing = &Held{Reason: reason, Error: failure, FirstStep: len(t.Steps)}, "Finishing"
+}
+
+func (p *Projection) completeTurn(reason event.Reason, failure *event.Error) {
+	t := p.Turn
+	switch over := p.overBudget(p.out.now, 1); {
+	case t.Ending != nil:
+		reason, failure = t.Ending.Reason, t.Ending.Error
+	case over != nil && reason == event.ReasonOK:
 		reason, failure = event.ReasonBudget, over
-	} else if reason == event.ReasonError {
+	case reason == event.ReasonError:
 		failure = cmp.Or(failure, &event.Error{Code: string(api.ErrAgentFailed), Message: "the agent gave no reason"})
-		failure = &event.Error{Code: failure.Code, Message: p.filter.String(failure.Message)}
-		p.emit(*failure, "")
-	} else {
+		p.out.emit(*failure, "")
+	default:
 		failure = nil
 	}
-	p.emit(event.TurnComplete{Reason: reason, Refusals: append([]event.Refusal{}, t.refusals...), Usage: t.Usage, Error: failure}, "")
-	p.Usage, p.Busy = p.Usage.Add(t.Usage), p.Busy+max(0, p.now.Sub(t.StartedAt))
-	p.Turn, p.allowed, p.Error, p.LastTurnEnd = nil, nil, failure, p.Entry
+	complete := event.TurnComplete{
+		Reason: reason, Refusals: append([]event.Refusal{}, t.Refusals...), Usage: t.Usage, Error: failure,
+	}
+	p.Error = show(p.out, complete, "").Error
+	p.Usage, p.Busy = p.Usage.Add(t.Usage), p.Busy+max(0, p.out.now.Sub(t.StartedAt))
+	p.LastTurnEnd = p.Entry
+	p.setTurn(nil)
 	p.Revision++
-}
-
-// Used is the usage of all turns, the open one included.
-func (p *Projection) Used() event.Usage {
-	if p.Turn == nil {
-		return p.Usage
-	}
-	return p.Usage.Add(p.Turn.Usage)
-}
-
-// TimeLeft is what remains of the time budget, if there is one.
-func (p *Projection) TimeLeft(now time.Time) (time.Duration, bool) {
-	left := time.Duration(p.budget.Time) - p.Busy
-	if p.Turn != nil {
-		left -= now.Sub(p.Turn.StartedAt)
-	}
-	return left, p.budget.Time > 0
-}
-
-// Spent says which budget has nothing left, if one has.
-func (p *Projection) Spent(now time.Time) *event.Error { return p.overBudget(now, 0) }
-
-// overBudget with a margin of 1 lets a turn that used exactly its budget end well.
-func (p *Projection) overBudget(now time.Time, margin int64) *event.Error {
-	var what string
-	used := p.Used()
-	switch left, timed := p.TimeLeft(now); {
-	case timed && left <= 0:
-		what = time.Duration(p.budget.Time).String()
-	case p.budget.Tokens > 0 && used.Tokens() >= p.budget.Tokens+margin:
-		what = fmt.Sprintf("%d tokens", p.budget.Tokens)
-	case p.budget.CostUSD > 0 && used.CostUSD >= p.budget.CostUSD+float64(margin)*1e-9:
-		what = fmt.Sprintf("$%g", p.budget.CostUSD)
-	default:
-		return nil
-	}
-	return &event.Error{Code: string(event.ReasonBudget), Message: "the session has used its budget of " + what + "; start another to go on"}
 }

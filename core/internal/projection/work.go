@@ -2,6 +2,7 @@ package projection
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 
 	"github.com/supermux-go/supermux/event"
@@ -14,43 +15,60 @@ var doing = map[permission.Category]string{
 	permission.Fetch: "Fetching", permission.Think: "Thinking",
 }
 
-// report takes the agent's work. The kinds that only the hub makes are dropped.
+// report takes what an adapter says of the agent's work. A kind that is not named
+// here becomes an event as it is.
 func (p *Projection) report(body event.Body, subagent string) {
 	switch b := body.(type) {
+	case nil, event.Unknown:
+	case event.SessionState, event.TurnStart, event.Steer, event.TurnComplete, event.PermissionRequest,
+		event.PermissionAuto, event.UserQuestion, event.RequestResolved, event.PermissionsUpdate:
+		// Only the hub makes these, so that an adapter cannot fake a decision or the end of a turn.
 	case event.AssistantDelta:
 		p.progress("Writing")
-		p.addText(messageKey{b.MessageID, false}, subagent, b.Text)
+		p.text.addText(messageKey{b.MessageID, false}, subagent, b.Text)
 	case event.ReasoningDelta:
 		p.progress("Thinking")
-		p.addText(messageKey{b.MessageID, true}, subagent, b.Text)
+		p.text.addText(messageKey{b.MessageID, true}, subagent, b.Text)
 	case event.AssistantMessage:
-		p.finishText(messageKey{b.MessageID, false}, subagent, b.Text)
+		p.text.finishText(messageKey{b.MessageID, false}, subagent, b.Text)
 	case event.Reasoning:
-		p.finishText(messageKey{b.MessageID, true}, subagent, b.Text)
+		p.text.finishText(messageKey{b.MessageID, true}, subagent, b.Text)
 	case event.CommandOutput:
-		p.addOutput(b.CallID, subagent, b.Text)
+		p.text.addOutput(b.CallID, subagent, b.Text)
 	case event.ToolCall:
 		p.reportToolCall(b, subagent)
 	case event.Usage:
-		p.reportUsage(b, subagent)
-	case event.Plan:
-		plan := p.redact(b).(event.Plan)
-		if p.Turn != nil && subagent == "" {
-			p.Turn.Step = ""
-			if i := slices.IndexFunc(plan.Steps, func(s event.PlanStep) bool { return s.Status == "in_progress" }); i >= 0 {
-				p.Turn.Step = plan.Steps[i].Text
+		if t := p.Turn; t != nil {
+			t.Usage = b
+			if t.Continued > 0 {
+				t.Usage = t.EarlierUsage.Add(b)
 			}
+			p.out.emit(t.Usage, subagent)
 		}
-		p.emit(plan, subagent)
+	case event.Plan:
+		b.Steps = append([]event.PlanStep{}, b.Steps...) // a list in JSON, never null
+		plan := show(p.out, b, subagent)
+		if p.Turn != nil && subagent == "" {
+			p.Turn.PlanStep = currentStep(plan)
+		}
 	case event.Error:
-		p.Error = new(p.redact(b).(event.Error))
-		p.emit(*p.Error, subagent)
+		p.Error = new(show(p.out, b, subagent))
 	case event.Subagent:
-		p.closeText(b.SubagentID)
-		p.emit(p.redact(b), subagent)
-	case event.FileDiff, event.Warning:
-		p.emit(p.redact(b), subagent)
+		p.text.closeText(b.SubagentID)
+		p.out.emit(b, subagent)
+	default:
+		// A pointer to a body is a body too, and would get past the cases above.
+		if reflect.TypeOf(body).Kind() != reflect.Pointer {
+			p.out.emit(body, subagent)
+		}
 	}
+}
+
+func currentStep(plan event.Plan) string {
+	if i := slices.IndexFunc(plan.Steps, func(s event.PlanStep) bool { return s.Status == "in_progress" }); i >= 0 {
+		return plan.Steps[i].Text
+	}
+	return ""
 }
 
 func (p *Projection) progress(activity string) {
@@ -60,21 +78,13 @@ func (p *Projection) progress(activity string) {
 }
 
 func (p *Projection) reportToolCall(b event.ToolCall, subagent string) {
-	p.closeText(subagent)
+	p.text.closeText(subagent)
 	if b.Phase == event.PhaseCompleted || b.Phase == event.PhaseFailed {
 		p.progress("Thinking")
-		p.closeOutput(b.ToolCall.CallID)
+		p.text.closeOutput(b.ToolCall.CallID)
 		p.allowed = slices.DeleteFunc(p.allowed, func(c permission.Call) bool { return c.CallID == b.ToolCall.CallID })
 	} else {
 		p.progress(cmp.Or(doing[b.ToolCall.Category], "Using a tool"))
 	}
-	b.ToolCall, b.Output = p.RedactCall(b.ToolCall), p.filter.String(b.Output)
-	p.emit(b, subagent)
-}
-
-func (p *Projection) reportUsage(b event.Usage, subagent string) {
-	if p.Turn != nil {
-		p.Turn.Usage = b
-		p.emit(b, subagent)
-	}
+	p.out.emit(b, subagent)
 }

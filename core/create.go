@@ -1,0 +1,98 @@
+package core
+
+import (
+	"cmp"
+	"errors"
+	"path/filepath"
+	"time"
+
+	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/bus"
+	"github.com/supermux-go/supermux/core/internal/policy"
+	"github.com/supermux-go/supermux/core/internal/projection"
+	"github.com/supermux-go/supermux/core/internal/record"
+	"github.com/supermux-go/supermux/core/internal/session"
+	"github.com/supermux-go/supermux/internal/wire"
+)
+
+func (h *Hub) create(in bus.Incoming[wire.CreateRequest]) (api.Session, error) {
+	settings, err := h.reload()
+	if err != nil {
+		return api.Session{}, err
+	}
+	r, err := h.newRecord(settings, in.Caller, in.Request)
+	if err != nil {
+		return api.Session{}, err
+	}
+	return h.add(r, in.Caller, in.Request.Environment)
+}
+
+// newRecord checks what a caller asks for, and fills in the defaults.
+func (h *Hub) newRecord(settings *Settings, c wire.Caller, request wire.CreateRequest) (record.Record, error) {
+	o := request.NewSession
+	o.Agent, o.ID = cmp.Or(o.Agent, settings.DefaultAgent), cmp.Or(o.ID, wire.NewID("s"))
+	o.Run = cmp.Or(o.Run, o.ID)
+	agent, about, err := settings.Agent(o.Agent)
+	if err := cmp.Or(err, policy.AuthorizeEnv(c, request.Environment), settings.AuthorizeDir(c, o.Dir)); err != nil {
+		return record.Record{}, err
+	}
+	if err := policy.CheckOptions(o, about, h.options.Tools); err != nil {
+		return record.Record{}, err
+	}
+	// Resolved once, so that a link that is changed later cannot move the workspace.
+	o.Dir = policy.Resolved(filepath.Clean(o.Dir))
+	o.Permissions, err = policy.CompleteSpec(o.Permissions, about, o.Dir)
+	if err != nil {
+		return record.Record{}, err
+	}
+	p := settings.For(o, o.Dir, h.host.Folder.Dir, nil)
+	if err := cmp.Or(p.Broken, settings.AuthorizeDir(c, o.Dir), policy.AuthorizeCreate(c, o, p, about.Family)); err != nil {
+		return record.Record{}, err
+	}
+	return record.Record{Options: o, Facts: projection.Facts{
+		Spec: o.Permissions, Model: cmp.Or(o.Model, agent.Model), Effort: cmp.Or(o.Effort, agent.Effort), Workspace: o.Dir,
+	}}, nil
+}
+
+// add starts a new session, and leaves nothing of it if its agent is never ready.
+func (h *Hub) add(r record.Record, c wire.Caller, env wire.Environment) (api.Session, error) {
+	r.CreatedAt, r.Key = time.Now().UTC(), c.Key
+	s := h.sessions.insert(session.New(h.host, r))
+	if s.Key != c.Key {
+		return api.Session{}, api.Errorf(api.ErrSessionExists,
+			"there is already a session %s; send it a message, remove it, or choose another id", r.Options.ID)
+	}
+	info, err := s.Resume(c, env)
+	leftToNextHub := errors.Is(err, api.ErrHubUnavailable) && info.Seq > 0
+	if err != nil && !errors.Is(err, api.ErrSessionClosed) && !leftToNextHub {
+		_ = s.Remove() // the error that matters is the first
+	}
+	return info, err
+}
+
+func (h *Hub) fork(s *session.Session, c wire.Caller, request wire.ForkRequest) (api.Session, error) {
+	settings, err := h.reload()
+	if err != nil {
+		return api.Session{}, err
+	}
+	o := s.Options
+	o.ID, o.Owner = cmp.Or(request.ID, wire.NewID("s")), *cmp.Or(request.Owner, &o.Owner)
+	if o.Run == s.Options.ID {
+		o.Run = o.ID
+	}
+	_, about, err := settings.Agent(o.Agent)
+	err = cmp.Or(err, wire.CheckID("session id", o.ID), policy.CheckName(o.Owner),
+		policy.AuthorizeEnv(c, request.Environment), settings.AuthorizeDir(c, o.Dir))
+	if err != nil {
+		return api.Session{}, err
+	}
+	if !about.Capabilities.Fork {
+		return api.Session{}, policy.Unsupported(about, "forking")
+	}
+	r, env, err := s.Copy(c, o, request.Environment, about.Family)
+	if err != nil {
+		return api.Session{}, err
+	}
+	c.Local = true // the environment is now the hub's own choice
+	return h.add(r, c, env)
+}

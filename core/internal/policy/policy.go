@@ -1,0 +1,169 @@
+package policy
+
+import (
+	"cmp"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/internal/blackout"
+	"github.com/supermux-go/supermux/internal/gate"
+	"github.com/supermux-go/supermux/internal/state"
+	"github.com/supermux-go/supermux/permission"
+)
+
+// Policy is the settings as they apply to one session in one workspace. Only
+// [Policy.Grants] changes it, so its other methods are safe for concurrent use.
+type Policy struct {
+	*Settings
+	// Options are the session's.
+	Options api.NewSession
+	Place   gate.Place
+	// Project is the workspace's, and origin that of the folder where the session began.
+	Project, origin string
+	// RuleSet has the rules of the config, the session and its projects.
+	RuleSet *gate.RuleSet
+	// LocalOnly is set by the config, the session or one of its projects.
+	LocalOnly bool
+	// Broken says why the session's own rules cannot be applied. Every call is then refused.
+	Broken error
+
+	grants    *gate.Grants
+	grantsFor grantsKey
+}
+
+// grantsKey is what the grants that apply depend on.
+type grantsKey struct {
+	revision uint64
+	// tooOld counts those that an unattended session may no longer use.
+	tooOld int
+}
+
+// For returns the policy of a session in a workspace, whose agent has the environment env.
+func (s *Settings) For(o api.NewSession, workspace, stateDir string, env []string) *Policy {
+	p := &Policy{
+		Settings: s, Options: o, Project: gate.Project(workspace), origin: gate.Project(o.Dir),
+		RuleSet: s.rules, LocalOnly: s.Approvals.LocalOnly || o.LocalOnly,
+		Place: gate.Place{
+			Workspace: workspace, Dir: o.Dir, Home: cmp.Or(Getenv(env, "HOME"), s.Home), Env: env,
+			Protected: s.Protected,
+			TempDirs:  []string{"/tmp", cmp.Or(Getenv(env, "TMPDIR"), os.TempDir())},
+			Private:   append(slices.Clone(s.Private), stateDir),
+		},
+	}
+	sets := []permission.Rules{s.Rules}
+	if len(o.Rules.Allow)+len(o.Rules.Ask)+len(o.Rules.Deny) > 0 {
+		sets = append(sets, o.Rules)
+	}
+	// Moving the workspace must not shed the rules of where the session began.
+	folders := []string{o.Dir, workspace, p.Project, p.origin}
+	for _, project := range s.Projects {
+		if slices.ContainsFunc(folders, func(dir string) bool { return within(dir, project.Dir) }) {
+			sets = append(sets, project.Rules)
+			p.LocalOnly = p.LocalOnly || project.LocalOnly
+		}
+	}
+	if len(sets) > 1 {
+		rules, err := gate.CompileRules(sets...)
+		if err != nil {
+			p.Broken = invalid("%v", err)
+			return p
+		}
+		p.RuleSet = rules
+	}
+	return p
+}
+
+// Inspect works out what a call would do under a spec.
+func (p *Policy) Inspect(call permission.Call, spec permission.Spec) *gate.Facts {
+	place := p.Place
+	place.Roots = spec.ReadableRoots
+	return gate.Inspect(call, place)
+}
+
+// NeedsVeto reports whether a native spec must show the gate every call.
+func (p *Policy) NeedsVeto(spec permission.Spec) bool {
+	canRefuse := p.RuleSet.HasDeny() || p.BeforeTool != nil || p.Broken != nil
+	return spec.Kind != permission.FamilyPortable && canRefuse
+}
+
+// Grants returns the remembered answers that apply to the session.
+func (p *Policy) Grants(store *state.Grants, unattended bool, now time.Time) *gate.Grants {
+	all, revision := store.List()
+	key := grantsKey{revision: revision}
+	tooOld := func(g permission.Grant) bool {
+		limit := p.Approvals.UnattendedGrantAge
+		pastLimit := limit < 0 || now.Sub(g.CreatedAt) > limit
+		return unattended && g.Decision == permission.Allow && pastLimit
+	}
+	for _, g := range all {
+		if tooOld(g) {
+			key.tooOld++
+		}
+	}
+	if p.grants == nil || key != p.grantsFor {
+		p.grantsFor = key
+		p.grants = gate.CompileGrants(slices.DeleteFunc(slices.Clone(all), func(g permission.Grant) bool {
+			lapsed := g.Scope != permission.ScopeRun && tooOld(g)
+			return lapsed || !p.Covers(g)
+		}))
+	}
+	return p.grants
+}
+
+// Covers reports whether a grant applies to the session, whatever its age.
+func (p *Policy) Covers(g permission.Grant) bool {
+	ownedByAnother := p.Options.Owner != "" && p.Options.Owner != g.By
+	makerCouldNotAnswer := g.Remote && (p.LocalOnly || ownedByAnother)
+	switch {
+	case g.Decision == permission.Allow && makerCouldNotAnswer:
+		return false
+	case g.Scope == permission.ScopeRun:
+		return g.Run == p.Options.Run
+	case g.Decision == permission.Deny && g.Project == p.origin:
+		return true
+	}
+	return g.Project == p.Project
+}
+
+// Explain gives the gate's verdict without a session, hook or judge.
+func (s *Settings) Explain(stateDir string, o api.NewSession, call permission.Call) (api.Explanation, error) {
+	spec := o.Permissions.WithDefaults()
+	if err := spec.Validate(); err != nil {
+		return api.Explanation{}, invalid("%v", err)
+	}
+	p := s.For(o, o.Dir, stateDir, os.Environ())
+	if p.Broken != nil {
+		return api.Explanation{}, p.Broken
+	}
+	store, err := state.LoadGrants(stateDir)
+	if err != nil {
+		return api.Explanation{}, err
+	}
+	secrets, _ := s.SecretsIn(os.Environ()) // one that cannot be read stops a session, but not this
+	v := gate.Decide(gate.Input{
+		Facts: p.Inspect(call, spec), Spec: spec, Rules: p.RuleSet, HasSecret: blackout.New(secrets).Contains,
+		Grants: p.Grants(store, o.Unattended, time.Now()), Unattended: o.Unattended,
+	})
+	return api.Explanation{
+		Decision: v.Decision, Protected: v.Protected, By: v.By, Reason: v.Reason, Card: v.Card, Options: v.Options,
+	}, nil
+}
+
+// Getenv returns a variable's value in an environment, where the last one counts.
+func Getenv(env []string, name string) string {
+	for _, entry := range slices.Backward(env) {
+		if key, value, _ := strings.Cut(entry, "="); key == name {
+			return value
+		}
+	}
+	return ""
+}
+
+// LocalOnlyIn reports whether the config makes approvals in a folder local only.
+func (s *Settings) LocalOnlyIn(dir string) bool {
+	localProject := func(p api.Project) bool { return p.LocalOnly && within(dir, p.Dir) }
+	return s.Approvals.LocalOnly || slices.ContainsFunc(s.Projects, localProject)
+}

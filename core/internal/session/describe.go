@@ -1,0 +1,70 @@
+package session
+
+import (
+	"cmp"
+	"sync"
+	"time"
+
+	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/internal/display"
+)
+
+// activityWidth bounds the line that says what a turn is doing.
+const activityWidth = 200
+
+// summary is the session as of its last round, for any goroutine to read without waiting for it.
+type summary struct {
+	mu   sync.Mutex
+	info api.Session
+	// ended is since when it has had no agent, or zero.
+	ended time.Time
+}
+
+func (s *Session) publish() {
+	o, v, j := &s.Options, s.view, s.journal
+	localByConfig := s.agent.applied != nil && s.agent.applied.LocalOnly
+	info := api.Session{
+		ID: o.ID, Hub: s.host.About.ID, Agent: o.Agent, State: cmp.Or(v.State, event.Starting), Dir: o.Dir, Run: o.Run,
+		Permissions: v.Spec, Owner: o.Owner, Unattended: o.Unattended, Model: v.Model, Effort: v.Effort,
+		LocalOnly: o.LocalOnly || localByConfig,
+		Budget:    o.Budget, CreatedAt: j.file.CreatedAt, Seq: j.outbox.Seq(), Error: v.Error,
+		Pending: v.Pending(), Queued: len(v.Queue), Usage: v.Used(), Busy: api.Duration(v.Busy),
+	}
+	for _, m := range v.Queue {
+		info.QueuedTurns = append(info.QueuedTurns, m.TurnID)
+	}
+	if v.Workspace != o.Dir {
+		info.Workspace = v.Workspace
+	}
+	if t := v.Turn; t != nil {
+		info.TurnID, info.TurnStartedAt = t.ID, t.StartedAt.UTC()
+		info.Activity = display.Cut(cmp.Or(t.PlanStep, t.Doing), activityWidth)
+	}
+	if j.live() && j.process.Keeper != nil {
+		info.KeeperPID, info.AgentPID = j.process.Keeper.KeeperPID, j.process.Keeper.AgentPID
+	}
+	s.summary.mu.Lock()
+	defer s.summary.mu.Unlock()
+	s.summary.info, s.summary.ended = info, time.Time{}
+	if j.file.Launch == nil {
+		s.summary.ended = j.file.SavedAt
+	}
+}
+
+// Describe returns the session as of its last round.
+func (s *Session) Describe() api.Session {
+	s.summary.mu.Lock()
+	defer s.summary.mu.Unlock()
+	return s.summary.info
+}
+
+// EndedAt is since when the session has had no agent, or zero.
+func (s *Session) EndedAt() time.Time {
+	s.summary.mu.Lock()
+	defer s.summary.mu.Unlock()
+	return s.summary.ended
+}
+
+// NeedsClosing reports whether the session has an agent, or may be about to get one.
+func (s *Session) NeedsClosing() bool { return s.loop.Awake() || s.Describe().State.Open() }

@@ -1,0 +1,178 @@
+package session
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/supermux-go/supermux/adapters"
+	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/core/internal/loop"
+	"github.com/supermux-go/supermux/core/internal/projection"
+	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/permission"
+)
+
+// interruptPatience is how long an agent has to end an interrupted turn.
+const interruptPatience = 10 * time.Second
+
+// turns takes each message from the queue to the end of its turn.
+type turns struct {
+	loop    *loop.Loop
+	view    *projection.Projection
+	journal *journal
+	agent   *agent
+
+	// No turn starts while changing is set, as the agent is being told of new
+	// settings, or while paused is, as a caller has the workspace to itself.
+	changing, paused bool
+}
+
+func (t *turns) canStart() bool {
+	return t.view.Turn == nil && len(t.view.Queue) > 0 && !t.changing && !t.paused
+}
+
+// start sends the first queued message, once the steps before its turn have run.
+func (t *turns) start(now time.Time) {
+	v, process := t.view, t.journal.process
+	if !t.journal.file.SaveBetweenTurns(process.Keeper, t.agent.policy().Limits.MaxJournal, now) {
+		return
+	}
+	m := v.Queue[0]
+	drop := func(reason event.Reason, failure *event.Error) {
+		process.Commit(projection.Note{Dropped: &projection.TurnEnd{TurnID: m.TurnID, Reason: reason, Error: failure}})
+	}
+	if spent := v.Spent(now); spent != nil {
+		drop(event.ReasonBudget, spent)
+		return
+	}
+	if t.needsNewProcess() {
+		process.Commit(projection.Relaunch())
+		return
+	}
+	scene := t.agent.scene(projection.Subject{Point: projection.BeforeTurn, TurnID: m.TurnID})
+	scene.Message = m.Message
+	if !t.agent.steps.Advance(scene, false, t.note) {
+		return
+	}
+	scene.Point, scene.Results = projection.AfterTurn, nil
+	err := t.prompt(m.Message, projection.Note{Started: m.TurnID, Hold: t.agent.steps.Wants(scene)})
+	if err != nil {
+		drop(event.ReasonError, projection.ErrorEvent(err))
+	}
+}
+
+// needsNewProcess reports whether the agent was started with settings that no longer do.
+func (t *turns) needsNewProcess() bool {
+	spec := t.view.Spec
+	showsEveryCall := t.journal.process.Config.Veto || spec.Kind == permission.FamilyACP
+	gainedDenyRule := !showsEveryCall && t.agent.policy().NeedsVeto(spec)
+	return t.view.Stale || gainedDenyRule
+}
+
+// prompt commits a note with the frames that send a message, and the remarks that waited for one.
+func (t *turns) prompt(m api.Message, n projection.Note) error {
+	// Agents know a slash command only at the very start, so remarks wait for the prompt after it.
+	n.Remarked = len(t.view.Remarks) > 0 && !strings.HasPrefix(m.Text, "/")
+	if n.Remarked {
+		m.Text = strings.Join(t.view.Remarks, "\n\n") + "\n\n" + m.Text
+	}
+	process := t.journal.process
+	frames, err := process.Driver.Prompt(t.promptOf(m))
+	if err != nil {
+		return err
+	}
+	return process.TryCommit(n, frames...)
+}
+
+func (t *turns) promptOf(m api.Message) adapters.Prompt {
+	return adapters.Prompt{ID: uuid.NewString(), Text: m.Text, Images: m.Images, Settings: t.agent.settings()}
+}
+
+// note journals a fact about a turn. If that fails, a later round comes to the same note.
+func (t *turns) note(n projection.Note) {
+	if err := t.agent.note(n); err != nil {
+		t.agent.host.Log.Warn("cannot save a session", "session", t.agent.options().ID, "error", err)
+		t.loop.WakeAt(time.Now().Add(saveRetry))
+	}
+}
+
+// watch holds the open turn to its budget, and an interrupted one to its end.
+func (t *turns) watch(now time.Time) {
+	v := t.view
+	switch {
+	case v.Turn == nil || v.Ending != nil:
+	case v.Interrupted():
+		if v.Held() == nil && t.loop.Reached(v.Turn.EndingAt.Add(interruptPatience), now) {
+			t.journal.process.Commit(projection.Relaunch())
+		}
+	default:
+		t.watchBudget(now)
+	}
+}
+
+func (t *turns) watchBudget(now time.Time) {
+	v := t.view
+	left, timed := v.TimeLeft(now)
+	// Once the agent has ended a turn, that turn spends nothing but time.
+	spendsMore := v.Held() == nil || v.Turn.WantsAgent()
+	outOfTime := timed && left <= 0
+	if spent := v.Spent(now); spent != nil && (spendsMore || outOfTime) {
+		t.interrupt(projection.Note{Interrupt: &projection.TurnEnd{Reason: event.ReasonBudget, Error: spent}})
+	} else if timed {
+		t.loop.WakeAt(now.Add(left))
+	}
+}
+
+// interrupt commits a note that stops the open turn, or the work that goes on between turns.
+func (t *turns) interrupt(n projection.Note) {
+	if t.view.Held() != nil {
+		t.note(n) // the agent has stopped already
+		return
+	}
+	t.journal.process.Interrupt(n, t.view.Turn != nil)
+}
+
+// advanceWithoutAgent finishes a turn whose agent exited before its steps had run.
+func (t *turns) advanceWithoutAgent(now time.Time) {
+	if t.view.Held() == nil {
+		return
+	}
+	t.watch(now)
+	if !t.view.Turn.WantsAgent() {
+		t.finish()
+	}
+}
+
+// finish runs the steps after a held turn. It then gives the turn back to the
+// agent if a step asked for that, and otherwise completes it.
+func (t *turns) finish() {
+	turn := t.view.Turn
+	if turn.WantsAgent() {
+		t.goOn(turn.Held.Continue)
+		return
+	}
+	cannotGoOn := turn.Held.Continue != ""
+	scene := t.agent.scene(projection.Subject{Point: projection.AfterTurn, TurnID: turn.ID, Continued: turn.Continued})
+	if !t.agent.steps.Advance(scene, turn.Ending != nil || cannotGoOn, t.note) {
+		return
+	}
+	var end projection.TurnEnd
+	if cannotGoOn && turn.Ending == nil {
+		gone := &event.Error{Code: string(api.ErrAgentFailed), Message: "the agent ended before the turn was done"}
+		end = projection.TurnEnd{Reason: event.ReasonError, Error: cmp.Or(turn.Held.Exit.Error, gone)}
+	}
+	t.note(projection.Note{Finished: &end})
+}
+
+// goOn sends a step's prompt as part of the same turn.
+func (t *turns) goOn(text string) {
+	if t.changing {
+		return
+	}
+	if err := t.prompt(api.Message{Text: text}, projection.Note{Continued: true}); err != nil {
+		t.note(projection.Note{Interrupt: &projection.TurnEnd{Reason: event.ReasonError, Error: projection.ErrorEvent(err)}})
+	}
+}
