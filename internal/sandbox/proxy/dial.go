@@ -61,6 +61,9 @@ func (p *proxy) wayTo(ctx context.Context, scheme string, target Target) (way, e
 }
 
 func (p *proxy) isListed(target Target, address netip.Addr) bool {
+	if p.Chosen != nil && p.Chosen(target) {
+		return true
+	}
 	if p.Listed == nil {
 		return false
 	}

@@ -31,6 +31,9 @@ type Config struct {
 	// address, or "localhost", outright. A wildcard must not count. If it is nil,
 	// no such address is reached.
 	Listed func(Target) bool
+	// Chosen, if set, reports whether the target is the user's own choice of a model's
+	// endpoint, which may lead to any address.
+	Chosen func(Target) bool
 	// Unlisted, if set, is told of an allowed name that was refused for its address.
 	Unlisted func(*UnlistedError)
 	// Models are served below [ModelPrefix], and need no decision.

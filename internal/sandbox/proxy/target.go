@@ -81,6 +81,12 @@ var (
 	nat64 = netip.MustParsePrefix("64:ff9b::/96")
 )
 
+// IsPrivate reports whether the target names this machine or its own network outright.
+func (t Target) IsPrivate() bool {
+	address, err := netip.ParseAddr(t.Host)
+	return t.Host == "localhost" || (err == nil && isPrivate(address))
+}
+
 func isPrivate(address netip.Addr) bool {
 	if nat64.Contains(address) {
 		address, _ = netip.AddrFromSlice(address.AsSlice()[12:])
