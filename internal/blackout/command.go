@@ -36,7 +36,10 @@ func (f *Filter) Command(s string) string {
 		return s
 	}
 	decoded := decodes().MatchString(s)
-	run := (decoded || reshapes().MatchString(s)) && runsText().MatchString(s)
+	runsMadeText := runsText().MatchString(s)
+	run := (decoded || reshapes().MatchString(s)) && runsMadeText
+	valuesMayRun := runsMadeText || namesCode().MatchString(s)
+	used := usedVariables(s)
 	quotes := quoting{line: s}
 	var pieces []span
 	for _, sp := range spans {
@@ -44,6 +47,10 @@ func (f *Filter) Command(s string) string {
 		switch {
 		case sp.kind == knownValue:
 			pieces = split(pieces, s, sp, func(c byte) bool { return shellSyntax[c] }, nil)
+		case sp.kind == placed, sp.kind == inHeader:
+			if !valuesMayRun && hiddenInCommand(s, sp, &quotes, used) {
+				pieces = split(pieces, s, sp, func(c byte) bool { return shellSyntax[c] }, nil)
+			}
 		case run, decoded && encoded:
 		case sp.kind == keyLine:
 			pieces = split(pieces, s, sp, func(c byte) bool { return c == '/' }, looksRandom)

@@ -1,5 +1,6 @@
 // Package blackout hides secrets in text before it is stored or shown: the
-// values that it was given, and tokens of a well-known shape.
+// values that it was given, tokens of a well-known shape, and whatever stands
+// where a password goes.
 package blackout
 
 import (

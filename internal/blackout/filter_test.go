@@ -130,7 +130,8 @@ func streamed(t *testing.T, text string, size func() int) string {
 
 func TestStreamEqualsStringHoweverSplit(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
-	parts := append([]string{github, openAI, jwt, pem, begin, end, keyText, " ", " ", "\n", `\n`, "%20", "\x1b[0m", "-", "+", ".", "é", "🙂", "word"}, values...)
+	parts := append([]string{github, openAI, jwt, pem, begin, end, keyText, " ", " ", "\n", `\n`, "%20", "\x1b[0m", "-", "+", ".", "é", "🙂", "word",
+		"PGPASSWORD=", "--token=", "'", `"`, "db://u:", "@", "Authorization: Bearer ", "=", ":"}, values...)
 	for range 3000 {
 		var text string
 		for range r.IntN(10) {
@@ -206,7 +207,7 @@ func TestLoad(t *testing.T) {
 }
 
 func FuzzFilter(f *testing.F) {
-	for _, seed := range []string{pem, "a " + github + ";" + jwt, `{"a":"abcdefghijkl\n","b":12345678}`, values[4]} {
+	for _, seed := range []string{pem, `A_TOKEN='a b' u://a:b@c "Authorization: Basic d"`, "a " + github + ";" + jwt, `{"a":"abcdefghijkl\n","b":12345678}`, values[4]} {
 		f.Add(seed, uint8(0))
 	}
 	syntax := func(s string) (kept []byte) {

@@ -13,9 +13,17 @@ func (f *Filter) JSON(raw json.RawMessage) json.RawMessage {
 	text := string(raw)
 	var out []byte
 	done := 0
+	// key is that of the member whose value comes next.
+	var key string
 	for i := 0; i < len(text); {
 		literal, value := nextLiteral(text[i:])
-		if hidden := f.String(value); hidden != value {
+		hidden := f.member(key, value)
+		if literal[0] == '"' && strings.HasPrefix(strings.TrimLeft(text[i+len(literal):], " \t\r\n"), ":") {
+			key = value
+		} else if !strings.Contains(": \t\r\n", literal) {
+			key = ""
+		}
+		if hidden != value {
 			out = append(append(out, text[done:i]...), quote(hidden)...)
 			done = i + len(literal)
 		}
@@ -25,6 +33,19 @@ func (f *Filter) JSON(raw json.RawMessage) json.RawMessage {
 		return raw
 	}
 	return append(out, text[done:]...)
+}
+
+// member hides the secrets in a value, and the value itself if its key says that it is one. Keys such
+// as token do not count, since a person who approves a call often has to see those.
+func (f *Filter) member(key, value string) string {
+	const header = "authorization"
+	switch key = strings.ToLower(key); {
+	case key == header:
+		return strings.TrimPrefix(f.String(header+":"+value), header+":")
+	case strings.HasSuffix(key, "password") && couldBeSecret(value):
+		return Mark
+	}
+	return f.String(value)
 }
 
 // nextLiteral returns the string or number that s starts with, and its value;

@@ -4,6 +4,7 @@ const (
 	// lanes is how many groups of prefixes are followed at once: three bytes of
 	// each fit in a word.
 	lanes    = 21
+	signLane = lanes - 1
 	laneMask = 1<<lanes - 1
 	// noMatch is the least state in which no lane has met its third byte.
 	noMatch = 1<<64 - 1<<(2*lanes)
@@ -16,13 +17,16 @@ type prefilter [256]uint64
 
 func newPrefilter() (p prefilter) {
 	for i := range p {
-		p[i] = ^uint64(0)
+		// The last lane is for the signs that lead to a secret, after which any two bytes fit.
+		p[i] = ^uint64(1<<(lanes+signLane) | 1<<(2*lanes+signLane))
 	}
+	p['='] &^= 1 << signLane
+	p[':'] &^= 1 << signLane
 	return p
 }
 
 func (p *prefilter) add(prefix string) {
-	lane := int(prefix[0]) % lanes
+	lane := int(prefix[0]) % signLane
 	for position := range 3 {
 		p[prefix[position]] &^= 1 << (position*lanes + lane)
 	}

@@ -8,6 +8,9 @@ const (
 	knownValue kind = iota
 	token
 	keyLine
+	// placed and inHeader are known only by where they stand.
+	placed
+	inHeader
 )
 
 // span is a secret's place in the text.
@@ -19,8 +22,10 @@ type span struct {
 // cursor is all that a scan knows of the text behind it. Its offsets count from
 // the start of the scanner's text.
 type cursor struct {
-	// before holds the bytes before the text, the nearest lowest.
-	before uint64
+	// before holds the bytes before the text, the nearest last.
+	before [maxName]byte
+	// ahead is a secret that was found by its place, and that the scan has yet to reach.
+	ahead span
 	// hidden is where the secrets found so far end.
 	hidden int
 	// Before keyUntil a line of a private key may start, and before
@@ -46,6 +51,10 @@ func (sc *scanner) run() int {
 		if i >= sc.keyUntil {
 			i = sc.filter.starts.skip(sc.text, i)
 		}
+		if ahead := sc.ahead; ahead.end > 0 && i >= ahead.start {
+			i, sc.ahead = ahead.start, span{}
+			sc.hide(i, ahead.end-i, ahead.kind)
+		}
 		if i < len(sc.text) && !sc.visit(i) {
 			return i
 		}
@@ -70,6 +79,9 @@ func (sc *scanner) visit(i int) bool {
 
 func (sc *scanner) visitShapes(i int) bool {
 	rest := sc.text[i:]
+	if isSign := rest[0] == '=' || rest[0] == ':'; isSign && sc.ahead.end == 0 && !sc.visitSign(i) {
+		return false
+	}
 	switch {
 	case rest[0] == '-':
 		return sc.visitKeyMarker(i)
@@ -93,6 +105,23 @@ func (sc *scanner) visitShapes(i int) bool {
 	n, decided := sc.token(rest, sc.at(i-1))
 	sc.hide(i, n, token)
 	return decided
+}
+
+// visitSign notes the secret, if there is one, that the equals sign or colon at i leads to.
+func (sc *scanner) visitSign(i int) bool {
+	before := sc.text[max(0, i-maxName):i]
+	if i < maxName {
+		before = string(sc.before[i:]) + before
+	}
+	value := placedValue{text: sc.text[i+1:]}
+	found := value.find(before, sc.text[i])
+	if value.ranOut && !sc.final {
+		return false
+	}
+	if found.end > found.start {
+		sc.ahead = span{i + 1 + found.start, i + 1 + found.end, found.kind}
+	}
+	return true
 }
 
 func (sc *scanner) hide(i, n int, k kind) {
@@ -193,10 +222,10 @@ func (sc *scanner) startsWord(i int) bool {
 	return !alphanumeric[last] || sc.at(i-2) == '\\' || sc.at(i-3) == '%'
 }
 
-// at returns the byte at i, which may be up to eight before the text.
+// at returns the byte at i, which may be up to maxName before the text.
 func (sc *scanner) at(i int) byte {
 	if i >= 0 {
 		return sc.text[i]
 	}
-	return byte(sc.before >> (8 * (-i - 1)))
+	return sc.before[maxName+i]
 }

@@ -39,10 +39,12 @@ func (s *Stream) advance(text string, limit int, final bool) string {
 		sc.spans = []span{{start: -1, end: sc.hidden}}
 	}
 	n := sc.run()
-	for i := max(0, n-8); i < n; i++ {
-		sc.before = sc.before<<8 | uint64(text[i])
+	kept := copy(sc.before[:], sc.before[min(n, maxName):])
+	copy(sc.before[kept:], text[max(0, n-maxName):n])
+	if sc.ahead.end > 0 {
+		sc.ahead.start, sc.ahead.end = sc.ahead.start-n, sc.ahead.end-n
 	}
-	s.cursor = cursor{sc.before, max(0, sc.hidden-n), max(0, sc.keyUntil-n), max(0, sc.lastLineUntil-n)}
+	s.cursor = cursor{sc.before, sc.ahead, max(0, sc.hidden-n), max(0, sc.keyUntil-n), max(0, sc.lastLineUntil-n)}
 	s.held = strings.Clone(text[n:]) // not to keep a large chunk alive
 	return render(text[:n], sc.spans)
 }
