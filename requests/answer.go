@@ -1,6 +1,7 @@
 package requests
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/internal/display"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -28,6 +30,11 @@ func Choose(options []permission.Option, a permission.Answer) (permission.Option
 	case len(a.Message) > maxText:
 		return permission.Option{}, invalid("the message is over %d KiB; shorten it", maxText>>10)
 	}
+	hasID := func(o permission.Option) bool { return o.ID == a.OptionID }
+	if a.Kind == "" && !slices.ContainsFunc(options, hasID) {
+		// An agent may have its own id for an option that the person knows by its kind.
+		a.OptionID, a.Kind = "", permission.OptionKind(a.OptionID)
+	}
 	i := slices.IndexFunc(options, func(o permission.Option) bool {
 		if a.OptionID != "" {
 			return o.ID == a.OptionID && (a.Kind == "" || a.Kind == o.Kind)
@@ -35,8 +42,7 @@ func Choose(options []permission.Option, a permission.Answer) (permission.Option
 		return o.Kind == a.Kind && o.ID != permission.OptionAllowRun && o.ID != permission.OptionMoveWorkspace
 	})
 	if i < 0 {
-		return permission.Option{}, invalid("this request does not offer %.80q; it offers %s",
-			strings.TrimSpace(a.OptionID+" "+string(a.Kind)), offered(options))
+		return permission.Option{}, notOffered(options, a)
 	}
 	if options[i].Confirm && !a.Confirm {
 		return permission.Option{}, invalid("%q needs a second step; answer again with confirm", options[i].Label)
@@ -44,10 +50,42 @@ func Choose(options []permission.Option, a permission.Answer) (permission.Option
 	return options[i], nil
 }
 
+// notOffered explains why an answer fits no option. Two options are never chosen by their kind, since
+// each does something else than the kind says.
+func notOffered(options []permission.Option, a permission.Answer) error {
+	var ofKind []string
+	for _, o := range options {
+		if a.OptionID == "" && o.Kind == a.Kind {
+			ofKind = append(ofKind, fmt.Sprintf("the option id %s for %q", named(o.ID), o.Label))
+		}
+	}
+	if len(ofKind) > 0 {
+		return invalid("this request has no plain %s; give %s", a.Kind, strings.Join(ofKind, ", or "))
+	}
+	return invalid("this request does not offer %.80q; it offers %s", strings.TrimSpace(a.OptionID+" "+string(a.Kind)), offered(options))
+}
+
+// named makes an id that an agent chose safe to put in an error.
+func named(id string) string {
+	if plain := !strings.ContainsAny(id, " \t") && display.OneLine(id) == id; plain && len(id) <= 80 {
+		return id
+	}
+	return display.OneLine(fmt.Sprintf("%.80q", id))
+}
+
+func listed(ids []string) string {
+	names := make([]string, len(ids))
+	for i, id := range ids {
+		names[i] = named(id)
+	}
+	return strings.Join(names, ", ")
+}
+
 func offered(options []permission.Option) string {
 	names := make([]string, len(options))
 	for i, o := range options {
-		if names[i] = o.ID; o.ID != string(o.Kind) {
+		names[i] = named(o.ID)
+		if o.ID != string(o.Kind) {
 			names[i] += " (" + string(o.Kind) + ")"
 		}
 	}
@@ -74,7 +112,7 @@ func CheckReplies(questions []event.Question, a permission.Answer) (permission.A
 	}
 	for id := range a.Answers {
 		if !slices.Contains(ids, id) {
-			return a, invalid("there is no question %.80q; the questions are %s", id, strings.Join(ids, ", "))
+			return a, invalid("there is no question %.80q; the questions are %s", id, listed(ids))
 		}
 	}
 	for _, q := range questions {
@@ -91,10 +129,10 @@ func CheckReplies(questions []event.Question, a permission.Answer) (permission.A
 
 func checkReply(q event.Question, given permission.Values) (values permission.Values, err error) {
 	if len(given) == 0 && !q.Optional {
-		return nil, invalid("question %s has no answer; answer it, or decline", q.ID)
+		return nil, invalid("question %s has no answer; answer it, or decline", named(q.ID))
 	}
 	if len(given) > 1 && !q.MultiSelect {
-		return nil, invalid("question %s takes one value, not %d", q.ID, len(given))
+		return nil, invalid("question %s takes one value, not %d", named(q.ID), len(given))
 	}
 	for _, value := range given {
 		if value, err = checkValue(q, value); err != nil {
@@ -122,13 +160,13 @@ func checkValue(q event.Question, value string) (string, error) {
 	_, notInteger := strconv.ParseInt(value, 10, 64)
 	switch {
 	case !q.AllowFreeText:
-		return "", invalid("question %s has no option %.80q; choose from %s", q.ID, value, strings.Join(ids, ", "))
+		return "", invalid("question %s has no option %.80q; choose from %s", named(q.ID), value, listed(ids))
 	case strings.TrimSpace(value) == "" || len(value) > maxText:
-		return "", invalid("the answer to question %s must be text of at most %d KiB, and not empty", q.ID, maxText>>10)
+		return "", invalid("the answer to question %s must be text of at most %d KiB, and not empty", named(q.ID), maxText>>10)
 	case q.Format == "integer" && notInteger != nil:
-		return "", invalid("question %s takes a whole number, not %.80q", q.ID, value)
+		return "", invalid("question %s takes a whole number, not %.80q", named(q.ID), value)
 	case q.Format == "number" && (notNumber != nil || math.IsNaN(number) || math.IsInf(number, 0)):
-		return "", invalid("question %s takes a number, not %.80q", q.ID, value)
+		return "", invalid("question %s takes a number, not %.80q", named(q.ID), value)
 	}
 	return value, nil
 }

@@ -67,3 +67,21 @@ func TestCheckReplies(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAnswerByKind(t *testing.T) {
+	options := []permission.Option{
+		{ID: "go\n\x1b[2Jon", Kind: permission.AllowOnce},
+		{ID: permission.OptionAllowRun, Kind: permission.AllowAlways, Label: "Allow for this run"},
+	}
+	if got, err := Choose(options, permission.Answer{OptionID: "allow_once"}); err != nil || got.ID != options[0].ID {
+		t.Errorf("the kind as an id gave %+v, %v", got, err)
+	}
+	for answer, want := range map[permission.OptionKind]string{
+		permission.AllowAlways:  `give the option id allow_run for "Allow for this run"`,
+		permission.RejectAlways: `it offers "go\n\x1b[2Jon" (allow_once)`,
+	} {
+		if _, err := Choose(options, permission.Answer{Kind: answer}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gave %v, want %s", answer, err, want)
+		}
+	}
+}

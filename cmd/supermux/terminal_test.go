@@ -124,3 +124,19 @@ func TestAttachOnATerminal(t *testing.T) {
 		t.Errorf("the output is:\n%s", p.output())
 	}
 }
+
+func TestACardTallerThanTheScreenSaysSo(t *testing.T) {
+	const warning = "scroll up and read it from its start"
+	u := newUser(t)
+	// Each gap is too narrow to count as padding, and the command too short to count as long.
+	gaps := strings.Repeat(strings.Repeat("\t", 7)+":;", 40)
+	p := u.startOnTerminal("run", "-a", "demo", "script: run touch a ;; run touch hidden;"+gaps+" ls -la")
+	p.expect(cardReady)
+	if strings.Contains(p.output(), warning) {
+		t.Errorf("a short card has the warning:\n%s", p.output())
+	}
+	p.press("n\n")
+	p.expect("touch hidden", "ls -la", "Deny", warning, cardReady)
+	p.press("n\n")
+	p.exits(0)
+}

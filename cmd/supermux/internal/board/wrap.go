@@ -2,9 +2,10 @@ package board
 
 import (
 	"strings"
-	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"github.com/supermux-go/supermux/cmd/supermux/internal/view"
 )
 
 const reset = "\x1b[0m"
@@ -28,7 +29,7 @@ func breakExactly(line string, width int) []string {
 	for _, r := range untabbed(line) {
 		if styling || r == ansi.ESC {
 			styling = r != 'm'
-		} else if cells := mostCells(r); cells > 0 && used+cells > max(width, 2) {
+		} else if cells := view.MostCells(r); cells > 0 && used+cells > max(width, 2) {
 			b.WriteByte('\n')
 			used = cells
 		} else {
@@ -37,21 +38,6 @@ func breakExactly(line string, width int) []string {
 		b.WriteRune(r)
 	}
 	return carryStyles(b.String())
-}
-
-// mostCells is the most room that a terminal may give r. Some draw each part of
-// a joined emoji, which would push the end of a row off the screen.
-func mostCells(r rune) int {
-	const emojiStyle = 0xfe0f
-	switch {
-	case r <= unicode.MaxASCII, r == emojiStyle:
-		return 1
-	case unicode.In(r, unicode.Mn, unicode.Me, unicode.Cf):
-		return 0
-	case r > 0xffff:
-		return 2
-	}
-	return max(1, widthOf(string(r)))
 }
 
 // breakAtWords wraps prose.

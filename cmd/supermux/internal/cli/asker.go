@@ -87,11 +87,13 @@ func (f *follower) present() bool {
 	f.endPrompt()
 	f.log.EndLine()
 	f.form = ask.New(f.log.Style, request)
-	f.write(f.log.Style.Card(request))
+	card := f.log.Style.Card(request)
+	f.write(card)
 	if b, ok := request.Body.(event.PermissionRequest); ok {
 		f.log.Asked(b.ToolCall)
 	}
-	f.prompt(f.form.Opening())
+	opening := f.form.Opening()
+	f.prompt(opening + f.log.Style.Overflow(card+opening))
 	return true
 }
 
@@ -147,7 +149,7 @@ func (f *follower) entered(ctx context.Context, line console.Line, open bool) er
 	f.prompting = false
 	answer, more := f.form.Take(line.Text)
 	if answer == nil {
-		f.prompt(more)
+		f.prompt(more + f.log.Style.Overflow(more))
 		return nil
 	}
 	return f.respond(ctx, *answer)

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"mvdan.cc/sh/v3/syntax"
+
 	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/internal/display"
 	"github.com/supermux-go/supermux/permission"
@@ -57,10 +59,10 @@ func (s Style) Card(e event.Event) string {
 	return s.Yellow("╭ ") + s.Bold(who+" "+title) + "\n" + s.Frame(append([]string{s.Dim(display.OneLine(facts))}, lines...)...)
 }
 
-// Frame puts escaped lines behind a card's edge.
+// Frame puts escaped lines behind a card's edge, and makes padding visible.
 func (s Style) Frame(lines ...string) string {
 	var b strings.Builder
-	for _, line := range lines {
+	for _, line := range withoutPadding(lines) {
 		b.WriteString(s.Yellow("│") + strings.TrimRight(" "+line, " ") + "\n")
 	}
 	return b.String()
@@ -210,17 +212,17 @@ func (s Style) Inbox(e event.Event) string {
 		command := "supermux answer " + id
 		for _, q := range b.Questions {
 			text += s.Question(q)
-			command += " " + display.OneLine(q.ID) + "=VALUE"
+			command += " " + ShellWord(q.ID) + "=VALUE"
 		}
 		text += s.Frame("", s.Cyan(command), s.Cyan("supermux answer "+id+" --decline"))
 	}
-	return text + s.Yellow("╰") + "\n"
+	return text + s.Overflow(text) + s.Yellow("╰") + "\n"
 }
 
 func commandFor(id string, c Choice) string {
 	flags, known := map[string]string{"y": "", "n": "", "a": " --always", "d": " --always", "r": " --for-run"}[c.Key]
 	if !known {
-		flags = " --option " + display.OneLine(c.ID)
+		flags = " --option " + ShellWord(c.ID)
 	}
 	if c.Confirm {
 		flags += " --confirm"
@@ -229,4 +231,13 @@ func commandFor(id string, c Choice) string {
 		return "supermux approve " + id + flags
 	}
 	return "supermux deny " + id + flags
+}
+
+// ShellWord quotes text for a command that a person may paste, and escapes it.
+func ShellWord(text string) string {
+	word, err := syntax.Quote(text, syntax.LangBash)
+	if err != nil { // no shell word can hold a zero byte
+		return "''"
+	}
+	return display.OneLine(word)
 }

@@ -222,4 +222,4 @@ func Refusal(r event.Refusal) string {
 }
 
 // Brief escapes text onto one line, and cuts it as logs do.
-func Brief(text string) string { return display.OneLine(display.Cut(text, maxCommand)) }
+func Brief(text string) string { return unpadded(display.OneLine(display.Cut(text, maxCommand))) }

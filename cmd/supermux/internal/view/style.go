@@ -17,12 +17,17 @@ type Style struct {
 	Color bool
 	// Erases is set where a line can be taken back.
 	Erases bool
+	// terminal is where the text goes, if that is a terminal.
+	terminal *os.File
 }
 
 // StyleOf is the style that suits f. It respects NO_COLOR.
 func StyleOf(f *os.File) Style {
-	capable := term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb"
-	return Style{Color: capable && os.Getenv("NO_COLOR") == "", Erases: capable}
+	if !term.IsTerminal(int(f.Fd())) {
+		return Style{}
+	}
+	capable := os.Getenv("TERM") != "dumb"
+	return Style{Color: capable && os.Getenv("NO_COLOR") == "", Erases: capable, terminal: f}
 }
 
 func (s Style) paint(code, text string) string {

@@ -90,3 +90,26 @@ func TestLog(t *testing.T) {
 		t.Errorf("text:\n%s\nnotes:\n%s", text, notes)
 	}
 }
+
+func TestPaddingIsVisibleOnEveryKindOfCard(t *testing.T) {
+	padded := "start" + strings.Repeat("\t ", 350) + "middle" + strings.Repeat("\n \t", 100) + "end"
+	for name, body := range map[string]event.Body{
+		"command":  event.PermissionRequest{ToolCall: permission.Call{Command: padded}},
+		"diff":     event.PermissionRequest{ToolCall: permission.Call{Diff: "+" + padded}},
+		"plan":     event.PermissionRequest{ToolCall: permission.Call{Plan: padded}},
+		"path":     event.PermissionRequest{ToolCall: permission.Call{Paths: []string{padded}}},
+		"question": event.UserQuestion{Questions: []event.Question{{Prompt: padded}}},
+	} {
+		card := Style{Color: true}.Inbox(event.Event{Body: body})
+		if !strings.Contains(card, "start ⟨700 spaces and tabs⟩ middle") || !strings.Contains(card, "⟨99 blank lines⟩") {
+			t.Errorf("%s:\n%s", name, card)
+		}
+	}
+}
+
+func TestACommandToPasteQuotesTheAgentsIDs(t *testing.T) {
+	card := Style{}.Inbox(event.Event{Body: event.UserQuestion{Questions: []event.Question{{ID: "a; reboot"}}}})
+	if !strings.Contains(card, "'a; reboot'=VALUE") {
+		t.Error(card)
+	}
+}
