@@ -175,5 +175,5 @@ func (p *problem) in(path string) error {
 	if p.line == 0 {
 		return api.Errorf(api.ErrInvalidInput, "%s: %s", path, p.text)
 	}
-	return api.Errorf(api.ErrInvalidInput, "%s:%d: %s", path, p.line, p.text)
+	return &lineError{api.Errorf(api.ErrInvalidInput, "%s:%d: %s", path, p.line, p.text), p.line}
 }

@@ -38,6 +38,9 @@ func (a *app) connectAs(ctx context.Context, user string) (*supermux.Hub, error)
 			time.AfterFunc(lastEvents, func() { a.end(errHubStopped) })
 			return errHubStopped
 		}
+		if a.configErr != nil {
+			return a.openStandIn(ctx)
+		}
 		return daemon.Start()
 	}})
 }

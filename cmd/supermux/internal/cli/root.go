@@ -3,9 +3,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"slices"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
@@ -25,6 +27,10 @@ type app struct {
 	json bool
 	// config is loaded and checked before a command runs.
 	config *config.Config
+	// configErr is what is wrong with the config, for a command that goes on all the same.
+	configErr error
+	// standIn is the hub that such a command opened, as none was running.
+	standIn atomic.Pointer[supermux.Hub]
 	// screen buffers stdout and stderr. Main flushes it at the end; a command
 	// that goes on to wait must flush it first.
 	screen *screen
@@ -48,7 +54,7 @@ func Main(args []string) int {
 		a.json = a.json || slices.Contains(args, "--json")
 		err = usageError(cmd, args, err)
 	}
-	return a.finish(err)
+	return a.finish(cmp.Or(err, a.dismissStandIn()))
 }
 
 func (a *app) root() *cobra.Command {
@@ -113,7 +119,7 @@ func (a *app) prepare(cmd *cobra.Command) {
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		a.running = true
 		if cmd.Annotations[noConfig] == "" {
-			a.config, err = config.Load(config.DefaultPath())
+			err = a.loadConfig(cmd)
 			if err != nil {
 				return err
 			}
