@@ -171,6 +171,10 @@ type SessionOptions struct {
 	MCPServers   []api.MCPServer
 	Tools        []string
 	NoTools      bool
+	Checkpoints  *bool
+	Worktree     bool
+	Branch       string
+	Base         string
 	// Env is the agent's whole environment, which only a local caller may give.
 	// It is never stored: after a restart, give it again to [Session.Resume].
 	Env []string

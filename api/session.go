@@ -42,6 +42,13 @@ type NewSession struct {
 	// MCP servers is offered all of the hub's, unless NoTools is set.
 	Tools   []string `json:"tools,omitempty"`
 	NoTools bool     `json:"noTools,omitempty"`
+	// Checkpoints turns them on or off. Nil is the hub's setting, or else on in a git workspace.
+	Checkpoints *bool `json:"checkpoints,omitempty"`
+	// Worktree gives the session a git worktree of Dir's repository, and it works there.
+	// Its new branch is Branch, or supermux/ID, and starts at Base, or HEAD.
+	Worktree bool   `json:"worktree,omitempty"`
+	Branch   string `json:"branch,omitempty"`
+	Base     string `json:"base,omitempty"`
 }
 
 // AnyHub, as the hub of a new session, is the running hub with the fewest sessions.
@@ -85,6 +92,8 @@ type Session struct {
 	Effort     string    `json:"effort,omitempty"`
 	Budget     Budget    `json:"budget,omitzero"`
 	CreatedAt  time.Time `json:"createdAt"`
+	// Worktree is set if the session has one. Dir is then inside it.
+	Worktree *Worktree `json:"worktree,omitempty"`
 	// Seq is the number of the latest event.
 	Seq uint64 `json:"seq"`
 	// TurnID and TurnStartedAt are the open turn's.

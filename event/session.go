@@ -57,6 +57,9 @@ type TurnComplete struct {
 	Error *Error `json:"error,omitempty"`
 	// Continues says that the agent's work is not over, and that a [WorkComplete] will end it.
 	Continues bool `json:"continues,omitempty"`
+	// Changes is what the turn did to the workspace's files. It is nil if that is
+	// not known, as in a session that takes no checkpoints.
+	Changes *Changes `json:"changes,omitempty"`
 }
 
 // Refusal is a call that did not run.

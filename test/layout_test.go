@@ -32,7 +32,7 @@ var rows = [][]string{
 	{"."},
 	{"core", "internal/demo"},
 	{"adapters/claude", "adapters/codex", "adapters/acp", "adapters/antigravity"},
-	{"adapters/internal"},
+	{"adapters/internal", "internal/checkpoint", "internal/worktree"},
 	{"adapters", "internal/gate", "requests", "bus", "internal/state", "internal/review"},
 	{"keeper", "internal"},
 	{"api"}, {"event"}, {"permission"},

@@ -33,7 +33,9 @@ func standalone(body event.Body) Edit {
 	case event.Error:
 		return withText(Note, problem(b), Bad)
 	case event.TurnComplete:
-		return turnEnd(b)
+		end := turnEnd(b)
+		end.Text = joined(end.Text, " · ", display.Changes(b.Changes))
+		return end
 	case event.SessionState:
 		if !b.State.Open() {
 			return withText(Note, "Session "+string(b.State), "")

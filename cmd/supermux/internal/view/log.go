@@ -203,6 +203,9 @@ func (l *Log) summary(e event.Event, b event.TurnComplete) string {
 	if b.Usage.CostUSD > 0 {
 		parts = append(parts, fmt.Sprintf("$%.3f", b.Usage.CostUSD))
 	}
+	if changes := display.Changes(b.Changes); changes != "" {
+		parts = append(parts, changes)
+	}
 	if len(b.Refusals) > 0 {
 		parts = append(parts, fmt.Sprintf("%d refused", len(b.Refusals)))
 	}
