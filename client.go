@@ -3,6 +3,7 @@ package supermux
 import (
 	"context"
 	"errors"
+	"iter"
 	"os"
 	"slices"
 
@@ -10,27 +11,43 @@ import (
 
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/bus"
+	"github.com/supermux-go/supermux/bus/relay"
 	"github.com/supermux-go/supermux/core"
 	"github.com/supermux-go/supermux/internal/wire"
 )
 
 // client is the connections that a handle and those derived from it share.
 type client struct {
-	// local reaches the hub on this machine, whose id is home. For a remote client both are empty.
+	// local reaches the hub on this machine, whose id is home. A remote client has no local
+	// connection, and has a home only if it came through that hub's server.
 	local *bus.Conn
 	home  string
 	// shared reaches the streams, and other hubs if it is clustered.
-	shared    *bus.Conn
+	shared    sharedSide
 	clustered bool
 	owned     *core.Hub
 	env       []string
 }
 
+// sharedSide is a [*bus.Conn], or a [*relay.Client] that reaches one over HTTP.
+type sharedSide interface {
+	Read(context.Context, bus.Query) iter.Seq2[bus.Stored, error]
+	Last(ctx context.Context, s bus.Stream, hub, session, leaf string) (bus.Stored, error)
+	Seek(ctx context.Context, hub, session string, seq, latest uint64) (uint64, error)
+	End(ctx context.Context, hub string) (uint64, error)
+	Hubs(context.Context) ([]string, error)
+	WatchGone(ctx context.Context, hub, kind, id string, look func()) error
+	Connected() bool
+	Closed() <-chan struct{}
+	Close()
+}
+
 func (c *client) disconnect() {
-	for _, conn := range []*bus.Conn{c.shared, c.local} {
-		if conn != nil {
-			conn.Close()
-		}
+	if c.shared != nil {
+		c.shared.Close()
+	}
+	if c.local != nil {
+		c.local.Close()
 	}
 }
 
@@ -48,7 +65,10 @@ func callTarget[Request, Reply any](ctx context.Context, h *Hub, op wire.Op[Requ
 		to.Hub = wire.ThisHub
 		return bus.Call(ctx, h.local, op, to, request)
 	}
-	return bus.Call(ctx, h.shared, op, to, request)
+	if h.overHTTP() {
+		return relay.Perform(ctx, h.shared.(*relay.Client), op, to, request)
+	}
+	return bus.Call(ctx, h.shared.(*bus.Conn), op, to, request)
 }
 
 // hubIDs lists the hubs in reach, the caller's own first.
@@ -96,7 +116,7 @@ func listAll[Item any](ctx context.Context, h *Hub, op wire.Op[wire.None, []Item
 // askOwner performs an operation on whichever hub knows the id.
 func askOwner[Request, Reply any](ctx context.Context, h *Hub, op wire.Op[Request, Reply], id string, request Request, unknown api.Code) (reply Reply, err error) {
 	err = api.Errorf(api.ErrHubUnavailable, "no hub is running on that bus")
-	if h.local != nil {
+	if h.home != "" {
 		reply, err = call(ctx, h, op, h.home, id, request)
 		if !errors.Is(err, unknown) {
 			return reply, err
@@ -122,6 +142,12 @@ func askOwner[Request, Reply any](ctx context.Context, h *Hub, op wire.Op[Reques
 
 // isLocal reports whether the hub will take this handle for a local caller.
 func (h *Hub) isLocal(hub string) bool { return h.local != nil && hub == h.home && h.caller.Role == "" }
+
+// overHTTP reports whether the handle joined through a server.
+func (c *client) overHTTP() bool {
+	_, isRelayed := c.shared.(*relay.Client)
+	return isRelayed
+}
 
 // environment is what goes with an operation that may start an agent.
 func (h *Hub) environment(hub string, chosen []string) (wire.Environment, error) {

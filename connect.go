@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"net"
+	"os"
 	"sync"
 	"time"
 
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/bus"
+	"github.com/supermux-go/supermux/bus/relay"
 	"github.com/supermux-go/supermux/internal/wire"
 )
 
@@ -27,17 +29,33 @@ const (
 // a call waits 15 seconds for it.
 func Connect(ctx context.Context, o ConnectOptions) (*Hub, error) {
 	c := &client{env: o.Env}
+	if o.StateDir == "" && o.Bus.URL == "" {
+		o.URL = cmp.Or(o.URL, os.Getenv("SUPERMUX_URL"))
+	}
 	var err error
-	if o.Bus.URL != "" {
+	switch {
+	case o.URL != "" && o.Bus.URL != "":
+		err = api.Errorf(api.ErrInvalidInput, "both URL and Bus.URL are set; give one way to the hub")
+	case o.URL != "":
+		err = c.joinServer(ctx, o.URL, cmp.Or(o.Token, os.Getenv("SUPERMUX_TOKEN")))
+	case o.Bus.URL != "":
 		c.clustered = true
 		c.shared, err = bus.DialCluster(o.Bus.cluster())
-	} else {
+	default:
 		err = c.joinFolder(ctx, absolute(cmp.Or(o.StateDir, DefaultStateDir())), o.StartHub)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return &Hub{client: c, caller: wire.Caller{User: o.User}}, nil
+}
+
+func (c *client) joinServer(ctx context.Context, url, token string) error {
+	server, greeting, err := relay.Dial(ctx, url, token)
+	if err == nil {
+		c.shared, c.home, c.clustered = server, greeting.Hub, greeting.Clustered
+	}
+	return err
 }
 
 func (c *client) joinFolder(ctx context.Context, dir string, start func(context.Context) error) error {
@@ -80,13 +98,15 @@ func (c *client) joinLocal(ctx context.Context, dial bus.Dialer) (err error) {
 		return err
 	}
 	c.home, c.clustered = info.ID, info.Cluster != nil
+	var shared *bus.Conn
 	if c.clustered {
-		c.shared, err = bus.DialCluster(*info.Cluster)
+		shared, err = bus.DialCluster(*info.Cluster)
 	} else {
-		c.shared, err = bus.DialShared(dial)
+		shared, err = bus.DialShared(dial)
 	}
 	if err == nil {
-		c.local.UseObjectsOf(c.shared)
+		c.shared = shared
+		c.local.UseObjectsOf(shared)
 	}
 	return err
 }

@@ -20,7 +20,7 @@ func (h *Hub) Create(ctx context.Context, o SessionOptions) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	if h.isLocal(hub) {
+	if h.isLocal(hub) || h.overHTTP() {
 		o.Dir = absolute(o.Dir)
 	}
 	request := wire.CreateRequest{NewSession: o.request()}

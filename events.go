@@ -101,21 +101,30 @@ func (s *Session) readFrom(ctx context.Context, q bus.Query, from cursor, seq ui
 func (s *Session) read(ctx context.Context, q bus.Query, yield func(event.Event) bool) error {
 	ctx, cancel := s.hub.whileAuthorized(ctx)
 	defer cancel(nil)
-	look := func() {
-		if _, err := s.Info(ctx); errors.Is(err, api.ErrSessionNotFound) {
-			time.AfterFunc(removalGrace, func() { cancel(err) })
-		}
-	}
 	if q.Follow {
-		if err := s.hub.shared.WatchGone(ctx, q.Hub, "session", s.id, look); err != nil {
+		stop, err := s.endOnRemoval(ctx, q.Hub, cancel)
+		if err != nil {
 			return err
 		}
-		defer time.AfterFunc(removalGrace, look).Stop() // it may have gone before the watch began
+		defer stop()
 	}
 	return s.hub.readHub(ctx, q, func(e event.Event, streamSeq uint64) bool {
 		e.Cursor = cursorPart(q.Hub, streamSeq)
 		return yield(e)
 	})
+}
+
+// endOnRemoval calls end once the session has been removed from its hub.
+func (s *Session) endOnRemoval(ctx context.Context, hub string, end func(error)) (stop func() bool, err error) {
+	look := func() {
+		if _, err := s.Info(ctx); errors.Is(err, api.ErrSessionNotFound) {
+			time.AfterFunc(removalGrace, func() { end(err) })
+		}
+	}
+	if err := s.hub.shared.WatchGone(ctx, hub, "session", s.id, look); err != nil {
+		return nil, err
+	}
+	return time.AfterFunc(removalGrace, look).Stop, nil // it may have gone before the watch began
 }
 
 func (h *Hub) readHub(ctx context.Context, q bus.Query, yield func(e event.Event, streamSeq uint64) bool) error {

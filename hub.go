@@ -63,10 +63,10 @@ func (h *Hub) Stop(ctx context.Context, o StopOptions) error {
 	return h.release(ctx, o.Detach)
 }
 
-// Info describes the handle's own hub. For a remote caller, that is the one with
-// the fewest sessions.
+// Info describes the handle's own hub. For a caller on the bus, that is the one
+// with the fewest sessions.
 func (h *Hub) Info(ctx context.Context) (api.Hub, error) {
-	if h.local != nil {
+	if h.home != "" {
 		reply, err := call(ctx, h, wire.HubInfo, h.home, "", wire.None{})
 		return reply.Hub, err
 	}
@@ -93,7 +93,7 @@ func (h *Hub) leastBusy(ctx context.Context) (api.Hub, error) {
 
 // anyHub is the handle's own hub, or else one that runs.
 func (h *Hub) anyHub(ctx context.Context) (string, error) {
-	if h.local != nil {
+	if h.home != "" {
 		return h.home, nil
 	}
 	hub, err := h.leastBusy(ctx)

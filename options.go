@@ -139,6 +139,11 @@ type ConnectOptions struct {
 	// Bus, if its URL is set, reaches a cluster or a hub's listener instead, as a
 	// remote caller.
 	Bus BusOptions
+	// URL, if set, reaches a hub through its server instead, as the user of Token
+	// and with that token's role. If none of StateDir, Bus.URL and URL is set, it
+	// is $SUPERMUX_URL. The default Token is $SUPERMUX_TOKEN.
+	URL   string
+	Token string
 	// StartHub, if set, is called whenever the state folder has no hub, at first
 	// and after one has died. It should start one, and may return before that
 	// hub is ready.
@@ -152,7 +157,7 @@ type ConnectOptions struct {
 // [api.NewSession], where all but Env are described.
 type SessionOptions struct {
 	Agent string
-	// Dir may be relative for a local caller. The default is the working folder.
+	// Dir may be relative, but not on the bus. The default is the working folder.
 	Dir        string
 	ID         string
 	Hub        string

@@ -37,7 +37,9 @@ type Target struct {
 // one under the same key, which makes a repeat harmless.
 func Call[Request, Reply any](ctx context.Context, c *Conn, op wire.Op[Request, Reply], to Target, request Request) (Reply, error) {
 	var reply Reply
-	to.Caller.Key = wire.NewID("k") + wire.NewID("")
+	if to.Caller.Key == "" {
+		to.Caller.Key = wire.NewKey()
+	}
 	msg, err := c.newRequest(ctx, op.Subject(to.Hub, to.ID), to, request)
 	if err != nil {
 		return reply, err

@@ -103,7 +103,7 @@ func checkStart(c *call, f supermux.Filter) error {
 func (s *Server) stream(c *call, read reader, filter supermux.Filter, withEdits bool) error {
 	ctx, cancel := untilStop(c.ctx)
 	defer cancel()
-	events, failure := subscribe(ctx, read, filter)
+	events, failure := subscribe(ctx, read(ctx, filter))
 	heartbeat := time.NewTicker(s.heartbeat)
 	defer heartbeat.Stop()
 	_, err := io.WriteString(c.w, "retry: 1000\n\n")
@@ -128,24 +128,24 @@ func (s *Server) stream(c *call, read reader, filter supermux.Filter, withEdits 
 	return err
 }
 
-// subscribe gives events until ctx ends. The error is set once the channel is closed.
-func subscribe(ctx context.Context, read reader, filter supermux.Filter) (<-chan event.Event, *error) {
-	events, failure := make(chan event.Event, streamAhead), new(error)
+// subscribe gives items until ctx ends. The error is set once the channel is closed.
+func subscribe[Item any](ctx context.Context, source iter.Seq2[Item, error]) (<-chan Item, *error) {
+	items, failure := make(chan Item, streamAhead), new(error)
 	go func() {
-		defer close(events)
-		for e, err := range read(ctx, filter) {
+		defer close(items)
+		for item, err := range source {
 			*failure = err
 			if err != nil {
 				return
 			}
 			select {
-			case events <- e:
+			case items <- item:
 			case <-ctx.Done():
 				return
 			}
 		}
 	}()
-	return events, failure
+	return items, failure
 }
 
 func writeEvent(w io.Writer, e sentEvent, oneSession bool) error {

@@ -37,6 +37,7 @@ var accessTable = []access{
 	{"POST /v1/signin", `{"token":"TOKEN"}`, anyone},
 	{"POST /v1/signout", "", [5]int{401, 204, 204, 204, 204}},
 	{"POST /v1/signin-links", "", manages},
+	{"POST /v1/relay", `{"verb":"hello"}`, reads},
 	{"GET /v1/me", "", reads},
 	{"GET /metrics", "", reads},
 	{"GET /openapi.json", "", reads},

@@ -56,6 +56,9 @@ func (s *Server) routes() []route {
 	add("GET /v1/agents", api.Viewer, "listAgents", "List the agents that the hub can start", typed(listAgents))
 	add("GET /v1/hubs", api.Viewer, "listHubs", "List the running hubs, this server's own first", typed(listHubs))
 
+	add("POST /v1/relay", api.Viewer, "relay", "Carry one request of the Go SDK or the command, in a form of their own",
+		raw[json.RawMessage]("text/event-stream", s.relay).upTo(messageRoom))
+
 	add("GET /v1/me", api.Viewer, "getIdentity", "Describe the caller's token", typed(me))
 	add("POST /v1/signin", public, "signIn", "Trade a link's code or a token for a cookie", typed(s.signIn))
 	add("POST /v1/signout", api.Viewer, "signOut", "Drop the cookie, and revoke a token that came from a link", typed(s.signOut))

@@ -17,6 +17,8 @@ type Op[Request, Reply any] struct {
 	Name string
 	// Role is the least that a caller needs.
 	Role api.Role
+	// This keeps a bare literal from standing in for [define].
+	_ struct{}
 }
 
 // Local is the role of an operation that only a local caller may use.
@@ -24,33 +26,53 @@ const Local api.Role = "local"
 
 // The operations.
 var (
-	HubInfo = Op[None, HubReply]{"hub.info", api.Viewer}
-	HubStop = Op[StopRequest, None]{"hub.stop", Local}
-	Agents  = Op[None, []api.Agent]{"agents.list", api.Viewer}
+	HubInfo = define[None, HubReply]("hub.info", api.Viewer)
+	HubStop = define[StopRequest, None]("hub.stop", Local)
+	Agents  = define[None, []api.Agent]("agents.list", api.Viewer)
 
-	Create      = Op[CreateRequest, api.Session]{"sessions.create", api.Admin}
-	List        = Op[None, []api.Session]{"sessions.list", api.Viewer}
-	Get         = Op[None, api.Session]{"sessions.*.get", api.Viewer}
-	Send        = Op[SendRequest, SendReply]{"sessions.*.send", api.Admin}
-	Resume      = Op[Environment, api.Session]{"sessions.*.resume", api.Admin}
-	Fork        = Op[ForkRequest, api.Session]{"sessions.*.fork", api.Admin}
-	Permissions = Op[permission.Spec, AppliedReply]{"sessions.*.permissions", api.Admin}
-	Model       = Op[ModelRequest, AppliedReply]{"sessions.*.model", api.Admin}
-	Interrupt   = Op[InterruptRequest, None]{"sessions.*.interrupt", api.Approver}
-	Close       = Op[None, None]{"sessions.*.close", api.Admin}
-	Remove      = Op[None, None]{"sessions.*.remove", api.Admin}
+	Create      = define[CreateRequest, api.Session]("sessions.create", api.Admin)
+	List        = define[None, []api.Session]("sessions.list", api.Viewer)
+	Get         = define[None, api.Session]("sessions.*.get", api.Viewer)
+	Send        = define[SendRequest, SendReply]("sessions.*.send", api.Admin)
+	Resume      = define[Environment, api.Session]("sessions.*.resume", api.Admin)
+	Fork        = define[ForkRequest, api.Session]("sessions.*.fork", api.Admin)
+	Permissions = define[permission.Spec, AppliedReply]("sessions.*.permissions", api.Admin)
+	Model       = define[ModelRequest, AppliedReply]("sessions.*.model", api.Admin)
+	Interrupt   = define[InterruptRequest, None]("sessions.*.interrupt", api.Approver)
+	Close       = define[None, None]("sessions.*.close", api.Admin)
+	Remove      = define[None, None]("sessions.*.remove", api.Admin)
 
-	Requests = Op[None, []event.Event]{"requests.list", api.Viewer}
-	Answer   = Op[permission.Answer, event.RequestResolved]{"requests.*.answer", api.Approver}
+	Requests = define[None, []event.Event]("requests.list", api.Viewer)
+	Answer   = define[permission.Answer, event.RequestResolved]("requests.*.answer", api.Approver)
 
-	Grants      = Op[None, []permission.Grant]{"grants.list", api.Viewer}
-	RevokeGrant = Op[None, None]{"grants.*.revoke", api.Admin}
+	Grants      = define[None, []permission.Grant]("grants.list", api.Viewer)
+	RevokeGrant = define[None, None]("grants.*.revoke", api.Admin)
 
-	CreateToken = Op[api.Token, api.Token]{"tokens.create", Local}
-	Tokens      = Op[None, []api.Token]{"tokens.list", Local}
-	RevokeToken = Op[None, None]{"tokens.*.revoke", Local}
-	CheckToken  = Op[TokenRequest, api.Token]{"tokens.check", Local}
+	CreateToken = define[api.Token, api.Token]("tokens.create", Local)
+	Tokens      = define[None, []api.Token]("tokens.list", Local)
+	RevokeToken = define[None, None]("tokens.*.revoke", Local)
+	CheckToken  = define[TokenRequest, api.Token]("tokens.check", Local)
 )
+
+// defined holds the name of every operation.
+var defined = map[string]bool{}
+
+// define makes an operation, and lets a client on HTTP call it too.
+func define[Request, Reply any](name string, role api.Role) Op[Request, Reply] {
+	defined[name] = true
+	return Op[Request, Reply]{Name: name, Role: role}
+}
+
+// CheckOperation reports a name that is no operation's, or one that lacks its id.
+func CheckOperation(name, id string) error {
+	if !defined[name] {
+		return api.Errorf(api.ErrUnsupportedOperation, "the server has no operation %.80q; update supermux there", name)
+	}
+	if strings.Contains(name, "*") {
+		return CheckID("id", id)
+	}
+	return nil
+}
 
 // Subject is where a hub takes the operation; id fills its *.
 func (o Op[Request, Reply]) Subject(hub, id string) string {
@@ -160,6 +182,9 @@ func CheckID(what, id string) error {
 	}
 	return nil
 }
+
+// NewKey returns a value for [Caller.Key].
+func NewKey() string { return NewID("k") + NewID("") }
 
 // NewID returns the prefix and ten random letters and digits.
 func NewID(prefix string) string { return prefix + strings.ToLower(rand.Text()[:10]) }

@@ -30,10 +30,13 @@ func (a *app) connect(ctx context.Context) (*supermux.Hub, error) { return a.con
 
 // connectAs is connect, but the audit records the handle's answers under the name user.
 func (a *app) connectAs(ctx context.Context, user string) (*supermux.Hub, error) {
+	if a.server != "" {
+		return supermux.Connect(ctx, supermux.ConnectOptions{URL: a.server})
+	}
 	began := time.Now()
 	var joined atomic.Bool
 	defer joined.Store(true)
-	return supermux.Connect(ctx, supermux.ConnectOptions{User: user, StartHub: func(context.Context) error {
+	start := func(context.Context) error {
 		if joined.Load() && daemon.StoppedSince(began) {
 			time.AfterFunc(lastEvents, func() { a.end(errHubStopped) })
 			return errHubStopped
@@ -42,7 +45,8 @@ func (a *app) connectAs(ctx context.Context, user string) (*supermux.Hub, error)
 			return a.openStandIn(ctx)
 		}
 		return daemon.Start()
-	}})
+	}
+	return supermux.Connect(ctx, supermux.ConnectOptions{StateDir: supermux.DefaultStateDir(), User: user, StartHub: start})
 }
 
 type runFunc = func(cmd *cobra.Command, args []string) error

@@ -20,7 +20,7 @@ func (a *app) hubCommand() *cobra.Command {
 // onRunningHub is the RunE of a command that must not start a hub.
 func (a *app) onRunningHub(run func(ctx context.Context, hub *supermux.Hub, info api.Hub) error) runFunc {
 	return func(cmd *cobra.Command, _ []string) error {
-		hub, err := supermux.Connect(cmd.Context(), supermux.ConnectOptions{})
+		hub, err := supermux.Connect(cmd.Context(), supermux.ConnectOptions{StateDir: supermux.DefaultStateDir()})
 		if err != nil {
 			return err
 		}

@@ -25,6 +25,8 @@ type app struct {
 	signals *signals
 
 	json bool
+	// server is the URL of the hub to use, or empty for this machine's.
+	server string
 	// config is loaded and checked before a command runs.
 	config *config.Config
 	// configErr is what is wrong with the config, for a command that goes on all the same.
@@ -76,6 +78,8 @@ refused other than by a person, 4 over budget, 130 interrupted.`,
 	}
 	cobra.EnableCommandSorting = false
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON object per line")
+	root.PersistentFlags().StringVar(&a.server, "server", "",
+		"use the hub behind this `URL`, with $SUPERMUX_TOKEN (default: $SUPERMUX_URL)")
 	a.addCommands(root)
 	return root
 }
@@ -118,6 +122,9 @@ func (a *app) prepare(cmd *cobra.Command) {
 	run := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		a.running = true
+		if err := a.chooseServer(cmd); err != nil {
+			return err
+		}
 		if cmd.Annotations[noConfig] == "" {
 			err = a.loadConfig(cmd)
 			if err != nil {
