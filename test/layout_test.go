@@ -27,7 +27,7 @@ const modulePath = "github.com/supermux-go/supermux"
 var rows = [][]string{
 	{"cmd", "examples", "conformance", "bench", "test"},
 	{"internal/testkit"}, // so the product cannot import a test kit
-	{"server", "internal/verify", "config"},
+	{"server", "internal/verify", "internal/importer", "config"},
 	{"internal/config"},
 	{"."},
 	{"core", "internal/demo"},

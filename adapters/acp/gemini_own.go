@@ -25,6 +25,7 @@ var geminiOwn = ownership{
 		Homes:        []vendors.Home{{Variable: "GEMINI_CLI_HOME", Folder: "~/.gemini", Below: ".gemini"}},
 	},
 	working: geminiWorkingFiles,
+	servers: geminiServers,
 }
 
 func geminiHome(l vendors.Launch) string {
@@ -202,6 +203,11 @@ func (g geminiRule) applies() bool {
 func (g geminiRule) translate(file settings.File) vendors.Rule {
 	rule := file.Rule(permission.Deny, g.text())
 	rule.Priority = g.Priority
+	if tools := texts(g.Tools); g.Prefixes != nil || g.Regexp != "" {
+		rule.Tool = geminiShell
+	} else if len(tools) == 1 && g.Server == "" {
+		rule.Tool = tools[0]
+	}
 	switch g.Decision {
 	case "allow":
 		rule.Decision = permission.Allow

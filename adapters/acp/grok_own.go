@@ -18,6 +18,7 @@ var grokOwn = ownership{
 		Plans:        []string{"~/.grok/plans/**/*.md", "~/.grok/sessions/**/plan*.md", "~/.grok/sessions/**/plan*/**/*.md"},
 		Homes:        []vendors.Home{{Variable: "GROK_HOME", Folder: "~/.grok"}},
 	},
+	servers: grokServers,
 	working: func(l vendors.Launch) []vendors.WorkingFiles {
 		home := grokHome(l)
 		files := settings.Skills(home+"/skills", home+"/bundled/skills",

@@ -21,6 +21,7 @@ var openCodeOwn = ownership{
 		Credentials:  []string{"~/.local/share/opencode/auth.json", "~/.local/share/opencode/mcp-auth.json"},
 		Plans:        []string{"~/.opencode/plans/**/*.md"},
 	},
+	servers: openCodeServers,
 	working: func(l vendors.Launch) []vendors.WorkingFiles {
 		config := openCodeConfigDir(l)
 		return append(settings.Skills(config+"/skill", config+"/skills", l.Home(".claude/skills"), l.Home(".agents/skills")),
@@ -41,36 +42,43 @@ type openCodeEntry struct {
 	permission, pattern, action string
 }
 
-// readOpenCode returns the entries in the order in which OpenCode merges them, and the files that cannot be read.
-func readOpenCode(l vendors.Launch) (entries []openCodeEntry, unreadable []vendors.Rule) {
-	folders := settings.ProjectFolders(l)
-	top := l.Dir
-	if len(folders) > 0 {
-		top = folders[0]
-	}
-	read := func(folder string, repository bool, names ...string) {
+// openCodeFiles lists the config files in the order in which OpenCode merges them.
+func openCodeFiles(l vendors.Launch) (files []settings.File) {
+	top := openCodeTop(l)
+	add := func(folder string, repository bool, names ...string) {
 		for _, name := range names {
-			file := settings.File{Path: filepath.Join(folder, name), Repository: repository, Base: top}
-			var config json.RawMessage
-			if err := settings.ReadJSON(file, &config); err != nil {
-				unreadable = append(unreadable, file.Unreadable(err)...)
-			}
-			entries = append(entries, openCodeConfigEntries(file, config)...)
+			files = append(files, settings.File{Path: filepath.Join(folder, name), Repository: repository, Base: top})
 		}
 	}
 	names := []string{"opencode.json", "opencode.jsonc"}
-	read(openCodeConfigDir(l), false, "config.json", names[0], names[1])
+	add(openCodeConfigDir(l), false, "config.json", names[0], names[1])
 	if l.Getenv("OPENCODE_CONFIG") != "" {
-		read("", false, l.Folder("OPENCODE_CONFIG", ""))
+		add("", false, l.Folder("OPENCODE_CONFIG", ""))
 	}
-	for _, folder := range folders {
-		read(folder, true, names...)
-		read(filepath.Join(folder, ".opencode"), true, names...)
+	for _, folder := range settings.ProjectFolders(l) {
+		add(folder, true, names...)
+		add(filepath.Join(folder, ".opencode"), true, names...)
 	}
-	read(l.Home(".opencode"), false, names...)
+	add(l.Home(".opencode"), false, names...)
 	if l.Getenv("OPENCODE_CONFIG_DIR") != "" {
-		read(l.Folder("OPENCODE_CONFIG_DIR", ""), false, names...)
+		add(l.Folder("OPENCODE_CONFIG_DIR", ""), false, names...)
 	}
+	return files
+}
+
+// openCodeTop is the folder where the relative paths in OpenCode's rules start.
+func openCodeTop(l vendors.Launch) string { return append(settings.ProjectFolders(l), l.Dir)[0] }
+
+// readOpenCode returns the entries in the order in which OpenCode merges them, and the files that cannot be read.
+func readOpenCode(l vendors.Launch) (entries []openCodeEntry, unreadable []vendors.Rule) {
+	for _, file := range openCodeFiles(l) {
+		var config json.RawMessage
+		if err := settings.ReadJSON(file, &config); err != nil {
+			unreadable = append(unreadable, file.Unreadable(err)...)
+		}
+		entries = append(entries, openCodeConfigEntries(file, config)...)
+	}
+	top := openCodeTop(l)
 	variable := func(name string) (settings.File, json.RawMessage) {
 		return settings.File{Path: "$" + name, Base: top}, parse[json.RawMessage]([]byte(l.Getenv(name)))
 	}
@@ -125,6 +133,7 @@ func openCodeOwnRules(l vendors.Launch) []vendors.Rule {
 
 func (e openCodeEntry) translate() vendors.Rule {
 	rule := e.file.Rule(permission.Deny, "{"+strconv.Quote(e.permission)+": "+strconv.Quote(e.pattern)+"}")
+	rule.Tool = e.permission
 	everything := strings.Trim(e.pattern, "*") == ""
 	switch e.action {
 	case "allow":

@@ -9,6 +9,7 @@ var (
 
 // ownership is what is known of a vendor's own rules and files. The functions are optional.
 type ownership struct {
+	servers func(vendors.Launch) ([]vendors.Server, error)
 	rules   func(vendors.Launch) []vendors.Rule
 	files   vendors.Files
 	working func(vendors.Launch) []vendors.WorkingFiles

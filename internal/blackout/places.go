@@ -95,7 +95,7 @@ func namesPassword(name string) bool {
 func (p *placedValue) assigned(name string) span {
 	isVariable := !strings.ContainsAny(name, lower)
 	certain := namesPassword(name)
-	likely := isVariable && secretName(name)
+	likely := isVariable && SecretName(name)
 	if !certain && !likely {
 		return span{}
 	}

@@ -43,7 +43,7 @@ func FromEnv(env []string) []string {
 		name, value, _ := strings.Cut(entry, "=")
 		value = strings.TrimSpace(value)
 		values = append(values, urlPasswords(value)...)
-		if secretName(name) && secretValue(name, value) {
+		if SecretName(name) && secretValue(name, value) {
 			values = append(values, value)
 			if scheme, credential, _ := strings.Cut(value, " "); (scheme == "Bearer" || scheme == "Basic") && len(credential) >= minGuess {
 				values = append(values, credential)
@@ -53,7 +53,8 @@ func FromEnv(env []string) []string {
 	return values
 }
 
-func secretName(name string) bool {
+// SecretName reports whether a variable, a header or an option of this name is likely to hold a secret.
+func SecretName(name string) bool {
 	name = strings.ToUpper(name)
 	words := strings.FieldsFunc(name, func(r rune) bool { return r < 'A' || r > 'Z' })
 	if len(words) == 0 || slices.Contains(aboutSecrets, words[len(words)-1]) ||

@@ -2,6 +2,7 @@ package config
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/pelletier/go-toml/v2/unstable"
 )
@@ -14,16 +15,33 @@ type node struct {
 	kind     unstable.Kind
 	text     string
 	children []*node
+	above    *node
+	// start is the offset of a key's value, and end the offset after a text or a number.
+	start, end int
+	// opening says how a table is written. For one with a header, start is after the header's last key.
+	opening opening
+	// in is the table from which a dotted key leads to this one.
+	in *node
 }
 
+// opening is how a table comes to be. The zero value is for one that only a longer header names.
+type opening uint8
+
+const (
+	byHeader opening = iota + 1
+	byBraces
+	byDottedKey
+)
+
 type treeBuilder struct {
+	text     string
 	parser   unstable.Parser
 	newlines []int
 }
 
 // parseTree reads text whose syntax has been checked.
 func parseTree(text string) *node {
-	var b treeBuilder
+	b := treeBuilder{text: text}
 	for i := range len(text) {
 		if text[i] == '\n' {
 			b.newlines = append(b.newlines, i)
@@ -37,7 +55,7 @@ func parseTree(text string) *node {
 			b.fill(b.descend(table, expression), expression.Value())
 		case unstable.Table, unstable.ArrayTable:
 			table = b.descend(root, expression)
-			table.kind = expression.Kind
+			table.kind, table.opening = expression.Kind, byHeader
 		}
 	}
 	return root
@@ -45,23 +63,33 @@ func parseTree(text string) *node {
 
 // descend follows a dotted key, and makes the tables on its way.
 func (b *treeBuilder) descend(from *node, keyed *unstable.Node) *node {
+	table := from
 	for parts := keyed.Key(); parts.Next(); {
 		key := string(parts.Node().Data)
 		i := slices.IndexFunc(from.children, func(child *node) bool { return child.key == key })
 		if i < 0 {
 			i = len(from.children)
-			from.children = append(from.children, &node{key: key, line: b.line(parts.Node()), kind: unstable.Table})
+			from.children = append(from.children, &node{key: key, above: from, line: b.line(parts.Node()), kind: unstable.Table})
 		}
 		from = from.children[i]
+		raw := parts.Node().Raw
+		if keyed.Kind == unstable.KeyValue {
+			from.opening, from.in = byDottedKey, table
+		}
+		if parts.IsLast() {
+			from.start = int(raw.Offset + raw.Length)
+		}
 	}
 	return from
 }
 
 func (b *treeBuilder) fill(n *node, value *unstable.Node) {
 	n.kind = value.Kind
+	// Only spaces and the equals sign stand between a key and its value.
+	n.start = len(b.text) - len(strings.TrimLeft(b.text[n.start:], " \t="))
 	switch value.Kind {
 	case unstable.InlineTable:
-		n.kind = unstable.Table
+		n.kind, n.opening = unstable.Table, byBraces
 		for pairs := value.Children(); pairs.Next(); {
 			b.fill(b.descend(n, pairs.Node()), pairs.Node().Value())
 		}
@@ -72,7 +100,7 @@ func (b *treeBuilder) fill(n *node, value *unstable.Node) {
 			n.children = append(n.children, item)
 		}
 	default:
-		n.text = string(value.Data)
+		n.text, n.end = string(value.Data), int(value.Raw.Offset+value.Raw.Length)
 	}
 }
 

@@ -19,6 +19,8 @@ type Rule struct {
 	Decision permission.Decision
 	// Text is the rule as its file has it. It is empty where the whole file cannot be read.
 	Text string
+	// Tool is the agent's name for the tool that the rule is about. It may end in *, and is empty if there may be several.
+	Tool string
 	// Source is the file, and Repository says that the file is the repository's and not the user's.
 	Source     string
 	Repository bool
@@ -33,6 +35,8 @@ type Rule struct {
 	// Command is a regular expression for a command's words, joined by spaces. It
 	// matches beside Rules, and stands for what they cannot say.
 	Command string
+	// Pattern says the same as Command with * and ?, if the rule was written so.
+	Pattern string
 	// Problem says why the rule has neither.
 	Problem string
 	// Kept says that the agent itself still applies the rule in this launch.

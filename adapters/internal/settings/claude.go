@@ -20,7 +20,9 @@ func (lists ClaudeLists) Rules(f File) (rules []vendors.Rule) {
 	add := func(decision permission.Decision, texts []string) {
 		for _, text := range texts {
 			if text = strings.TrimSpace(text); text != "" {
-				rules = append(rules, f.Rule(decision, text))
+				rule := f.Rule(decision, text)
+				rule.Tool, _, _ = strings.Cut(text, "(")
+				rules = append(rules, rule)
 			}
 		}
 	}

@@ -27,6 +27,7 @@ func MatchCommands(rule *vendors.Rule, pattern string) {
 		rule.Rules = []string{"exact:" + words}
 	}
 	// Words alone would miss a wildcard in the middle or within a word, and a pattern that spans a pipe.
+	rule.Pattern = pattern
 	end := "$"
 	if strings.HasSuffix(pattern, " *") {
 		pattern, end = words, "(?: |$)"

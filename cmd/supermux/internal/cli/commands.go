@@ -53,6 +53,7 @@ func (a *app) addCommands(root *cobra.Command) {
 	)
 	group("Set up",
 		a.demoCommand(),
+		a.importCommand(),
 		a.hubCommand(),
 		a.completionCommand(),
 		a.versionCommand(),
