@@ -33,6 +33,21 @@ type Result struct {
 	event.TurnComplete
 }
 
+// Err is nil if the turn ended well, even if some of its calls were refused. Otherwise it is an
+// [*api.Error], which errors.Is matches with its code, such as [api.ErrAgentFailed] or
+// [api.ErrBudget], and with its cause, such as [event.CauseUsageLimit].
+func (r Result) Err() error {
+	switch {
+	case r.Reason == event.ReasonOK:
+		return nil
+	case r.Error != nil:
+		return api.ErrorFrom(*r.Error)
+	case r.Reason == event.ReasonInterrupted:
+		return api.Errorf(api.ErrInterrupted, "the turn was interrupted")
+	}
+	return api.Errorf(api.ErrAgentFailed, "the turn ended with the reason %q", r.Reason)
+}
+
 // Turn returns a handle on an earlier, open or queued turn.
 func (s *Session) Turn(id string) *Turn { return &Turn{session: s, id: id} }
 

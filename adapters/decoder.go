@@ -2,6 +2,7 @@ package adapters
 
 import (
 	"encoding/json"
+	"time"
 
 	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/permission"
@@ -32,6 +33,8 @@ type Entry struct {
 	Line []byte
 	// To is the Seq of the entry that a line [FromHub] answers, or 0.
 	To uint64
+	// Time is when the keeper recorded a line [FromAgent].
+	Time time.Time
 }
 
 // Decoder reads one launch's journal. It is pure, with no clock, randomness or
@@ -61,6 +64,8 @@ type Output interface{ output() }
 type Emit struct {
 	Body       event.Body
 	SubagentID string
+	// Model goes with an [event.Usage]. It made the latest call, so its price applies to the new tokens.
+	Model string
 }
 
 // Ask is a request that waits for [Driver.Answer].
@@ -101,6 +106,8 @@ type TurnBegan struct{}
 type TurnEnded struct {
 	Reason event.Reason
 	Error  *event.Error
+	// Model is the one that answered last, leaving subagents aside.
+	Model string
 	// Continues says that the turn began work which goes on with no prompt, such
 	// as a background subagent. A [WorkEnded] must follow. A command that was left
 	// running does not count, since it may be a server that never ends.

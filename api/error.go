@@ -5,6 +5,7 @@ package api
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/supermux-go/supermux/event"
 )
@@ -33,6 +34,9 @@ const (
 	ErrStateLocked          Code = "state_locked"
 	// ErrHubUnavailable means that no hub is running, or that it cannot be reached.
 	ErrHubUnavailable Code = "hub_unavailable"
+	// ErrInterrupted and ErrBudget are for a turn that ended for that reason.
+	ErrInterrupted Code = "interrupted"
+	ErrBudget      Code = "budget"
 	// ErrInternal is any other failure, such as one of the disk.
 	ErrInternal Code = "internal"
 )
@@ -46,6 +50,9 @@ type Error struct {
 	// Outcome and By say how a request ended, with [ErrRequestResolved].
 	Outcome event.Outcome `json:"outcome,omitempty"`
 	By      string        `json:"by,omitempty"`
+	// Cause and RetryAt are as in [event.Error], with [ErrAgentFailed].
+	Cause   event.Cause `json:"cause,omitempty"`
+	RetryAt time.Time   `json:"retryAt,omitzero"`
 }
 
 // Errorf returns an [*Error] with the code.
@@ -57,6 +64,19 @@ func (e *Error) Error() string { return string(e.Code) + ": " + e.Message }
 
 // Unwrap returns the code.
 func (e *Error) Unwrap() error { return e.Code }
+
+// Is lets errors.Is match the cause, as in errors.Is(err, event.CauseUsageLimit).
+func (e *Error) Is(target error) bool { return e.Cause != "" && target == error(e.Cause) }
+
+// ErrorFrom returns the failure that an event reports.
+func ErrorFrom(failure event.Error) *Error {
+	return &Error{Code: Code(failure.Code), Message: failure.Message, Cause: failure.Cause, RetryAt: failure.RetryAt}
+}
+
+// Event returns the error in the form that it has in events.
+func (e *Error) Event() *event.Error {
+	return &event.Error{Code: string(e.Code), Message: e.Message, Cause: e.Cause, RetryAt: e.RetryAt}
+}
 
 // AsError returns the [*Error] in err, or else one with the fallback code and
 // err's text.

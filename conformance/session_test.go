@@ -101,12 +101,12 @@ func modelError(r *rig) {
 	if turn.result.Text != "Recovered." {
 		r.Errorf("after a retry the turn's text is %q", turn.result.Text)
 	}
-	if silent := r.agent.name == "opencode" || r.agent.name == "gemini"; !silent {
+	if silent := r.agent.name == "gemini"; !silent {
 		has(turn, "the agent retries", func(e event.Error) bool { return e.Attempt == 1 })
 	}
 
 	turn = r.begin(scripted.Outage(http.StatusUnauthorized)).finish(never).ends(event.ReasonError)
-	if failure := turn.result.Error; failure == nil || failure.Code == "" || failure.Message == "" {
+	if failure := turn.result.Error; failure.Cause != event.CauseSignedOut || failure.Message == "" {
 		r.Errorf("the failed turn does not say why: %+v", failure)
 	}
 	if turn = r.play(never, scripted.Say("Back.")); turn.result.Text != "Back." {

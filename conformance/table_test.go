@@ -42,6 +42,8 @@ var scenarios = []scenario{
 		shows: "A retry, a turn that fails, and the turn after it"},
 	{name: "bad-replies", play: badReplies,
 		shows: "An empty, censored or broken-off reply and an MCP server that cannot start are reported"},
+	{name: "causes", play: causes,
+		shows: "A limit that nears warns; a usage limit, a rate limit, an overload and a full context each have their cause"},
 	{name: "blocked-prompt", play: blockedPrompt, only: []string{"claude", "gemini", "grok"},
 		shows: "`supermux run` fails when the user's own hook blocks the prompt"},
 	{name: "stale-login", play: staleLogin, only: []string{"gemini"},

@@ -14,6 +14,7 @@ type WorkComplete struct {
 	Refusals []Refusal `json:"refusals"`
 	Usage    Usage     `json:"usage,omitzero"`
 	Error    *Error    `json:"error,omitempty"`
+	Model    string    `json:"model,omitempty"`
 }
 
 func (WorkComplete) Kind() Kind { return KindWorkComplete }
@@ -29,5 +30,5 @@ func (w WorkComplete) Summary() string {
 
 // Outcome returns the same ending as that of a turn.
 func (w WorkComplete) Outcome() TurnComplete {
-	return TurnComplete{Reason: w.Reason, Refusals: w.Refusals, Usage: w.Usage, Error: w.Error}
+	return TurnComplete{Reason: w.Reason, Refusals: w.Refusals, Usage: w.Usage, Error: w.Error, Model: w.Model}
 }

@@ -56,6 +56,7 @@ var table = []row{
 	rowOf[Error](),
 	rowOf[MessageAbandoned](),
 	rowOf[WorkComplete](),
+	rowOf[AccountLimits](),
 }
 
 // Bodies returns the zero value of each kind that this version knows.

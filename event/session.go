@@ -1,6 +1,10 @@
 package event
 
-import "github.com/supermux-go/supermux/permission"
+import (
+	"time"
+
+	"github.com/supermux-go/supermux/permission"
+)
 
 // State is where a session stands.
 type State string
@@ -55,6 +59,8 @@ type TurnComplete struct {
 	Usage    Usage     `json:"usage,omitzero"`
 	// Error says what went wrong, with [ReasonError] and [ReasonBudget].
 	Error *Error `json:"error,omitempty"`
+	// Model is the model that really answered last, by the agent's name for it, if the agent says.
+	Model string `json:"model,omitempty"`
 	// Continues says that the agent's work is not over, and that a [WorkComplete] will end it.
 	Continues bool `json:"continues,omitempty"`
 	// Changes is what the turn did to the workspace's files. It is nil if that is
@@ -81,8 +87,10 @@ type Usage struct {
 	OutputTokens    int64 `json:"outputTokens"`
 	CachedTokens    int64 `json:"cachedTokens,omitempty"`
 	ReasoningTokens int64 `json:"reasoningTokens,omitempty"`
-	// CostUSD is zero where the agent gives no cost.
+	// CostUSD is zero where the agent gives no cost and the config no price.
 	CostUSD float64 `json:"costUsd,omitempty"`
+	// Estimated says that some of CostUSD was worked out from the config's prices.
+	Estimated bool `json:"estimated,omitempty"`
 }
 
 // Tokens is the sum of input and output.
@@ -96,6 +104,7 @@ func (u Usage) Add(v Usage) Usage {
 		CachedTokens:    u.CachedTokens + v.CachedTokens,
 		ReasoningTokens: u.ReasoningTokens + v.ReasoningTokens,
 		CostUSD:         u.CostUSD + v.CostUSD,
+		Estimated:       u.Estimated || v.Estimated,
 	}
 }
 
@@ -113,6 +122,9 @@ type Warning struct {
 	Code    string `json:"code"`
 	Message string `json:"message"`
 	Attempt int    `json:"attempt,omitempty"`
+	// Cause and RetryAt are those of the failure that it warns of, if any.
+	Cause   Cause     `json:"cause,omitempty"`
+	RetryAt time.Time `json:"retryAt,omitzero"`
 }
 
 // Error is a failure. While the agent retries, Attempt counts from 1.
@@ -120,4 +132,7 @@ type Error struct {
 	Code    string `json:"code"`
 	Message string `json:"message"`
 	Attempt int    `json:"attempt,omitempty"`
+	// Cause is set if the kind of trouble is known, and RetryAt if so is the time when it should be over.
+	Cause   Cause     `json:"cause,omitempty"`
+	RetryAt time.Time `json:"retryAt,omitzero"`
 }

@@ -37,7 +37,8 @@ func (s *Server) routes() []route {
 	add("POST /v1/sessions/{id}/close", api.Admin, "closeSession", "Stop the agent, and keep the history", typed(closeSession))
 	add("POST /v1/sessions/{id}/resume", api.Admin, "resumeSession", "Start a closed session's agent again", typed(resumeSession))
 	add("POST /v1/sessions/{id}/fork", api.Admin, "forkSession", "Start a session from a copy of this one", typed(forkSession))
-	add("GET /v1/sessions/{id}/turns/{turn}", api.Viewer, "waitForTurn", "Wait for a turn's result", typed(waitForTurn))
+	add("GET /v1/sessions/{id}/turns/{turn}", api.Viewer, "waitForTurn", "Wait for a turn's result", typed(waitForTurn),
+		parameter{"query", "all", "boolean", "With true, it also waits for the subagents and follow-up turns."})
 	add("POST /v1/sessions/{id}/turns/{turn}/interrupt", api.Approver, "interruptTurn", "End one turn, open or queued", typed(interruptTurn))
 
 	add("GET /v1/events", api.Viewer, "followEvents", "Follow events, as server-sent events",

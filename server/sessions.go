@@ -107,7 +107,15 @@ func setModel(c *call, in model) (change, error) {
 func waitForTurn(c *call, _ none) (supermux.Result, error) {
 	ctx, cancel := untilStop(c.ctx)
 	defer cancel()
-	return c.session().Turn(c.r.PathValue("turn")).Wait(ctx)
+	all, err := c.flag("all", false)
+	if err != nil {
+		return supermux.Result{}, err
+	}
+	turn := c.session().Turn(c.r.PathValue("turn"))
+	if all {
+		return turn.WaitAll(ctx)
+	}
+	return turn.Wait(ctx)
 }
 
 func interruptTurn(c *call, _ none) (api.Session, error) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/adapters/internal/common"
@@ -39,8 +40,9 @@ type state struct {
 	// PlanText is what the agent last wrote to its plan file.
 	PlanText string `json:"planText,omitempty"`
 	// Copilot marks GitHub's CLI, whose counts of tokens are the session's. Tokens is the latest such count.
-	Copilot bool        `json:"copilot,omitempty"`
-	Tokens  event.Usage `json:"tokens,omitzero"`
+	Copilot bool          `json:"copilot,omitempty"`
+	Tokens  event.Usage   `json:"tokens,omitzero"`
+	Limits  common.Limits `json:"limits,omitzero"`
 	// Deferred are warnings from the launch, which wait for the first prompt.
 	Deferred []event.Warning `json:"deferred,omitempty"`
 	// Warned marks the troubles that were reported once already.
@@ -58,7 +60,8 @@ type decoder struct {
 	// asks holds the requests that wait for the hub, by their ids on the wire.
 	asks map[string]*openAsk
 
-	// seq and out belong to the entry that is being decoded.
+	// These belong to the entry that is being decoded.
+	now time.Time
 	seq uint64
 	out []adapters.Output
 }
@@ -85,7 +88,7 @@ func (d *decoder) Checkpoint() (json.RawMessage, bool) {
 }
 
 func (d *decoder) Decode(e adapters.Entry, out []adapters.Output) []adapters.Output {
-	d.seq, d.out = e.Seq, out
+	d.seq, d.now, d.out = e.Seq, e.Time, out
 	switch e.From {
 	case adapters.FromAgent:
 		// The quick reader drops the times that tell a retry's text from that of the call before it.
@@ -127,8 +130,8 @@ func (d *decoder) fromAgent(line []byte) {
 		d.update(f.Params.SessionID, &f.Params.Update)
 	case f.Method == methodWithdraw:
 		d.withdraw(f.Params.RequestID)
-	case f.Method == methodRetry && f.Params.SessionID == d.Session:
-		d.abandonMessage()
+	case f.Params.SessionID == d.Session:
+		d.extension(&f)
 	}
 }
 

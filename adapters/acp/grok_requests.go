@@ -9,8 +9,8 @@ import (
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/adapters/internal/common"
 	"github.com/supermux-go/supermux/adapters/internal/rpc"
-	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/internal/acpwire"
 )
 
 type grokQuestion struct {
@@ -83,6 +83,18 @@ func answerGrokPlan(_ json.RawMessage, v adapters.Verdict) json.RawMessage {
 	}{"cancelled", v.Message})
 }
 
+// grokResponse counts one model call as Anthropic does, with the cache apart from the input.
+type grokResponse struct {
+	Uncached  int64 `json:"input_tokens"`
+	Read      int64 `json:"cache_read_input_tokens"`
+	Created   int64 `json:"cache_creation_input_tokens"`
+	Generated int64 `json:"output_tokens"`
+}
+
+func (r grokResponse) usage() event.Usage {
+	return event.Usage{InputTokens: r.Uncached + r.Read + r.Created, CachedTokens: r.Read, OutputTokens: r.Generated}
+}
+
 // grokNotice is the update of a _x.ai/session_notification.
 type grokNotice struct {
 	Type    string `json:"type"`
@@ -95,8 +107,7 @@ type grokNotice struct {
 	// Usage is the turn's in camel case, and one response's in snake case.
 	Usage struct {
 		tokenCounts
-		ResponseInput  int64 `json:"input_tokens"`
-		ResponseOutput int64 `json:"output_tokens"`
+		grokResponse
 	} `json:"usage"`
 
 	Tool string `json:"tool_name"`
@@ -139,16 +150,16 @@ func (d *decoder) grokNotice(kind string, f *frame) {
 	case kind == "turn_completed":
 		n := read()
 		if d.LastPrompt = n.PromptID; d.turn.unprompted {
-			d.reportTokens(n.Usage.usage())
+			d.reportTokens(n.Usage.tokenCounts.usage())
 			d.endTurn(n.StopReason)
 		}
 	case !d.turn.open():
 	case kind == "response_completed":
 		n := read()
-		d.reportTokens(d.turn.usage.Add(event.Usage{InputTokens: n.Usage.ResponseInput, OutputTokens: n.Usage.ResponseOutput}))
+		d.modelCalled(acpwire.ModelCall{Usage: n.Usage.grokResponse.usage()})
 	case kind == "retry_state":
 		n := read()
-		e := event.Error{Code: string(api.ErrAgentFailed), Message: d.vendor.explain(failure{Message: cmp.Or(n.Reason, n.Message)})}
+		e := *d.vendor.explain(failure{Message: cmp.Or(n.Reason, n.Message)}, d.now).Event()
 		if n.Type == "retrying" {
 			e.Attempt = max(n.Attempt, 1)
 			d.emit("", e)

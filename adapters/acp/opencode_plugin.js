@@ -11,13 +11,44 @@ const noProgram = new Set(
 // The sessions whose model call has failed, and is about to be made again.
 const retrying = new Set()
 
+/**
+ * @typedef {{input: number, output: number, reasoning: number, cache: {read: number, write: number}}} Tokens
+ * @typedef {{type: string, sessionID: string, cost: number, tokens: Tokens}} Part
+ * @typedef {{type: string, attempt: number, message: string, next: number}} Status
+ */
+
+/**
+ * Tells supermux what OpenCode does not say over ACP.
+ * @param {string} name
+ * @param {object} params
+ */
+function notify(name, params) {
+  process.stdout.write(JSON.stringify({ jsonrpc: "2.0", method: "_supermux/" + name, params }) + "\n")
+}
+
+/** @param {Part} step */
+function reportModelCall({ sessionID, cost, tokens }) {
+  const usage = {
+    inputTokens: tokens.input + tokens.cache.read + tokens.cache.write,
+    outputTokens: tokens.output + tokens.reasoning,
+    cachedTokens: tokens.cache.read,
+    reasoningTokens: tokens.reasoning,
+    costUsd: cost,
+  }
+  notify("model_call", { sessionId: sessionID, usage })
+}
+
 export default async () => ({
-  /** @param {{event: {type: string, properties: {sessionID?: string, status?: {type: string}}}}} input */
+  /** @param {{event: {type: string, properties: {sessionID?: string, status?: Status, part?: Part}}}} input */
   event: async ({ event }) => {
-    const { sessionID, status } = event.properties ?? {}
+    const { sessionID, status, part } = event.properties ?? {}
+    if (event.type === "message.part.updated" && part?.type === "step-finish") reportModelCall(part)
     if (event.type !== "session.status") return
-    if (status?.type === "retry") retrying.add(sessionID)
     if (status?.type === "idle") retrying.delete(sessionID)
+    if (status?.type !== "retry") return
+    retrying.add(sessionID)
+    const { attempt, message, next } = status
+    notify("waiting", { sessionId: sessionID, attempt, message, retryAt: new Date(next) })
   },
 
   /**
@@ -25,9 +56,7 @@ export default async () => ({
    * @param {{sessionID: string}} call
    */
   "chat.params": async ({ sessionID }) => {
-    if (!retrying.delete(sessionID)) return
-    const notice = { jsonrpc: "2.0", method: "_supermux/retry", params: { sessionId: sessionID } }
-    process.stdout.write(JSON.stringify(notice) + "\n")
+    if (retrying.delete(sessionID)) notify("retry", { sessionId: sessionID })
   },
 
   /**

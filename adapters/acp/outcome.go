@@ -7,7 +7,6 @@ import (
 
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/adapters/internal/common"
-	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/internal/lazy"
 )
@@ -38,8 +37,7 @@ func (t *turn) keepTail(text string) {
 func (d *decoder) checkSuccess() adapters.TurnEnded {
 	if text := d.errorSentAsText(); text != "" {
 		d.abandonMessage()
-		message := d.vendor.explain(failure{Message: text})
-		return common.Failed(event.Error{Code: string(api.ErrAgentFailed), Message: message})
+		return common.Failed(*d.vendor.explain(failure{Message: text}, d.now).Event())
 	}
 	// Of a plain ACP agent we know too little to say that silence is a failure: the protocol allows it.
 	known := d.vendor.agent.Program != ""

@@ -13,7 +13,8 @@ type sentCall struct {
 	Method  string `json:"method"`
 	Session string `json:"session,omitempty"`
 	// Mode is the mode that the call asks for, if it does.
-	Mode string `json:"mode,omitempty"`
+	Mode  string `json:"mode,omitempty"`
+	Model string `json:"model,omitempty"`
 }
 
 // controls are the settings that a session offers.
@@ -112,6 +113,7 @@ func (d *decoder) fromHub(line []byte) {
 		d.turn.cancelled = d.turn.open()
 	default:
 		call := sentCall{Method: name, Session: stringMember(params, "sessionId"), Mode: stringMember(params, "modeId")}
+		call.Model = stringMember(params, "modelId")
 		if name == methodSetOption && stringMember(params, "configId") == d.Controls.Mode.Option {
 			call.Mode = stringMember(params, "value")
 		}
@@ -152,6 +154,8 @@ func (d *decoder) response(f *frame) {
 			}
 			d.put(adapters.Conversation{ID: id})
 		}
+	case methodSetModel:
+		d.Controls.Model.set(call.Model)
 	case methodSetMode, methodSetOption:
 		d.Controls.Mode.Current = cmp.Or(call.Mode, d.Controls.Mode.Current)
 		d.Controls.learn(parse[sessionResult](f.Result))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"time"
 
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/adapters/internal/rpc"
@@ -43,7 +44,7 @@ func (c *watchedConn) Receive(ctx context.Context) ([]byte, error) {
 	}
 	if !bytes.HasPrefix(line, []byte("{")) && signInPrompt().Match(line) {
 		signedOut := failure{Code: codeAuthRequired, Message: "it waits for a login in a browser"}
-		return nil, api.Errorf(api.ErrAgentFailed, "%s", c.vendor.explain(signedOut))
+		return nil, c.vendor.explain(signedOut, time.Now())
 	}
 	return line, err
 }
@@ -56,7 +57,7 @@ func call[R, P any](t *task, method string, params P) (R, error) {
 
 func (t *task) explain(err error) error {
 	if e, refused := errors.AsType[*rpc.Error](err); refused {
-		return api.Errorf(api.ErrAgentFailed, "%s", t.vendor.explain(failureOf(e)))
+		return t.vendor.explain(failureOf(e), time.Now())
 	}
 	return err
 }
@@ -126,7 +127,9 @@ func (t *task) begin() (err error) {
 		return api.Errorf(api.ErrUnsupportedOperation, "%s cannot resume a conversation; create a new session", t.vendor.title)
 	}
 	if e, refused := errors.AsType[*rpc.Error](err); refused {
-		return api.Errorf(api.ErrAgentFailed, "conversation %s cannot be resumed: %s", id, t.vendor.explain(failureOf(e)))
+		explained := t.vendor.explain(failureOf(e), time.Now())
+		explained.Message = "conversation " + id + " cannot be resumed: " + explained.Message
+		return explained
 	}
 	return err
 }

@@ -3,13 +3,10 @@ package acp
 import (
 	"bytes"
 	"cmp"
-	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/adapters/internal/common"
-	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/event"
 )
 
@@ -29,6 +26,11 @@ type turn struct {
 	heard   bool
 	usage   event.Usage
 	failure *event.Error
+	// calls is the sum of the model calls that were reported singly. Billed is the rise in the
+	// conversation's total cost, which covers the same calls and may come only at the end.
+	calls  event.Usage
+	billed float64
+	model  string
 
 	// owesAnswer is false for a slash command and for a turn that the agent began, which may say nothing.
 	owesAnswer bool
@@ -40,64 +42,6 @@ type turn struct {
 }
 
 func (t *turn) open() bool { return len(t.prompts) > 0 || t.unprompted }
-
-type promptResult struct {
-	StopReason string `json:"stopReason"`
-	Usage      *struct {
-		tokenCounts
-		Total int64 `json:"totalTokens"`
-	} `json:"usage"`
-	// Meta is where Grok and Gemini keep their counts.
-	Meta struct {
-		PromptID string       `json:"promptId"`
-		Usage    *tokenCounts `json:"usage"`
-		Quota    struct {
-			Count *struct {
-				Input  int64 `json:"input_tokens"`
-				Output int64 `json:"output_tokens"`
-			} `json:"token_count"`
-		} `json:"quota"`
-	} `json:"_meta"`
-}
-
-type tokenCounts struct {
-	Input      int64 `json:"inputTokens"`
-	Output     int64 `json:"outputTokens"`
-	Thought    int64 `json:"thoughtTokens"`
-	Reasoning  int64 `json:"reasoningTokens"`
-	CacheRead  int64 `json:"cachedReadTokens"`
-	CacheWrite int64 `json:"cachedWriteTokens"`
-}
-
-func (c tokenCounts) usage() event.Usage {
-	return event.Usage{
-		InputTokens: c.Input, OutputTokens: c.Output,
-		CachedTokens: c.CacheRead, ReasoningTokens: cmp.Or(c.Thought, c.Reasoning),
-	}
-}
-
-func (r promptResult) tokens() (event.Usage, bool) {
-	switch {
-	case r.Usage != nil:
-		u := r.Usage.usage()
-		// Agents differ on whether input and output include the cache and the
-		// reasoning. The total tells.
-		apart := r.Usage.Total - u.Tokens()
-		if cache := r.Usage.CacheRead + r.Usage.CacheWrite; apart >= cache {
-			u.InputTokens += cache
-			apart -= cache
-		}
-		if apart >= u.ReasoningTokens {
-			u.OutputTokens += u.ReasoningTokens
-		}
-		return u, true
-	case r.Meta.Usage != nil:
-		return r.Meta.Usage.usage(), true
-	case r.Meta.Quota.Count != nil:
-		return event.Usage{InputTokens: r.Meta.Quota.Count.Input, OutputTokens: r.Meta.Quota.Count.Output}, true
-	}
-	return event.Usage{}, false
-}
 
 func (d *decoder) prompted(id []byte) {
 	if !d.turn.open() {
@@ -124,11 +68,12 @@ func (d *decoder) promptReturned(f *frame) bool {
 	d.turn.prompts = slices.Delete(d.turn.prompts, i, i+1)
 	r := parse[promptResult](f.Result)
 	d.LastPrompt = cmp.Or(r.Meta.PromptID, d.LastPrompt)
+	d.turn.model = cmp.Or(r.model(), d.turn.model)
 	if u, ok := r.tokens(); ok {
 		d.reportTokens(d.turnsShare(u))
 	}
 	if f.Error != nil && !d.turn.unsafe {
-		d.turn.failure = &event.Error{Code: string(api.ErrAgentFailed), Message: d.vendor.explain(*f.Error)}
+		d.turn.failure = d.vendor.explain(*f.Error, d.now).Event()
 	}
 	if !d.turn.open() {
 		d.endTurn(r.StopReason)
@@ -144,46 +89,6 @@ func (d *decoder) unread(f *frame) {
 		d.promptReturned(f)
 	} else {
 		d.warnOnce("unread_line", "%s could not read a line from supermux: %s", d.vendor.title, clip(f.Error.Message))
-	}
-}
-
-// reportTokens takes the turn's counts so far.
-func (d *decoder) reportTokens(u event.Usage) {
-	u.CostUSD = d.turn.usage.CostUSD
-	if u != d.turn.usage && u.Tokens() >= d.turn.usage.Tokens() {
-		d.turn.usage = u
-		d.emit("", u)
-	}
-}
-
-// turnsShare returns the turn's part of the counts that came with a prompt's result.
-func (d *decoder) turnsShare(u event.Usage) event.Usage {
-	if !d.Copilot {
-		return u
-	}
-	before := d.Tokens
-	d.Tokens = u
-	if u.InputTokens < before.InputTokens || u.OutputTokens < before.OutputTokens {
-		return u // It has begun to count afresh.
-	}
-	return event.Usage{
-		InputTokens:     u.InputTokens - before.InputTokens,
-		OutputTokens:    u.OutputTokens - before.OutputTokens,
-		CachedTokens:    max(u.CachedTokens-before.CachedTokens, 0),
-		ReasoningTokens: max(u.ReasoningTokens-before.ReasoningTokens, 0),
-	}
-}
-
-// reportCost takes the conversation's running total.
-func (d *decoder) reportCost(total float64) {
-	more := total - d.Cost
-	if more < 0 { // the agent counts afresh in each process
-		more = total
-	}
-	d.Cost = total
-	if more > 0 && d.turn.open() {
-		d.turn.usage.CostUSD += more
-		d.emit("", d.turn.usage)
 	}
 }
 
@@ -210,27 +115,7 @@ func (d *decoder) endTurn(stopReason string) {
 	default:
 		end = d.checkSuccess()
 	}
+	end.Model = d.modelInUse()
 	d.turn, d.message = turn{}, message{}
 	d.put(end)
-}
-
-// explain words an error of the agent's, with the cure where we know one.
-func (v *vendor) explain(f failure) string {
-	text := cmp.Or(stringMember(member([]byte(f.Message), "error"), "message"), f.Message, "an error with no message")
-	detail := cmp.Or(stringOf(f.Data), stringMember(f.Data, "details"), stringMember(f.Data, "message"))
-	if !strings.Contains(text, detail) {
-		text += ": " + detail
-	}
-	text = clip(strings.Join(strings.Fields(text), " "))
-	if !f.wantsSignIn(text) {
-		return v.title + " failed: " + text
-	}
-	return v.title + " is not signed in (" + text + "); " + cmp.Or(v.agent.SignIn, "sign in with its own command")
-}
-
-func (f failure) wantsSignIn(text string) bool {
-	lower := strings.ToLower(text)
-	return f.Code == codeAuthRequired || f.Code == http.StatusUnauthorized ||
-		slices.ContainsFunc([]string{"unauthorized", "unauthenticated", "error 401", "(401)", "invalid api key"},
-			func(sign string) bool { return strings.Contains(lower, sign) })
 }

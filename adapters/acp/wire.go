@@ -25,8 +25,6 @@ const (
 	methodPermission = "session/request_permission"
 	methodElicit     = "elicitation/create"
 	methodWithdraw   = "$/cancel_request"
-	// methodRetry comes from our plugin in OpenCode, as a model call that failed is made again.
-	methodRetry = "_supermux/retry"
 
 	codeAuthRequired     = -32000
 	codeRequestCancelled = -32800

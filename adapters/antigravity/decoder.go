@@ -5,10 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/adapters/internal/common"
-	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/permission"
 )
@@ -53,6 +53,8 @@ type decoder struct {
 	turn turn
 	// out collects the outputs of the entry being decoded.
 	out []adapters.Output
+	// now is that entry's time.
+	now time.Time
 }
 
 func newDecoder(c adapters.Config, state json.RawMessage) *decoder {
@@ -67,7 +69,7 @@ func newDecoder(c adapters.Config, state json.RawMessage) *decoder {
 func (d *decoder) Checkpoint() (json.RawMessage, bool) { return common.JSON(d.memory), !d.turn.open }
 
 func (d *decoder) Decode(e adapters.Entry, out []adapters.Output) []adapters.Output {
-	d.out = out
+	d.out, d.now = out, e.Time
 	switch f := parse(e.Line); {
 	case e.From == adapters.FromHub && f.Event == "user":
 		d.turn = turn{open: true}
@@ -121,7 +123,7 @@ func (d *decoder) step(s step) {
 	}
 	if s.Usage != nil && s.State != "ACTIVE" && t.counted != stepID(s.Index) {
 		t.usage, t.counted = t.usage.Add(s.Usage.usage()), stepID(s.Index)
-		d.emit(t.usage)
+		d.out = append(d.out, adapters.Emit{Body: t.usage, Model: d.config.Model})
 	}
 }
 
@@ -176,6 +178,7 @@ func (d *decoder) finish(r result) {
 		d.emit(event.AssistantMessage{MessageID: stepID(d.turn.latest) + "-reply", Text: r.Response})
 	}
 	ended := d.outcome(r)
+	ended.Model = d.config.Model
 	d.out = append(d.out, ended)
 	d.LastError, d.turn = cmp.Or(r.Error, d.LastError), turn{}
 }
@@ -217,5 +220,5 @@ func (d *decoder) outcome(r result) adapters.TurnEnded {
 	case r.Status == "INTERRUPTED" || r.FinishedReason == "interrupted" || r.Error == "interrupted":
 		return adapters.TurnEnded{Reason: event.ReasonInterrupted}
 	}
-	return common.Failed(event.Error{Code: string(api.ErrAgentFailed), Message: r.failure()})
+	return common.Failed(r.failure(d.now))
 }

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"regexp"
+	"time"
 
+	"github.com/supermux-go/supermux/adapters/internal/common"
+	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/event"
 )
 
@@ -70,12 +73,17 @@ type denial struct {
 
 var signedOut = regexp.MustCompile(`(?i)authenticat|\b(sign|logg?)(ed)?[ -]?in\b|\b401\b`)
 
-func (r result) failure() string {
+func (r result) failure(now time.Time) event.Error {
 	text := cmp.Or(string(r.Error), "Antigravity gave only the status "+cmp.Or(r.Status, "unknown"))
-	if signedOut.MatchString(text) {
-		text += "; " + signIn
+	failure := event.Error{
+		Code: string(api.ErrAgentFailed), Message: text,
+		Cause: common.CauseOf(0, text), RetryAt: common.RetryAt(text, now),
 	}
-	return text
+	if signedOut.MatchString(text) {
+		failure.Message += "; " + signIn
+		failure.Cause = cmp.Or(failure.Cause, event.CauseSignedOut)
+	}
+	return failure
 }
 
 // errorText is an error, which comes as a string or as an object.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"path/filepath"
 	"strconv"
+	"time"
 
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/adapters/internal/common"
@@ -23,6 +24,9 @@ type memory struct {
 	Todos    []todo  `json:"todos,omitempty"`
 	// FailedServers are the MCP servers whose failure has been reported in this launch.
 	FailedServers []string `json:"failedServers,omitempty"`
+	// AtLimit says that the subscription is used up. The CLI tells of that and of Limits only when they change.
+	AtLimit bool          `json:"atLimit,omitempty"`
+	Limits  common.Limits `json:"limits,omitzero"`
 	// ReportsState says that the CLI tells when it goes idle. One that an earlier release launched does not.
 	ReportsState bool `json:"reportsState,omitempty"`
 	// Counted is usage that the hub has counted already, and that the next result will repeat.
@@ -50,6 +54,8 @@ type decoder struct {
 	background background
 	// out collects the outputs of the entry being decoded.
 	out []adapters.Output
+	// now is that entry's time.
+	now time.Time
 }
 
 func newDecoder(c adapters.Config, state json.RawMessage) *decoder {
@@ -76,7 +82,7 @@ func (d *decoder) Decode(e adapters.Entry, out []adapters.Output) []adapters.Out
 	if !parse(e.Line, &f) {
 		return out
 	}
-	d.out = out
+	d.out, d.now = out, e.Time
 	switch e.From {
 	case adapters.FromAgent:
 		d.fromAgent(e.Seq, &f)
@@ -128,6 +134,8 @@ func (d *decoder) fromAgent(seq uint64, f *frame) {
 		d.result(f)
 	case "command_lifecycle":
 		d.lifecycle(f)
+	case "rate_limit_event":
+		d.limitsChanged(f.Limit)
 	case "conversation_reset":
 		d.warn("conversation_reset", "Claude Code began a new conversation, and has forgotten the earlier turns")
 	case controlRequest:

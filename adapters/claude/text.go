@@ -27,7 +27,10 @@ func (d *decoder) streamed(f *frame) {
 	switch e := &f.Event; e.Type {
 	case "message_start":
 		t.message, t.textID, t.reasoningID = e.Message.ID, "", ""
+		t.model = cmp.Or(e.Message.Model, t.model)
 		t.meter.count("", e.Message.ID, e.Message.Usage)
+		// The input is most of a call's cost, and is known before its tool call can ask.
+		d.reportUsage(t.model)
 	case "content_block_delta":
 		d.delta(e)
 	case "message_delta":
@@ -35,7 +38,7 @@ func (d *decoder) streamed(f *frame) {
 			d.abandon(func(s saidText) bool { return s.message == t.message })
 		}
 		t.meter.count("", t.message, e.Usage)
-		d.reportUsage()
+		d.reportUsage(t.model)
 	case "message_stop":
 		if lost := f.Abandoned; lost != nil {
 			d.abandon(func(s saidText) bool { return s.message == lost.Message && s.index >= lost.From })
@@ -101,7 +104,7 @@ func (d *decoder) assistant(f *frame) {
 	counting := d.turn.open || d.background.awaited
 	if subagent != "" && counting {
 		d.turn.meter.count(subagent, f.Message.ID, f.Message.Usage)
-		d.reportUsage()
+		d.reportUsage(f.Message.Model)
 	}
 }
 

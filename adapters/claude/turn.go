@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/adapters/internal/common"
@@ -31,6 +32,7 @@ type turn struct {
 	outcome   adapters.TurnEnded
 	errorKind string
 	signedOut bool
+	model     string
 	meter     meter
 	// prompted is false for a turn that the CLI began by itself.
 	prompted bool
@@ -69,8 +71,8 @@ func (d *decoder) result(f *frame) {
 	t.meter.settle(f, cost)
 	t.meter.discount(d.Counted)
 	d.Counted = event.Usage{}
-	d.reportUsage()
-	t.outcome = t.outcomeOf(f)
+	d.reportUsage(t.model)
+	t.outcome = d.outcomeOf(f)
 	if t.outcome.Reason == event.ReasonOK {
 		d.checkSuccess(f)
 	}
@@ -120,7 +122,7 @@ func (d *decoder) endIfDone() {
 		return
 	}
 	ended := d.turn.outcome
-	ended.Reason = cmp.Or(ended.Reason, event.ReasonOK)
+	ended.Reason, ended.Model = cmp.Or(ended.Reason, event.ReasonOK), d.turn.model
 	if ended.Reason == event.ReasonOK {
 		d.warnOfCommands()
 		ended.Continues = d.leavesWork()
@@ -133,17 +135,26 @@ func (d *decoder) endIfDone() {
 }
 
 // outcomeOf goes by terminal_reason: a failed turn's subtype can be "success".
-func (t *turn) outcomeOf(f *frame) adapters.TurnEnded {
+func (d *decoder) outcomeOf(f *frame) adapters.TurnEnded {
+	t := &d.turn
 	failure := event.Error{Code: string(api.ErrAgentFailed), Message: failureText(f)}
 	switch {
 	case t.signedOut:
 		failure.Message = "Claude Code is not signed in, or its key was refused; " + signIn
+		failure.Cause = event.CauseSignedOut
 	case strings.HasPrefix(f.TerminalReason, "aborted"):
 		return adapters.TurnEnded{Reason: event.ReasonInterrupted}
 	case !f.IsError:
 		return adapters.TurnEnded{Reason: event.ReasonOK}
 	case t.errorKind == authFailed:
 		failure.Message = fmt.Sprintf("Claude Code is not signed in (%s); %s", failure.Message, signIn)
+		failure.Cause = event.CauseSignedOut
+	case f.TerminalReason == "prompt_too_long", f.TerminalReason == "blocking_limit":
+		failure.Cause = event.CauseContextFull
+	case d.AtLimit && t.errorKind == rateLimited:
+		failure.Cause, failure.RetryAt = event.CauseUsageLimit, d.Limits.Reset()
+	default:
+		failure.Cause = causeOf(t.errorKind, f.APIStatus, failure.Message)
 	}
 	return common.Failed(failure)
 }
@@ -163,17 +174,23 @@ func (d *decoder) retrying(seq uint64, f *frame) {
 		// Text that was still streaming belongs to the call that failed.
 		d.abandon(func(s saidText) bool { return s.uuid == "" })
 	}
-	d.emit(f.subagent(), event.Error{Code: cause, Message: message, Attempt: f.Attempt})
+	failure := event.Error{Code: cause, Message: message, Attempt: f.Attempt, Cause: causeOf(cause, f.ErrorStatus, "")}
+	if reset := common.UnixTime(f.Waiting.ResetsAt); !reset.IsZero() {
+		failure.Cause, failure.RetryAt = event.CauseUsageLimit, reset
+	} else if f.RetryDelayMs > 0 && !d.now.IsZero() {
+		failure.RetryAt = d.now.Add(time.Duration(f.RetryDelayMs) * time.Millisecond).UTC()
+	}
+	d.emit(f.subagent(), failure)
 	if cause == authFailed && f.Attempt >= authAttempts && d.turn.open && !d.turn.signedOut {
 		d.turn.signedOut = true
 		d.reply(seq, interruptLine(fmt.Sprintf("signed-out-%d", seq)))
 	}
 }
 
-func (d *decoder) reportUsage() {
+func (d *decoder) reportUsage(model string) {
 	m := &d.turn.meter
 	if total := m.settled.Add(m.live); total != m.reported {
 		m.reported = total
-		d.emit("", total)
+		d.put(adapters.Emit{Body: total, Model: model})
 	}
 }

@@ -70,7 +70,15 @@ type frame struct {
 	OriginalModel string `json:"original_model"`
 	FallbackModel string `json:"fallback_model"`
 
+	Limit limitInfo `json:"rate_limit_info"`
+	// Waiting is set in a retry that waits for a usage limit to reset.
+	Waiting struct {
+		ResetsAt float64 `json:"resets_at"`
+	} `json:"usage_limit"`
+	RetryDelayMs float64 `json:"retry_delay_ms"`
+
 	// Of result frames.
+	APIStatus      int                   `json:"api_error_status"`
 	ModelCalls     int                   `json:"num_turns"`
 	IsError        bool                  `json:"is_error"`
 	TerminalReason string                `json:"terminal_reason"`
@@ -172,6 +180,7 @@ type streamEvent struct {
 
 type message struct {
 	ID      string  `json:"id"`
+	Model   string  `json:"model"`
 	Content []block `json:"content"`
 	Usage   tokens  `json:"usage"`
 }

@@ -70,7 +70,7 @@ func (d *decoder) isAtWork(threadID string) bool {
 
 func (d *decoder) subagentEnded(e turnEvent) {
 	if d.background.awaited && !d.open && e.Turn.Status == "failed" {
-		d.background.failure = e.Turn.Error.event()
+		d.background.failure = d.failure(e.Turn.Error)
 		d.background.failure.Message = "a subagent failed: " + d.background.failure.Message
 	}
 	d.endWorkIfDone()

@@ -25,6 +25,9 @@ type state struct {
 	// hub's turn, and includes what subagents have used since the previous turn ended.
 	Total tokens      `json:"total,omitzero"`
 	Usage event.Usage `json:"usage,omitzero"`
+	// Model is the one that the thread runs on.
+	Model  string        `json:"model,omitempty"`
+	Limits common.Limits `json:"limits,omitzero"`
 	// Servers are the MCP servers' names.
 	Servers []string `json:"servers,omitempty"`
 	// Spawned holds the subagents that are announced but have not begun.
@@ -154,6 +157,8 @@ func (d *decoder) notification(method string, params json.RawMessage) {
 		d.goalUpdated(params)
 	case "thread/tokenUsage/updated":
 		d.modelCallEnded(read[usageEvent](params))
+	case "account/rateLimits/updated":
+		d.limitsChanged(params)
 	case "serverRequest/resolved":
 		d.resolved(params)
 	case "hook/completed":
@@ -214,7 +219,7 @@ func (d *decoder) threadOpened(r threadResult) {
 	if r.Thread.ID == "" {
 		return
 	}
-	d.Policy = r.policy()
+	d.Policy, d.Model = r.policy(), r.Model
 	if r.Thread.ID != d.Thread {
 		d.Thread, d.Total = r.Thread.ID, tokens{}
 		d.out = append(d.out, adapters.Conversation{ID: d.Thread})
@@ -246,6 +251,7 @@ func (d *decoder) agentWarning(n notice) {
 	text := n.Message + n.Summary
 	if n.ToModel != "" {
 		text = "Codex is using " + n.ToModel + " instead of " + n.FromModel + "."
+		d.rerouted = n.ToModel
 	}
 	// Codex warns at each start on a machine without bubblewrap, although the copy that it ships works.
 	if text != "" && !strings.Contains(text, "use the bundled bubblewrap") {

@@ -17,7 +17,7 @@ const hostTools = "supermux"
 // unheeded are notifications that would only fill the journal. The turn's diff
 // is the costly one: Codex repeats all of it after every step.
 var unheeded = []string{
-	"turn/diff/updated", "account/rateLimits/updated", "thread/status/changed", "thread/readState/changed",
+	"turn/diff/updated", "thread/status/changed", "thread/readState/changed",
 	"remoteControl/status/changed", "rawResponse/completed", "hook/started",
 }
 

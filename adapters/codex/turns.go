@@ -10,7 +10,6 @@ import (
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/adapters/internal/common"
 	"github.com/supermux-go/supermux/adapters/internal/rpc"
-	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/event"
 )
 
@@ -45,6 +44,8 @@ type hubTurn struct {
 	// prompted is false for a turn that Codex began by itself.
 	prompted bool
 	progress common.Progress
+	// rerouted is the model that the provider has put in the place of the thread's.
+	rerouted string
 	// streaming is the id of the message whose text is arriving.
 	streaming string
 	// subagents are the threads that were set to work during this turn.
@@ -65,23 +66,6 @@ type turnEvent struct {
 	} `json:"turn"`
 }
 
-type turnError struct {
-	Message string          `json:"message"`
-	Details string          `json:"additionalDetails"`
-	Info    json.RawMessage `json:"codexErrorInfo"`
-}
-
-func (e turnError) event() *event.Error {
-	message := cmp.Or(e.Message, "Codex failed and did not say why")
-	if e.Details != "" {
-		message += ": " + e.Details
-	}
-	if info := string(e.Info); info == `"unauthorized"` || strings.Contains(info, `"httpStatusCode":401`) {
-		message += ". Codex is not signed in, or its key is wrong; run `" + signIn + "`"
-	}
-	return &event.Error{Code: string(api.ErrAgentFailed), Message: message}
-}
-
 // messageSent notes the hub's turn/start.
 func (d *decoder) messageSent(id string, p turnParams) {
 	wasOpen := d.open
@@ -99,6 +83,7 @@ func (d *decoder) messageSent(id string, p turnParams) {
 		d.withdrawLooseQuestions()
 	}
 	d.Stopping, d.Fault, d.Spawned = false, nil, nil
+	d.Model = cmp.Or(p.Model, d.Model)
 	d.Policy.Approval = cmp.Or(p.ApprovalPolicy, d.Policy.Approval)
 	if p.SandboxPolicy != nil {
 		d.Policy.Sandbox = p.SandboxPolicy.mode()
@@ -116,7 +101,7 @@ func (d *decoder) messageTaken(m rpc.Message) {
 		d.dropSteer(m.StringID())
 		d.warn("message_refused", "Codex did not take the message: "+m.Error.Message)
 	default:
-		d.ending = &adapters.TurnEnded{Reason: event.ReasonError, Error: turnError{Message: m.Error.Message}.event()}
+		d.ending = &adapters.TurnEnded{Reason: event.ReasonError, Error: d.failure(turnError{Message: m.Error.Message})}
 	}
 	d.settle()
 }
@@ -201,7 +186,7 @@ func (d *decoder) turnCompleted(e turnEvent) {
 	switch {
 	case e.ThreadID == d.Thread && d.open:
 		d.began(e.Turn.ID)
-		d.ending = endOf(e)
+		d.ending = d.endOf(e)
 		d.settle()
 	case e.ThreadID != d.Thread && t != nil:
 		t.subagent.Phase = phaseOf(e.Turn.Status)
@@ -210,14 +195,14 @@ func (d *decoder) turnCompleted(e turnEvent) {
 	}
 }
 
-func endOf(e turnEvent) *adapters.TurnEnded {
+func (d *decoder) endOf(e turnEvent) *adapters.TurnEnded {
 	switch e.Turn.Status {
 	case "completed":
 		return &adapters.TurnEnded{Reason: event.ReasonOK}
 	case "interrupted":
 		return &adapters.TurnEnded{Reason: event.ReasonInterrupted}
 	}
-	return &adapters.TurnEnded{Reason: event.ReasonError, Error: e.Turn.Error.event()}
+	return &adapters.TurnEnded{Reason: event.ReasonError, Error: d.failure(e.Turn.Error)}
 }
 
 // settle ends the hub's turn, unless a message is still on its way to the model.
@@ -237,7 +222,7 @@ func (d *decoder) settle() {
 		return
 	}
 	end := d.outcome()
-	end.Continues = d.leaveWork(end.Reason)
+	end.Continues, end.Model = d.leaveWork(end.Reason), d.modelInUse()
 	d.out = append(d.out, end)
 	d.hubTurn, d.Usage = hubTurn{}, event.Usage{}
 	d.endWorkIfDone()
@@ -303,7 +288,7 @@ func (d *decoder) modelError(params json.RawMessage) {
 		d.emit(d.Thread, event.MessageAbandoned{MessageID: d.streaming})
 		d.streaming = ""
 	}
-	failure, t := p.Error.event(), d.turns[p.ThreadID]
+	failure, t := d.failure(p.Error), d.turns[p.ThreadID]
 	if t != nil && p.WillRetry {
 		t.attempts++
 		failure.Attempt = t.attempts

@@ -1,6 +1,11 @@
 package codex
 
-import "github.com/supermux-go/supermux/event"
+import (
+	"cmp"
+
+	"github.com/supermux-go/supermux/adapters"
+	"github.com/supermux-go/supermux/event"
+)
 
 type tokens struct {
 	Input     int64 `json:"inputTokens"`
@@ -48,6 +53,9 @@ func (d *decoder) modelCallEnded(e usageEvent) {
 	d.Usage = d.Usage.Add(used)
 	// Reporting between turns lets a budget stop a background subagent.
 	if d.open || d.background.awaited {
-		d.emit(d.Thread, d.Usage)
+		d.out = append(d.out, adapters.Emit{Body: d.Usage, Model: d.modelInUse()})
 	}
 }
+
+// modelInUse stands for the subagents' models too, as they have their parent's unless the model picks another.
+func (d *decoder) modelInUse() string { return cmp.Or(d.rerouted, d.Model) }

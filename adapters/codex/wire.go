@@ -97,6 +97,7 @@ type threadResult struct {
 	// ApprovalPolicy is an object for the granular policy.
 	ApprovalPolicy json.RawMessage `json:"approvalPolicy"`
 	Reviewer       string          `json:"approvalsReviewer"`
+	Model          string          `json:"model"`
 	Sandbox        sandboxPolicy   `json:"sandbox"`
 }
 

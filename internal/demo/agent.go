@@ -137,7 +137,7 @@ func (a *agent) prompt(conn *jsonrpc2.Conn, id jsonrpc2.ID, params hostParams) e
 		if ctx.Err() != nil {
 			result.StopReason = "cancelled"
 		} else if err != nil {
-			_ = conn.ReplyWithError(context.Background(), id, &jsonrpc2.Error{Code: jsonrpc2.CodeInternalError, Message: err.Error()})
+			_ = conn.ReplyWithError(context.Background(), id, rpcError(err))
 			return
 		}
 		_ = conn.Reply(context.Background(), id, result)

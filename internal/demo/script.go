@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/internal/acpwire"
 )
 
@@ -49,6 +50,13 @@ var verbs = map[string]verb{
 	"recall":   {"recall", bare((*turn).recall)},
 	"fail":     {"fail MESSAGE", parseFail},
 	"exit":     {"exit 1", parseExit},
+
+	"near-limit":   {"near-limit 95 2h", parseNearLimit},
+	"usage-limit":  {"usage-limit 2h", failsWith(event.CauseUsageLimit)},
+	"rate-limit":   {"rate-limit 30s", failsWith(event.CauseRateLimit)},
+	"overloaded":   {"overloaded", failsWith(event.CauseOverloaded)},
+	"signed-out":   {"signed-out", failsWith(event.CauseSignedOut)},
+	"context-full": {"context-full", failsWith(event.CauseContextFull)},
 }
 
 // scriptFor returns the steps of a conversation's turn, counted from 0.

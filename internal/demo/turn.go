@@ -7,6 +7,7 @@ import (
 
 	"github.com/sourcegraph/jsonrpc2"
 
+	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/internal/acpwire"
 	"github.com/supermux-go/supermux/permission"
 )
@@ -120,6 +121,12 @@ func (t *turn) recall() error {
 
 func (t *turn) spend(input, output int64, dollars float64) error {
 	t.usage = tokens{t.usage.Input + input, t.usage.Output + output, t.usage.Total + input + output}
+	call := acpwire.ModelCall{
+		SessionID: t.history.id, Model: "demo", Usage: event.Usage{InputTokens: input, OutputTokens: output, CostUSD: dollars},
+	}
+	if err := t.conn.Notify(context.Background(), acpwire.MethodModelCall, call); err != nil {
+		return err
+	}
 	update := acpwire.UsageUpdate{Update: "usage_update", Used: t.usage.Total, Size: max(contextSize, t.usage.Total)}
 	if dollars > 0 {
 		t.history.CostUSD += dollars

@@ -87,7 +87,7 @@ func statusLine(run []api.Session, now time.Time) StatusLine {
 		longest = max(longest, worked(s, now))
 	}
 	line.Agents = fmt.Sprintf("%d of %s active", line.Active, count(line.Total, "agent"))
-	line.Phase, line.Spent = phase(run), spent(line.Usage.CostUSD, unpriced)
+	line.Phase, line.Spent = phase(run), spent(line.Usage, unpriced)
 	line.Elapsed, line.ElapsedSeconds = clock(longest), int64(longest/time.Second)
 	line.Text = strings.Join([]string{line.Agents, line.Phase, line.Elapsed, line.Spent}, " · ")
 	return line
@@ -158,13 +158,17 @@ func clock(d time.Duration) string {
 }
 
 // spent gives the cost, and the tokens of the agents that report none.
-func spent(cost float64, unpriced int64) string {
+func spent(used event.Usage, unpriced int64) string {
+	cost := used.CostUSD
 	if cost == 0 {
 		return tokens(unpriced)
 	}
 	dollars := fmt.Sprintf("$%.3f", cost)
 	if cost >= 1 {
 		dollars = fmt.Sprintf("$%.2f", cost)
+	}
+	if used.Estimated {
+		dollars = "~" + dollars
 	}
 	if unpriced > 0 {
 		return dollars + " + " + tokens(unpriced)

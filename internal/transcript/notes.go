@@ -83,6 +83,9 @@ func turnEnd(b event.TurnComplete) Edit {
 
 func problem(e event.Error) string {
 	text := display.Cut(cmp.Or(e.Message, e.Code), maxNote)
+	if !e.RetryAt.IsZero() {
+		text += " (until " + display.Moment(e.RetryAt) + ")"
+	}
 	if e.Attempt > 0 {
 		text += fmt.Sprintf(" (attempt %d)", e.Attempt)
 	}

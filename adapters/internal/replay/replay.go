@@ -121,7 +121,7 @@ func render(d adapters.Decoder, entries []adapters.Entry) string {
 func describe(o adapters.Output) string {
 	switch o := o.(type) {
 	case adapters.Emit:
-		return strings.TrimSpace(fmt.Sprintf("%s %s %s", o.Body.Kind(), common.JSON(o.Body), o.SubagentID))
+		return strings.TrimSpace(fmt.Sprintf("%s %s %s", o.Body.Kind(), common.JSON(o.Body), o.SubagentID+o.Model))
 	case adapters.Reply:
 		text := "Reply"
 		for _, frame := range o.Frames {

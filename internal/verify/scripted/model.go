@@ -1,6 +1,7 @@
 package scripted
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -67,6 +68,8 @@ type reply struct {
 	call    toolCall
 	// ending is the action behind a text, which may be one that spoils the reply.
 	ending action
+	// reset is when the usage limit ends, if the reply is to mention one.
+	reset time.Time
 }
 
 // move is a step, or one tool call of it.
@@ -120,7 +123,7 @@ func (m *Model) load(marker string, steps []Step) error {
 	for _, step := range steps {
 		var calls []call
 		switch step.action {
-		case say, think, fail, outage, silence, censor, breakOff, wait:
+		case say, think, fail, outage, silence, censor, breakOff, wait, usageLimit, nearLimit, overflow:
 			calls = []call{nil}
 		case callTool:
 			calls = []call{tool(step.tool, step.text)}
@@ -189,12 +192,20 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	if answer.status != 0 {
+	switch {
+	case answer.status != 0:
 		sendError(w, answer.status)
-		return
+	case answer.ending == usageLimit:
+		sendUsageLimit(w, m.agent, answer.reset)
+	case answer.ending == overflow:
+		sendOverflow(w, m.agent)
+	default:
+		if !answer.reset.IsZero() {
+			setLimitHeaders(w.Header(), 96, answer.reset)
+		}
+		answer.id = rand.Text()
+		m.dialect.respond(w, request, answer)
 	}
-	answer.id = rand.Text()
-	m.dialect.respond(w, request, answer)
 }
 
 // record keeps the request, and returns the key of the script that answers it.
@@ -214,7 +225,10 @@ func (m *Model) record(request Request) (marker string) {
 func (m *Model) next(ctx context.Context, marker string, request Request) (reply, bool) {
 	var answer reply
 	for {
-		switch move := m.take(marker); {
+		move := m.take(marker)
+		answer.reset = cmp.Or(move.reset, answer.reset)
+		switch {
+		case move.action == nearLimit:
 		case move.action == think:
 			answer.thought = move.text
 		case move.action == wait:

@@ -5,7 +5,11 @@
 // one CLI speaks, as calls of that CLI's own tools, and records what it was sent.
 package scripted
 
-import "sync"
+import (
+	"slices"
+	"sync"
+	"time"
+)
 
 // Step is one thing that the model does. It can take several model calls, as when a CLI wants a file
 // read before it is edited. Paths are absolute.
@@ -17,6 +21,7 @@ type Step struct {
 	server string
 	tool   string
 	status int
+	reset  time.Time
 	// detached is a subagent that the parent does not wait for, or a command that leaves the sandbox.
 	detached  bool
 	questions []Question
@@ -27,26 +32,29 @@ type Step struct {
 type action string
 
 const (
-	say       action = "say"
-	think     action = "think"
-	fail      action = "fail"
-	outage    action = "outage"
-	silence   action = "say nothing"
-	censor    action = "stop for safety"
-	breakOff  action = "break off"
-	wait      action = "wait"
-	serve     action = "leave a command running"
-	run       action = "run a command"
-	read      action = "read a file"
-	write     action = "write a file"
-	edit      action = "edit a file"
-	todo      action = "keep a to-do list"
-	callMCP   action = "call an MCP tool"
-	ask       action = "ask a question"
-	enterPlan action = "enter plan mode"
-	leavePlan action = "leave plan mode"
-	delegate  action = "start a subagent"
-	callTool  action = "call a tool"
+	say        action = "say"
+	think      action = "think"
+	fail       action = "fail"
+	outage     action = "outage"
+	silence    action = "say nothing"
+	censor     action = "stop for safety"
+	breakOff   action = "break off"
+	usageLimit action = "be at the usage limit"
+	nearLimit  action = "near the usage limit"
+	overflow   action = "overflow the context"
+	wait       action = "wait"
+	serve      action = "leave a command running"
+	run        action = "run a command"
+	read       action = "read a file"
+	write      action = "write a file"
+	edit       action = "edit a file"
+	todo       action = "keep a to-do list"
+	callMCP    action = "call an MCP tool"
+	ask        action = "ask a question"
+	enterPlan  action = "enter plan mode"
+	leavePlan  action = "leave plan mode"
+	delegate   action = "start a subagent"
+	callTool   action = "call a tool"
 )
 
 // Say answers in words, which ends the turn.
@@ -124,7 +132,9 @@ func Censor() Step { return Step{action: censor} }
 func BreakOff(text string) Step { return Step{action: breakOff, text: text} }
 
 // repeats reports whether the step answers every later call too.
-func (s Step) repeats() bool { return s.action == outage || s.action == silence || s.action == censor }
+func (s Step) repeats() bool {
+	return slices.Contains([]action{outage, silence, censor, usageLimit, overflow}, s.action)
+}
 
 // Hold keeps a model call waiting, so that a test can act at a known point of a turn.
 type Hold struct {

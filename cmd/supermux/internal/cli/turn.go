@@ -102,12 +102,7 @@ func outcome(result event.TurnComplete) error {
 			refused = append(refused, view.Refusal(refusal))
 		}
 	}
-	failure := func(code api.Code, message string) error {
-		if e := result.Error; e != nil {
-			code, message = api.Code(cmp.Or(e.Code, string(code))), cmp.Or(e.Message, message)
-		}
-		return api.Errorf(code, "%s", message)
-	}
+	failure := supermux.Result{TurnComplete: result}.Err()
 	switch result.Reason {
 	case event.ReasonOK:
 		if len(refused) == 0 {
@@ -116,9 +111,9 @@ func outcome(result event.TurnComplete) error {
 		calls, list := view.Count(len(refused), "call"), strings.Join(refused, "\n  ")
 		return &exitError{exitRefused, api.Errorf("refused", "%s did not run:\n  %s", calls, list)}
 	case event.ReasonInterrupted:
-		return &exitError{exitInterrupted, api.Errorf("interrupted", "the turn was interrupted")}
+		return &exitError{exitInterrupted, failure}
 	case event.ReasonBudget:
-		return &exitError{exitBudget, failure("budget", "the session is over its budget")}
+		return &exitError{exitBudget, failure}
 	}
-	return &exitError{exitFailed, failure(api.ErrAgentFailed, "the turn failed")}
+	return &exitError{exitFailed, failure}
 }

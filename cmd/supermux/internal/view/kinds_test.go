@@ -18,13 +18,16 @@ import (
 var (
 	notInTerminal = []string{
 		"usage",                                               // the end of the turn has the totals
+		"account-limits",                                      // a warning says when one nears
 		"PlanStep.Status",                                     // it is drawn as a mark
 		"Question.Format",                                     // the form says so if a reply is no number
 		"PermissionRequest.AnswerOn", "UserQuestion.AnswerOn", // the hub says where to answer when it refuses an answer
 		"Spec.ReadableRoots", "PermissionsUpdate.By",
 	}
 	notOnPage = []string{
-		"usage",                        // the status line has the totals
+		"usage",          // the status line has the totals
+		"account-limits", // a warning says when one nears
+		"TurnComplete.Model", "WorkComplete.Model",
 		"Refusal.By", "Refusal.Reason", // each refusal has been shown beside its call
 		"Spec.ReadableRoots",
 	}

@@ -185,6 +185,12 @@ func (l *Log) failure(b event.Error) {
 
 func trouble(b event.Error) string {
 	text := display.Cut(b.Message, maxCommand) + " (" + b.Code
+	if b.Cause != "" && b.Attempt == 0 {
+		text += ", " + string(b.Cause)
+	}
+	if !b.RetryAt.IsZero() {
+		text += ", until " + display.Moment(b.RetryAt)
+	}
 	if b.Attempt > 0 {
 		text += fmt.Sprintf(", attempt %d", b.Attempt)
 	}
@@ -201,7 +207,10 @@ func (l *Log) summary(e event.Event, b event.TurnComplete) string {
 		parts = append(parts, Count(int(b.Usage.Tokens()), "token"))
 	}
 	if b.Usage.CostUSD > 0 {
-		parts = append(parts, fmt.Sprintf("$%.3f", b.Usage.CostUSD))
+		parts = append(parts, display.Cost(b.Usage))
+	}
+	if b.Model != "" {
+		parts = append(parts, b.Model)
 	}
 	if changes := display.Changes(b.Changes); changes != "" {
 		parts = append(parts, changes)
