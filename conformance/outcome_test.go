@@ -98,17 +98,15 @@ func blockedPrompt(r *rig) {
 	}
 }
 
-// staleLogin has Gemini CLI set to a Google login that it has no token for, with and without a browser.
+// staleLogin has Gemini CLI set to a Google login that it has no token for, on a desktop with a browser.
 func staleLogin(r *rig) {
 	r.put(r.Home+"/.gemini/settings.json", `{"security":{"auth":{"selectedType":"oauth-personal"}}}`)
-	env := slices.DeleteFunc(r.env, func(v string) bool {
+	r.env = slices.DeleteFunc(r.env, func(v string) bool {
 		return strings.HasPrefix(v, "GEMINI_API_KEY=") || strings.HasPrefix(v, "GOOGLE_GEMINI_BASE_URL=")
 	})
-	for _, more := range [][]string{{"NO_BROWSER=true"}, {"DISPLAY=:99", "BROWSER=/bin/true"}} {
-		r.env = slices.Concat(env, more)
-		_, err := r.tryCreate(supermux.SessionOptions{})
-		if !strings.Contains(fmt.Sprint(err), r.agent.describe().SignIn) {
-			r.Errorf("with %q: %v", more, err)
-		}
+	r.env = append(r.env, "DISPLAY=:99", "BROWSER=/bin/true")
+	_, err := r.tryCreate(supermux.SessionOptions{})
+	if !strings.Contains(fmt.Sprint(err), r.agent.describe().SignIn) {
+		r.Errorf("got %v", err)
 	}
 }

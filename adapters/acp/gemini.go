@@ -108,6 +108,8 @@ func launchGemini(c adapters.Config, p *adapters.Plan) error {
 		p.Command = append(p.Command, "--admin-policy", filepath.Join(c.FilesDir, "deny.toml"))
 	}
 	p.SlowStart = time.Minute
+	// With a stale login it would ask whether to open a browser, in a line that never ends and so is never seen.
+	p.Env = common.SetEnv(p.Env, "NO_BROWSER", "true")
 	// Its wrapper process would ignore SIGTERM.
 	p.Env = common.SetEnv(p.Env, "GEMINI_CLI_NO_RELAUNCH", "true")
 

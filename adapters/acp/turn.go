@@ -75,6 +75,9 @@ func (d *decoder) promptReturned(f *frame) bool {
 	if f.Error != nil && !d.turn.unsafe {
 		d.turn.failure = d.vendor.explain(*f.Error, d.now).Event()
 	}
+	if r.Meta.Cancelled == "HookDenied" && d.turn.progress.Empty() {
+		d.turn.failure = new(common.PromptBlocked(d.vendor.title, ""))
+	}
 	if !d.turn.open() {
 		d.endTurn(r.StopReason)
 	}
@@ -102,7 +105,7 @@ func (d *decoder) endTurn(stopReason string) {
 	d.abandonCalls()
 	t, end := d.turn, adapters.TurnEnded{Reason: event.ReasonOK}
 	// Some agents end a turn as cancelled when a call is refused, which is no interrupt.
-	cancelledByAgent := stopReason == "cancelled" && !t.refused
+	cancelledByAgent := stopReason == "cancelled" && !t.refused && t.failure == nil
 	switch why, early := earlyStops[stopReason]; {
 	case t.failure != nil && t.unsafe:
 		end = common.Failed(*t.failure)

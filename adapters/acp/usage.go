@@ -17,10 +17,12 @@ type promptResult struct {
 	} `json:"usage"`
 	// Meta is where Grok and Gemini keep their counts.
 	Meta struct {
-		PromptID string       `json:"promptId"`
-		Model    string       `json:"modelId"`
-		Usage    *tokenCounts `json:"usage"`
-		Quota    struct {
+		PromptID string `json:"promptId"`
+		// Cancelled is why Grok cancelled the turn.
+		Cancelled string       `json:"cancellationCategory"`
+		Model     string       `json:"modelId"`
+		Usage     *tokenCounts `json:"usage"`
+		Quota     struct {
 			Count *struct {
 				Input  int64 `json:"input_tokens"`
 				Output int64 `json:"output_tokens"`

@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/adapters/internal/common"
@@ -99,7 +100,9 @@ func (d driver) Handshake() adapters.Task {
 			}
 			switch f := parse(line); {
 			case f.Event == "result":
-				return api.Errorf(api.ErrAgentFailed, "Antigravity did not start: %s", f.Result.failure())
+				failure := api.ErrorFrom(f.Result.failure(time.Now()))
+				failure.Message = "Antigravity did not start: " + failure.Message
+				return failure
 			case f.Event != "init":
 			case d.resume != "" && f.ConversationID != d.resume:
 				return api.Errorf(api.ErrAgentFailed,

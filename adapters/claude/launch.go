@@ -49,6 +49,8 @@ func (adapter) Plan(c adapters.Config) (adapters.Plan, error) {
 		Files:    map[string][]byte{},
 		Requests: requestPatterns(),
 	}
+	// Without this a real model sends next to none of its reasoning.
+	p.Command = append(p.Command, "--thinking-display", "summarized")
 	// The CLI then says when it is idle, which is how the end of its background work is known.
 	p.Env = common.SetEnv(p.Env, "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1")
 	if text := instructions(c); text != "" {
@@ -104,10 +106,7 @@ func permissionArgs(c adapters.Config) []string {
 		Env                   map[string]string   `json:"env,omitempty"`
 		// A skill's inline commands run without the callback.
 		NoSkillCommands bool `json:"disableSkillShellExecution,omitempty"`
-		// Without this a real model sends next to none of its reasoning.
-		ThinkingSummaries bool `json:"showThinkingSummaries"`
 	}
-	settings.ThinkingSummaries = true
 	// The mode is always given, or a settings file would choose it.
 	args := []string{"--permission-mode", cmp.Or(c.Spec.PermissionMode, modeDefault)}
 	settings.Permissions = map[string][]string{}
