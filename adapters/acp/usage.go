@@ -129,7 +129,15 @@ func (d *decoder) modelCalled(call acpwire.ModelCall) {
 }
 
 // modelInUse prefers the model that the agent has named in this turn to the one that it is set to.
-func (d *decoder) modelInUse() string { return cmp.Or(d.turn.model, d.Controls.Model.Current) }
+func (d *decoder) modelInUse() string {
+	if picksModel(d.Controls.Model.Current) {
+		return d.turn.model
+	}
+	return cmp.Or(d.turn.model, d.Controls.Model.Current)
+}
+
+// picksModel reports whether the name is no model's, but that of a setting which lets the agent choose.
+func picksModel(name string) bool { return name == "auto" || strings.HasPrefix(name, "auto-") }
 
 func (d *decoder) reportUsage() { d.put(adapters.Emit{Body: d.turn.usage, Model: d.modelInUse()}) }
 
@@ -138,7 +146,7 @@ func (r promptResult) model() string {
 	name := r.Meta.Model
 	for _, used := range r.Meta.Quota.Models {
 		// Gemini lists some of its calls under the setting that chose their model.
-		if used.Model != "auto" && !strings.HasPrefix(used.Model, "auto-") {
+		if !picksModel(used.Model) {
 			name = used.Model
 		}
 	}
