@@ -124,8 +124,9 @@ func (d *decoder) modelCalled(call acpwire.ModelCall) {
 	}
 	t := &d.turn
 	t.model, t.calls = cmp.Or(call.Model, t.model), t.calls.Add(call.Usage)
-	t.usage.CostUSD = max(t.usage.CostUSD, t.calls.CostUSD)
-	d.reportTokens(t.calls)
+	t.usage = t.calls
+	t.usage.CostUSD = max(t.billed, t.calls.CostUSD)
+	d.reportUsage()
 }
 
 // modelInUse prefers the model that the agent has named in this turn to the one that it is set to.

@@ -16,7 +16,7 @@ import (
 
 // A value of one of these types is one of its constants, so it cannot hold a secret.
 var enumerations = []string{
-	"event.FileStatus", "event.Outcome", "event.Phase", "event.Reason", "event.State",
+	"event.FileStatus", "event.Outcome", "event.Phase", "event.Cause", "event.Reason", "event.State",
 	"permission.Applied", "permission.Card", "permission.Category", "permission.Decision", "permission.OptionKind",
 }
 

@@ -87,7 +87,7 @@ func TestStepsBecomeEvents(t *testing.T) {
 	call := last[event.ToolCall](tr)
 	got := fmt.Sprint(last[event.ReasoningDelta](tr).Text, last[event.Plan](tr), last[event.Usage](tr),
 		tr.asks[0].Call.Host, " ", tr.asks[1].Call.Plan, " ", call.Phase, " ", call.Output, *call.ExitCode)
-	if want := "hm{[{A completed} {B in_progress} {C pending}]} {11 6 0 0 0.5}example.invalid Do it failed out\n7"; got != want {
+	if want := "hm{[{A completed} {B in_progress} {C pending}]} {11 6 0 0 0.5 false}example.invalid Do it failed out\n7"; got != want {
 		t.Errorf("got  %q\nwant %q", got, want)
 	}
 }

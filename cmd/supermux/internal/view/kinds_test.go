@@ -17,16 +17,16 @@ import (
 // These kinds and fields are not shown, on purpose. An id needs no entry here.
 var (
 	notInTerminal = []string{
-		"usage",                                               // the end of the turn has the totals
-		"account-limits",                                      // a warning says when one nears
+		"usage",                              // the end of the turn has the totals
+		"account-limits", "LimitWindow.Name", // a warning says when one nears
 		"PlanStep.Status",                                     // it is drawn as a mark
 		"Question.Format",                                     // the form says so if a reply is no number
 		"PermissionRequest.AnswerOn", "UserQuestion.AnswerOn", // the hub says where to answer when it refuses an answer
 		"Spec.ReadableRoots", "PermissionsUpdate.By",
 	}
 	notOnPage = []string{
-		"usage",          // the status line has the totals
-		"account-limits", // a warning says when one nears
+		"usage",                              // the status line has the totals
+		"account-limits", "LimitWindow.Name", // a warning says when one nears
 		"TurnComplete.Model", "WorkComplete.Model",
 		"Refusal.By", "Refusal.Reason", // each refusal has been shown beside its call
 		"Spec.ReadableRoots",
