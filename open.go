@@ -22,6 +22,8 @@ func Open(ctx context.Context, o Options) (*Hub, error) {
 	if err != nil {
 		return nil, err
 	}
+	delegator := &delegator{ready: make(chan struct{})}
+	options.Delegate = delegator.tool
 	owned, err := core.Open(ctx, options)
 	if err != nil {
 		return nil, err
@@ -32,6 +34,8 @@ func Open(ctx context.Context, o Options) (*Hub, error) {
 		_ = owned.Close(ctx, true) // the error that matters is the first
 		return nil, err
 	}
+	delegator.hub = &Hub{client: c}
+	close(delegator.ready)
 	owned.WatchIdle(o.IdleExit)
 	go func() {
 		<-owned.Done()

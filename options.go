@@ -176,6 +176,7 @@ type SessionOptions struct {
 	MCPServers   []api.MCPServer
 	Tools        []string
 	NoTools      bool
+	Delegates    []string
 	Checkpoints  *bool
 	Worktree     bool
 	Branch       string

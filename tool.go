@@ -21,5 +21,12 @@ func NewTool[In, Out any](name, description string, fn func(ctx context.Context,
 	return Tool{hosttools.New(name, description, fn)}
 }
 
+// ReadOnly returns the tool declared as one that changes nothing. Every level then allows
+// it unasked, read-only included. Deny and ask rules still apply.
+func (t Tool) ReadOnly() Tool {
+	t.tool.ReadOnly, t.tool.AlwaysAllowed = true, true
+	return t
+}
+
 // ToolSession returns the id of the session that called a tool, from its context.
 func ToolSession(ctx context.Context) string { return core.ToolSession(ctx) }

@@ -28,6 +28,10 @@ type Turn struct {
 
 // Result is how a turn ended.
 type Result struct {
+	SessionID string `json:"sessionId"`
+	TurnID    string `json:"turnId"`
+	// Agent is the one that ended the turn.
+	Agent string `json:"agent"`
 	// Text is the last message that the agent has not abandoned.
 	Text string `json:"text"`
 	event.TurnComplete
@@ -130,9 +134,10 @@ func (t *Turn) Wait(ctx context.Context) (Result, error) { return t.wait(ctx, fa
 func (t *Turn) WaitAll(ctx context.Context) (Result, error) { return t.wait(ctx, true) }
 
 func (t *Turn) wait(ctx context.Context, all bool) (Result, error) {
-	var result Result
+	result := Result{SessionID: t.session.id, TurnID: t.id}
 	var said answer
 	err := t.read(ctx, all, func(e event.Event) bool {
+		result.Agent = e.Agent
 		switch b := e.Body.(type) {
 		case event.TurnComplete:
 			result.TurnComplete = b

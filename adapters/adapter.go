@@ -61,6 +61,8 @@ type Config struct {
 	Model        string          `json:"model,omitempty"`
 	Effort       string          `json:"effort,omitempty"`
 	Instructions string          `json:"instructions,omitempty"`
+	// Schema is set for a [SchemaTaker] that takes it [SchemaPerLaunch].
+	Schema json.RawMessage `json:"schema,omitempty"`
 	// MCPServers includes the bridge to the host tools, if there are any.
 	MCPServers []api.MCPServer `json:"mcpServers,omitempty"`
 	// HookCommand is a program for the agent's own hook. What it reads on stdin

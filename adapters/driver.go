@@ -2,6 +2,7 @@ package adapters
 
 import (
 	"context"
+	"encoding/json"
 
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/permission"
@@ -30,6 +31,8 @@ type Prompt struct {
 	Text     string
 	Images   []api.Image
 	Settings Settings
+	// Schema is set for a [SchemaTaker] that takes it [SchemaPerPrompt].
+	Schema json.RawMessage
 }
 
 // Verdict is the hub's answer to an [Ask].

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -42,6 +43,8 @@ type NewSession struct {
 	// MCP servers is offered all of the hub's, unless NoTools is set.
 	Tools   []string `json:"tools,omitempty"`
 	NoTools bool     `json:"noTools,omitempty"`
+	// Delegates are the agents to which this one may hand tasks, with the host tool delegate.
+	Delegates []string `json:"delegates,omitempty"`
 	// Checkpoints turns them on or off. Nil is the hub's setting, or else on in a git workspace.
 	Checkpoints *bool `json:"checkpoints,omitempty"`
 	// Worktree gives the session a git worktree of Dir's repository, and it works there.
@@ -94,6 +97,9 @@ type Session struct {
 	CreatedAt  time.Time `json:"createdAt"`
 	// Worktree is set if the session has one. Dir is then inside it.
 	Worktree *Worktree `json:"worktree,omitempty"`
+	// Parent is the id of the session that delegated to this one, and Delegates are as in [NewSession].
+	Parent    string   `json:"parent,omitempty"`
+	Delegates []string `json:"delegates,omitempty"`
 	// Seq is the number of the latest event.
 	Seq uint64 `json:"seq"`
 	// TurnID and TurnStartedAt are the open turn's.
@@ -135,6 +141,12 @@ type Message struct {
 	Key string `json:"idempotencyKey,omitempty"`
 	// Unattended, if set, replaces the session's setting for this turn.
 	Unattended *bool `json:"unattended,omitempty"`
+	// Schema is a JSON Schema that the answer must fit. The turn's result then has it as Output.
+	Schema json.RawMessage `json:"schema,omitempty"`
+	// Checks are command lines that must pass once the agent has finished. A failure
+	// goes back to it, until it has had Attempts tries at the work: 3 by default.
+	Checks   []string `json:"checks,omitempty"`
+	Attempts int      `json:"attempts,omitempty"`
 }
 
 // Image is a picture in a message.

@@ -57,4 +57,10 @@ type Limits struct {
 	Handshake time.Duration
 	// Hook is how long a hook or the judge may take: 30 seconds.
 	Hook time.Duration
+	// IdleClose, if set, closes a session that has been idle for that long. A message resumes it.
+	IdleClose time.Duration
+	// MaxDepth is how long a chain of delegation can be, below the session that starts it: 2.
+	MaxDepth int
+	// MaxChildren is how often one turn can delegate: 16.
+	MaxChildren int
 }

@@ -90,6 +90,13 @@ var scenarios = []scenario{
 	{name: "subagent", play: subagent, needs: with(canDelegate), bothModels: true,
 		shows: "A subagent's requests, also after its parent's turn has ended"},
 
+	{name: "typed", play: typedAnswer, needs: with(canAsk), bothModels: true,
+		shows: "An answer under a schema at `read-only`, sent back once, after a read-only host tool"},
+	{name: "checks", play: checks, needs: with(canAsk),
+		shows: "A failed check goes back to the agent in the same turn"},
+	{name: "delegate", play: delegate, needs: with(canUseMCP),
+		shows: "A task is handed to another agent, whose card names both"},
+
 	{name: "fork", play: fork, needs: with(canFork),
 		shows: "A fork has the history and the permissions, and leaves the original alone"},
 	{name: "steer", play: steer, needs: with(canSteer),

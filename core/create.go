@@ -36,7 +36,7 @@ func (h *Hub) newRecord(settings *Settings, c wire.Caller, request wire.CreateRe
 	if err := cmp.Or(err, policy.AuthorizeEnv(c, request.Environment), settings.AuthorizeDir(c, o.Dir)); err != nil {
 		return record.Record{}, err
 	}
-	if err := policy.CheckOptions(o, about, h.options.Tools); err != nil {
+	if err := cmp.Or(policy.CheckOptions(o, about, h.options.Tools), settings.CheckDelegates(o, about)); err != nil {
 		return record.Record{}, err
 	}
 	// Resolved once, so that a link that is changed later cannot move the workspace.

@@ -43,13 +43,15 @@ type Options struct {
 	Settings           *Settings
 	Reload             func() (*Settings, error)
 	Tools              []hosttools.Tool
-	Env                []string
-	KeeperBinary       string
-	Log                *slog.Logger
-	Server             bus.ServerOptions
-	Cluster            *wire.Cluster
-	Events, Audit      bus.Retention
-	Replicas           int
+	// Delegate makes the host tool for a session that may delegate to those agents.
+	Delegate      func(agents []string) hosttools.Tool
+	Env           []string
+	KeeperBinary  string
+	Log           *slog.Logger
+	Server        bus.ServerOptions
+	Cluster       *wire.Cluster
+	Events, Audit bus.Retention
+	Replicas      int
 }
 
 // Hub is a running hub.

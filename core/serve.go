@@ -42,7 +42,9 @@ func (h *Hub) serveSessions() error {
 		handleSession(h, wire.Send, h.send),
 		handleSession(h, wire.Resume, (*session.Session).Resume),
 		handleSession(h, wire.Fork, h.fork),
-		handleSession(h, wire.Permissions, (*session.Session).SetPermissions),
+		handleSession(h, wire.Permissions, children{h}.setPermissions),
+		handleSession(h, wire.StartChild, children{h}.start),
+		handleSession(h, wire.EndChild, children{h}.end),
 		handleSession(h, wire.Model, (*session.Session).SetModel),
 		handleSession(h, wire.Interrupt, func(s *session.Session, _ wire.Caller, r wire.InterruptRequest) (none, error) {
 			return none{}, s.Interrupt(r.TurnID)

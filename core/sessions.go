@@ -28,6 +28,8 @@ type sessions struct {
 
 	mu   sync.Mutex
 	byID map[string]*session.Session
+	// admitted counts the children that are starting, by the turn that delegated.
+	admitted map[record.Parent]int
 }
 
 func (t *sessions) get(id string) (*session.Session, error) {
@@ -65,7 +67,11 @@ func (t *sessions) wakeWaiting() {
 
 func (t *sessions) Closing() bool { return t.closing.Load() }
 func (t *sessions) GrantsAdded()  { t.wakeWaiting() }
-func (t *sessions) AgentEnded()   { t.pruneGrants() }
+
+func (t *sessions) AgentEnded(s *session.Session) {
+	t.closeChildren(s)
+	t.pruneGrants()
+}
 
 func (t *sessions) Removed(id string) {
 	t.mu.Lock()

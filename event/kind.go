@@ -57,6 +57,7 @@ var table = []row{
 	rowOf[MessageAbandoned](),
 	rowOf[WorkComplete](),
 	rowOf[AccountLimits](),
+	rowOf[Check](),
 }
 
 // Bodies returns the zero value of each kind that this version knows.

@@ -24,6 +24,8 @@ type PermissionRequest struct {
 	Destinations []string `json:"destinations,omitempty"`
 	// AnswerOn names the one machine that can answer, under local_only.
 	AnswerOn string `json:"answerOn,omitempty"`
+	// Parent is set if the session was delegated to.
+	Parent *Parent `json:"parent,omitempty"`
 }
 
 // PermissionAuto is a call that was decided without asking anyone.
@@ -41,9 +43,10 @@ type PermissionAuto struct {
 type UserQuestion struct {
 	RequestID string     `json:"requestId"`
 	Questions []Question `json:"questions"`
-	// ExpiresAt and AnswerOn are as in a [PermissionRequest].
+	// ExpiresAt, AnswerOn and Parent are as in a [PermissionRequest].
 	ExpiresAt time.Time `json:"expiresAt,omitzero"`
 	AnswerOn  string    `json:"answerOn,omitempty"`
+	Parent    *Parent   `json:"parent,omitempty"`
 }
 
 // Question is one field of a [UserQuestion].

@@ -1,6 +1,7 @@
 package event
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/supermux-go/supermux/permission"
@@ -61,6 +62,9 @@ type TurnComplete struct {
 	Error *Error `json:"error,omitempty"`
 	// Model is the model that really answered last, by the agent's name for it, if the agent says.
 	Model string `json:"model,omitempty"`
+	// Output is the answer that fits the message's schema, and Checks has each run of its checks.
+	Output json.RawMessage `json:"output,omitempty"`
+	Checks []Check         `json:"checks,omitempty"`
 	// Continues says that the agent's work is not over, and that a [WorkComplete] will end it.
 	Continues bool `json:"continues,omitempty"`
 	// Changes is what the turn did to the workspace's files. It is nil if that is

@@ -41,6 +41,7 @@ func (s *Server) routes() []route {
 		parameter{"query", "all", "boolean", "With true, it also waits for the subagents and follow-up turns."})
 	add("POST /v1/sessions/{id}/turns/{turn}/interrupt", api.Approver, "interruptTurn", "End one turn, open or queued", typed(interruptTurn))
 
+	add("GET /v1/sessions/{id}/export", api.Viewer, "exportSession", "Give the history as a Markdown transcript", raw[string]("text/markdown", exportSession))
 	add("GET /v1/events", api.Viewer, "followEvents", "Follow events, as server-sent events",
 		raw[event.Event]("text/event-stream", s.followEvents), session, after, cursor, kinds, follow, lastID, edits)
 	add("GET /v1/history", api.Viewer, "listEvents", "List the stored events",

@@ -122,3 +122,8 @@ func interruptTurn(c *call, _ none) (api.Session, error) {
 	s := c.session()
 	return describe(c, s, s.Turn(c.r.PathValue("turn")).Interrupt(c.ctx))
 }
+
+func exportSession(c *call) error {
+	c.w.Header().Set("Content-Type", "text/markdown; charset=utf-8")
+	return c.session().Export(c.ctx, c.w)
+}

@@ -80,6 +80,8 @@ type vendor struct {
 	hidesServerFailures bool
 	// readOnlyMode is a mode to use at level read-only, for an agent that would otherwise edit unasked.
 	readOnlyMode string
+	// takesSchema marks an agent that takes a strict schema with each prompt.
+	takesSchema bool
 	// steers marks an agent that takes a second prompt into the running turn.
 	steers bool
 	// promptInstructions marks one that takes instructions only in a prompt.

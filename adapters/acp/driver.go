@@ -59,7 +59,8 @@ func (dr driver) Prompt(p adapters.Prompt) ([]adapters.Frame, error) {
 	line := rpc.Request(p.ID, methodPrompt, struct {
 		SessionID string        `json:"sessionId"`
 		Prompt    []promptBlock `json:"prompt"`
-	}{d.Session, blocks})
+		Meta      promptMeta    `json:"_meta,omitzero"`
+	}{d.Session, blocks, promptMeta{p.Schema}})
 	return append(dr.matchLevel(p), adapters.Frame{Line: line}), nil
 }
 

@@ -44,6 +44,7 @@ func Grok() adapters.Adapter {
 		opened:           activateGrokHook,
 		mode:             onlyModes("Grok Build", "default", "plan"),
 		prompt:           hideSlash,
+		takesSchema:      true,
 		describe:         describeGrok,
 		observe:          observeGrok,
 		exchanges: map[string]exchange{

@@ -25,6 +25,7 @@ type control struct {
 	Mode         string                   `json:"mode,omitempty"`
 	Model        string                   `json:"model,omitempty"`
 	Settings     map[string]*string       `json:"settings,omitempty"`
+	Schema       json.RawMessage          `json:"jsonSchema,omitempty"`
 	CancelQueued bool                     `json:"cancel_queued,omitempty"`
 }
 
@@ -68,7 +69,7 @@ func (c control) call(ctx context.Context, conn adapters.Conn) (*response, error
 }
 
 func (d driver) Handshake() adapters.Task {
-	initialize := control{Subtype: "initialize"}
+	initialize := control{Subtype: "initialize", Schema: d.config.Schema}
 	if gated(d.config) {
 		initialize.Hooks = map[string][]hookMatcher{"PreToolUse": {{[]string{"supermux"}, hookSeconds, "block"}}}
 	}

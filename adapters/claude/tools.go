@@ -57,7 +57,7 @@ func (d *decoder) describe(id, tool string, raw json.RawMessage, cwd string) per
 	case "Skill":
 		// It only loads instructions. What they lead to meets the gate call by call.
 		c.Category, c.Title = permission.Think, "Skill "+in.text("skill")
-	case "AskUserQuestion", "EnterPlanMode", "ToolSearch", "ReportFindings", "TodoWrite",
+	case "AskUserQuestion", "EnterPlanMode", "ToolSearch", "ReportFindings", "TodoWrite", "StructuredOutput",
 		"TaskCreate", "TaskUpdate", "TaskGet", "TaskList", "TaskOutput", "TaskStop", "CronList", "ListAgents":
 		c.Category = permission.Think
 	default:

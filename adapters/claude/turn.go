@@ -73,7 +73,7 @@ func (d *decoder) result(f *frame) {
 	d.Counted = event.Usage{}
 	d.reportUsage(t.model)
 	t.outcome = d.outcomeOf(f)
-	if t.outcome.Reason == event.ReasonOK {
+	if t.outcome.Reason == event.ReasonOK && !d.reportStructured(f) {
 		d.checkSuccess(f)
 	}
 	t.running, t.errorKind, t.stoppedBy = false, "", ""

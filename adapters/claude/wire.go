@@ -39,6 +39,8 @@ type frame struct {
 		From    int    `json:"from_block_index"`
 	} `json:"abandoned_blocks"`
 	Supersedes []string `json:"supersedes"`
+	// Structured is a result's answer under a schema.
+	Structured json.RawMessage `json:"structured_output"`
 
 	// Of system and command_lifecycle frames.
 	PermissionMode string `json:"permissionMode"`

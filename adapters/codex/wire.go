@@ -130,13 +130,14 @@ func promptInput(p adapters.Prompt) []input {
 }
 
 type turnParams struct {
-	ThreadID       string         `json:"threadId"`
-	Input          []input        `json:"input"`
-	MessageID      string         `json:"clientUserMessageId,omitempty"`
-	ApprovalPolicy string         `json:"approvalPolicy,omitempty"`
-	SandboxPolicy  *sandboxPolicy `json:"sandboxPolicy,omitempty"`
-	Model          string         `json:"model,omitempty"`
-	Effort         string         `json:"effort,omitempty"`
+	ThreadID       string          `json:"threadId"`
+	Input          []input         `json:"input"`
+	MessageID      string          `json:"clientUserMessageId,omitempty"`
+	ApprovalPolicy string          `json:"approvalPolicy,omitempty"`
+	SandboxPolicy  *sandboxPolicy  `json:"sandboxPolicy,omitempty"`
+	Model          string          `json:"model,omitempty"`
+	Effort         string          `json:"effort,omitempty"`
+	OutputSchema   json.RawMessage `json:"outputSchema,omitempty"`
 }
 
 type steerParams struct {

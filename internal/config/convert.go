@@ -35,6 +35,7 @@ func (c *Config) convert() error {
 			MaxPending: f.Limits.MaxPending, MaxSessions: f.Limits.MaxSessions, MaxQueue: f.Limits.MaxQueue,
 			MaxPrompt: int64(f.Limits.MaxPrompt), MaxLine: int64(f.Limits.MaxLine), MaxJournal: int64(f.Limits.MaxJournal),
 			ParkedDeadline: time.Duration(f.Limits.ParkedDeadline), Handshake: time.Duration(f.Limits.Handshake), Hook: time.Duration(f.Limits.Hook),
+			IdleClose: time.Duration(f.Limits.IdleClose), MaxDepth: f.Limits.MaxDepth, MaxChildren: f.Limits.MaxChildren,
 		},
 	}
 	if len(c.data) == 0 {

@@ -115,6 +115,9 @@ type limits struct {
 	ParkedDeadline Duration `toml:"parked_deadline"`
 	Handshake      Duration `toml:"handshake"`
 	Hook           Duration `toml:"hook"`
+	IdleClose      Duration `toml:"idle_close"`
+	MaxDepth       int      `toml:"max_depth"`
+	MaxChildren    int      `toml:"max_children"`
 }
 
 type retention struct {

@@ -59,9 +59,17 @@ var verbs = map[string]verb{
 	"context-full": {"context-full", failsWith(event.CauseContextFull)},
 }
 
+// scriptIn finds the script in a prompt. The hub may put paragraphs of its own
+// before the prompt, and one in angle brackets after it.
+func scriptIn(prompt string) (script string, found bool) {
+	_, script, found = strings.Cut("\n\n"+strings.TrimSpace(prompt), "\n\n"+scriptPrefix)
+	script, _, _ = strings.Cut(script, "\n\n<")
+	return script, found
+}
+
 // scriptFor returns the steps of a conversation's turn, counted from 0.
 func scriptFor(prompt string, turnIndex int) ([]action, error) {
-	if text, ok := strings.CutPrefix(strings.TrimSpace(prompt), scriptPrefix); ok {
+	if text, ok := scriptIn(prompt); ok {
 		turns, err := parseScript("script", text)
 		if err != nil {
 			return nil, err

@@ -25,6 +25,9 @@ type Input struct {
 
 	BeforeTool, Judge, BeforeApproval Step
 
+	// Harmless marks a call of a host tool that every level allows. Rules still apply to it.
+	Harmless bool
+
 	Unattended bool
 	// StoppedAsking says that a request of this turn has expired.
 	StoppedAsking bool

@@ -283,6 +283,8 @@ func (c *check) levelSays(n need) levelVerdict {
 	case policy == permission.PolicyAutoApprove, policy == permission.PolicyReadOnly,
 		policy == permission.PolicyAsk && len(c.Spec.AskKinds) > 0 && !slices.Contains(c.Spec.AskKinds, c.f.category):
 		return levelAllows
+	case c.Harmless:
+		return levelAllows
 	case level == "":
 	case level == permission.Bypass, c.f.category == permission.Think:
 		return levelAllows

@@ -55,7 +55,11 @@ func (s *Server) add(t Tool) (err error) {
 			err = fmt.Errorf("its input must be a struct or map that JSON can hold: %v", p)
 		}
 	}()
-	t.add(s.mcp, &mcp.Tool{Name: t.Name, Description: t.Description})
+	described := &mcp.Tool{Name: t.Name, Description: t.Description}
+	if t.ReadOnly {
+		described.Annotations = &mcp.ToolAnnotations{ReadOnlyHint: true}
+	}
+	t.add(s.mcp, described)
 	return nil
 }
 

@@ -15,7 +15,21 @@ import (
 type Tool struct {
 	Name        string
 	Description string
-	add         func(*mcp.Server, *mcp.Tool)
+	// ReadOnly tells the agent that it changes nothing, and AlwaysAllowed has every level allow it.
+	ReadOnly, AlwaysAllowed bool
+	// Repeatable has a call that a hub died in run again by the next hub.
+	Repeatable bool
+	add        func(*mcp.Server, *mcp.Tool)
+}
+
+// Find returns the tool of that name, or the zero Tool.
+func Find(tools []Tool, name string) Tool {
+	for _, tool := range tools {
+		if tool.Name == name {
+			return tool
+		}
+	}
+	return Tool{}
 }
 
 // New makes a tool of fn. The schema of its arguments comes from In, a struct or

@@ -29,7 +29,7 @@ type grantFile struct {
 
 // LoadGrants reads a state folder's grants.
 func LoadGrants(dir string) (*Grants, error) {
-	g := &Grants{path: filepath.Join(dir, "grants.json"), data: grantFile{Seen: map[string]uint64{}}}
+	g := &Grants{path: filepath.Join(dir, GrantsFile), data: grantFile{Seen: map[string]uint64{}}}
 	return g, Read(g.path, &g.data)
 }
 
@@ -106,3 +106,6 @@ func (g *Grants) save() error {
 	g.unsaved = err != nil
 	return err
 }
+
+// GrantsFile is the name of the file of grants in a state folder.
+const GrantsFile = "grants.json"

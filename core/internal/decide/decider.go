@@ -18,6 +18,7 @@ import (
 	"github.com/supermux-go/supermux/core/internal/projection"
 	"github.com/supermux-go/supermux/core/internal/steps"
 	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/internal/hosttools"
 	"github.com/supermux-go/supermux/internal/state"
 	"github.com/supermux-go/supermux/permission"
 )
@@ -42,6 +43,10 @@ type Decider struct {
 	Scene  func(projection.Subject) steps.Scene
 	// Machine is the hub's host name.
 	Machine string
+	// Parent goes on the cards of a session that was delegated to.
+	Parent *event.Parent
+	// Tools are the host tools that the session is offered.
+	Tools []hosttools.Tool
 
 	// reviews has this hub's work on each call, by its entry. A new hub starts afresh.
 	reviews map[uint64]*review
@@ -132,6 +137,7 @@ func (d *Decider) raise(a *projection.Ask, o projection.Opened) {
 	}
 	d.pending++
 	o.Entry, o.Revision, o.Wait = a.Entry, a.Revision, p.Approvals.Wait
+	o.Parent = d.Parent
 	if p.Options.Wait != 0 {
 		o.Wait = time.Duration(p.Options.Wait)
 	}

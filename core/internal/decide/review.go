@@ -9,6 +9,7 @@ import (
 	"github.com/supermux-go/supermux/core/internal/projection"
 	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/internal/gate"
+	"github.com/supermux-go/supermux/internal/hosttools"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -95,6 +96,9 @@ func (d *Decider) askGate(a *projection.Ask, r *review, now time.Time) gate.Verd
 		BeforeTool:     ruling(permission.ByBeforeTool, p.BeforeTool),
 		Judge:          ruling(permission.ByJudge, p.Judge),
 		BeforeApproval: ruling(permission.ByBeforeApproval, p.BeforeApproval),
+	}
+	if name, found := projection.HostToolOf(a.Call); found {
+		in.Harmless = hosttools.Find(d.Tools, name).AlwaysAllowed
 	}
 	// A call that was allowed a moment ago can still meet a deny rule, but asks nobody again.
 	if d.asksNothingNew(a, in.Facts) {

@@ -12,12 +12,21 @@ import (
 	"github.com/supermux-go/supermux/internal/hosttools"
 )
 
-type sessionKey struct{}
+// Call is what a host tool can learn of the call that it serves.
+type Call struct {
+	Session string
+	// ID is the same whichever hub runs the call, and is valid as a session's id.
+	ID string
+	// Life ends with the hub. The call's own context also ends with an interrupt.
+	Life context.Context
+}
 
-// Session returns the id of the session on whose behalf a host tool runs.
-func Session(ctx context.Context) string {
-	id, _ := ctx.Value(sessionKey{}).(string)
-	return id
+type callKey struct{}
+
+// CallOf returns the call from a host tool's context.
+func CallOf(ctx context.Context) Call {
+	call, _ := ctx.Value(callKey{}).(Call)
+	return call
 }
 
 // Runner runs the jobs of one launch. It is used only in its session's rounds.
@@ -49,12 +58,18 @@ func (r *Runner) Advance() {
 	for entry, job := range r.View.Jobs {
 		switch {
 		case r.running[entry] != nil:
-		case job.AllowedAt != 0 && r.Process.Inherited(job.AllowedAt):
+		case job.AllowedAt != 0 && r.Process.Inherited(job.AllowedAt) && !r.repeatable(job):
 			r.refuse(entry, job, "The host restarted during this call, so whether it took effect is unknown.")
 		default:
 			r.start(entry, job)
+			r.Loop.Wake() // the turn may have been stopped already
 		}
 	}
+}
+
+func (r *Runner) repeatable(job *projection.Job) bool {
+	name, _, _ := hosttools.ParseCall(job.Line)
+	return hosttools.Find(r.Tools, name).Repeatable
 }
 
 func (r *Runner) start(entry uint64, job *projection.Job) {
@@ -62,7 +77,8 @@ func (r *Runner) start(entry uint64, job *projection.Job) {
 		r.server, _ = hosttools.NewServer(r.Tools) // the hub checked them all when it opened
 		r.running = map[uint64]context.CancelFunc{}
 	}
-	ctx, cancel := context.WithCancel(context.WithValue(r.Process.Life, sessionKey{}, r.Session))
+	call := Call{Session: r.Session, ID: r.View.NameAfter("s", entry), Life: r.Loop.Life}
+	ctx, cancel := context.WithCancel(context.WithValue(r.Process.Life, callKey{}, call))
 	r.running[entry] = cancel
 	r.Loop.Guest(func() {
 		r.server.Serve(ctx, job.Line, func(reply []byte) {

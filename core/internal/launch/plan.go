@@ -38,6 +38,8 @@ type Request struct {
 	// Env is what the agent's environment starts from.
 	Env      []string
 	Settings adapters.Settings
+	// Schema is the one that goes with the next prompt, if one does.
+	Schema json.RawMessage
 	// HasTools says that the session is offered host tools.
 	HasTools bool
 	// MustResume says that there is a conversation to go on with, and Conversation
@@ -78,6 +80,7 @@ func (l *Launcher) Plan(r Request) (*Blueprint, error) {
 		TrustWorkspace: agent.TrustWorkspace, Sandbox: agent.Sandbox,
 		Resume: r.Conversation, Fork: r.Fork, Carry: r.Carry,
 		Model: r.Settings.Model, Effort: r.Settings.Effort, Instructions: o.Instructions,
+		Schema:      adapters.SchemaFor(agent.Adapter, adapters.SchemaPerLaunch, r.Schema),
 		MCPServers:  slices.Clone(o.MCPServers),
 		HookCommand: keeper.SideCommand(dir, projection.HookChannel, false),
 	}

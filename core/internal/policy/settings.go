@@ -103,8 +103,8 @@ func (s *Settings) SecretValues(env []string) (values, missing []string, err err
 
 func (s *Settings) fillLimits() error {
 	l := &s.Limits
-	counts, sizes := min(l.MaxPending, l.MaxSessions, l.MaxQueue), min(l.MaxPrompt, l.MaxLine, l.MaxJournal)
-	if counts < 0 || sizes < 0 || min(l.ParkedDeadline, l.Handshake, l.Hook) < 0 {
+	counts, sizes := min(l.MaxPending, l.MaxSessions, l.MaxQueue, l.MaxDepth, l.MaxChildren), min(l.MaxPrompt, l.MaxLine, l.MaxJournal)
+	if counts < 0 || sizes < 0 || min(l.ParkedDeadline, l.Handshake, l.Hook, l.IdleClose) < 0 {
 		return invalid("a limit is negative; leave it out for the default")
 	}
 	*l = api.Limits{
@@ -117,6 +117,9 @@ func (s *Settings) fillLimits() error {
 		ParkedDeadline: cmp.Or(l.ParkedDeadline, 10*time.Minute),
 		Handshake:      cmp.Or(l.Handshake, 30*time.Second),
 		Hook:           cmp.Or(l.Hook, 30*time.Second),
+		IdleClose:      l.IdleClose,
+		MaxDepth:       cmp.Or(l.MaxDepth, 2),
+		MaxChildren:    cmp.Or(l.MaxChildren, 16),
 	}
 	s.Approvals.UnattendedGrantAge = cmp.Or(s.Approvals.UnattendedGrantAge, 30*24*time.Hour)
 	return nil

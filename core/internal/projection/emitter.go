@@ -32,6 +32,8 @@ type emitter struct {
 	launch         uint64
 	filter         *blackout.Filter
 	turnID         string
+	// said is the agent's own latest message, as it was shown.
+	said string
 
 	// entry and now are the number and time of the entry that is being applied.
 	entry    uint64

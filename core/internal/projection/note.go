@@ -26,9 +26,10 @@ type Note struct {
 	Remarked bool     `json:"remarked,omitempty"`
 	Steered  *Message `json:"steered,omitempty"`
 	// Dropped ends a queued turn that was never sent.
-	Dropped *TurnEnd `json:"dropped,omitempty"`
-	Opened  *Opened  `json:"opened,omitempty"`
-	Settled *Settled `json:"settled,omitempty"`
+	Dropped *TurnEnd  `json:"dropped,omitempty"`
+	Child   *ChildEnd `json:"child,omitempty"`
+	Opened  *Opened   `json:"opened,omitempty"`
+	Settled *Settled  `json:"settled,omitempty"`
 	// Released is the entry of a held ask that may now go ahead.
 	Released uint64      `json:"released,omitempty"`
 	Stepped  *StepResult `json:"stepped,omitempty"`
@@ -57,6 +58,12 @@ type TurnEnd struct {
 	Error  *event.Error `json:"error,omitempty"`
 }
 
+// ChildEnd is what was refused in a session that the open turn delegated to.
+type ChildEnd struct {
+	ID       string          `json:"id"`
+	Refusals []event.Refusal `json:"refusals"`
+}
+
 // Opened makes a request of the ask from Entry.
 type Opened struct {
 	Entry uint64 `json:"entry"`
@@ -71,6 +78,7 @@ type Opened struct {
 	Sentence     string              `json:"sentence,omitempty"`
 	Destinations []string            `json:"destinations,omitempty"`
 	AnswerOn     string              `json:"answerOn,omitempty"`
+	Parent       *event.Parent       `json:"parent,omitempty"`
 }
 
 // Settled ends the ask from Entry.

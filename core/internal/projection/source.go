@@ -75,6 +75,11 @@ func readToolCall(line []byte, spec permission.Spec) (adapters.Ask, bool) {
 	return adapters.Ask{Call: call, VetoOnly: agentDoesTheAsking}, isCall
 }
 
+// HostToolOf returns the name of the host tool that a call is for, if it is for one.
+func HostToolOf(call permission.Call) (name string, found bool) {
+	return strings.CutPrefix(call.Tool, hostToolPrefix)
+}
+
 func isHostTool(call permission.Call) bool { return strings.HasPrefix(call.Tool, hostToolPrefix) }
 
 // sameToolCall reports whether the call at the bridge is the one that the agent

@@ -1,6 +1,7 @@
 package projection
 
 import (
+	"encoding/json"
 	"slices"
 
 	"github.com/supermux-go/supermux/event"
@@ -31,6 +32,9 @@ type Outcome struct {
 	// Continue, after a turn, is a prompt with which the same turn goes on. The
 	// steps after the turn run again when the agent next ends it.
 	Continue string `json:"continue,omitempty"`
+	// Checks become events. They and Output go into the turn's end.
+	Checks []event.Check   `json:"checks,omitempty"`
+	Output json.RawMessage `json:"output,omitempty"`
 }
 
 // Subject is what a step runs for: a turn, or with Entry a call.
@@ -54,6 +58,8 @@ type Held struct {
 	// Reason and Error are how the turn is to end, as things stand.
 	Reason event.Reason `json:"reason"`
 	Error  *event.Error `json:"error,omitempty"`
+	// Answer is the agent's last message, if the turn expects one that fits a schema.
+	Answer string `json:"answer,omitempty"`
 	// FirstStep is where the results since the agent's end begin in [Turn.Steps].
 	FirstStep int `json:"firstStep,omitempty"`
 	// Continue is the prompt that a step wants sent.
@@ -125,6 +131,9 @@ func (p *Projection) stepped(r StepResult) {
 		if r.Point == BeforeTurn {
 			warning.Event.TurnID = r.TurnID
 		}
+	}
+	for _, check := range r.Checks {
+		p.out.emit(check, "")
 	}
 	if r.Remark != "" {
 		p.Remarks = keepLatest(p.Remarks, r.Remark, keptRemarks)

@@ -104,6 +104,9 @@ func (s *streams) closeText(subagent string) {
 	} else {
 		s.out.emit(event.AssistantMessage{MessageID: l.id, Text: l.whole.String(), Truncated: l.truncated}, subagent)
 	}
+	if !l.reasoning && subagent == "" {
+		s.out.said = l.whole.String()
+	}
 }
 
 func (s *streams) addOutput(callID, subagent, text string) {

@@ -23,10 +23,13 @@ type Turn struct {
 	EndingAt time.Time       `json:"endingAt,omitzero"`
 	Usage    event.Usage     `json:"usage,omitzero"`
 	Refusals []event.Refusal `json:"refusals,omitempty"`
+	// Reported are the children whose refusals are among those.
+	Reported []string `json:"reported,omitempty"`
 	// PlanStep is the current step of the agent's plan, and Doing what it was last seen to do.
 	PlanStep string `json:"planStep,omitempty"`
 	Doing    string `json:"doing,omitempty"`
 
+	Expects Expects `json:"expects,omitzero"`
 	// Steps has the results of all the steps that have run for it, in order.
 	Steps []StepResult `json:"steps,omitempty"`
 	// Held is set while the agent has ended it and the steps after it have not finished.
@@ -77,6 +80,9 @@ func (p *Projection) applyTurnNote(n *Note) {
 	if n.Dropped != nil {
 		p.drop(*n.Dropped)
 	}
+	if t := p.Turn; t != nil && n.Child != nil {
+		t.Refusals, t.Reported = append(t.Refusals, n.Child.Refusals...), append(t.Reported, n.Child.ID)
+	}
 }
 
 func (p *Projection) agentBeganTurn() {
@@ -92,6 +98,7 @@ func (p *Projection) agentBeganTurn() {
 func (p *Projection) startTurn(m Message) {
 	p.text.closeAll()
 	p.setTurn(&Turn{ID: m.TurnID, StartedAt: p.out.now, Unattended: m.Unattended, Doing: "Thinking", Steps: m.Steps})
+	p.Turn.Expects, p.out.said = ExpectsOf(m.Message), ""
 	p.Prompted, p.Error, p.Sweep = true, nil, time.Time{}
 	if !p.Stale {
 		p.InForce = p.Spec
@@ -146,6 +153,9 @@ func (p *Projection) endTurn(reason event.Reason, failure *event.Error) {
 		failure = new(p.out.filter.Body(*failure).(event.Error))
 	}
 	t.Held, t.Doing = &Held{Reason: reason, Error: failure, FirstStep: len(t.Steps)}, "Finishing"
+	if t.Expects.Schema != nil {
+		t.Held.Answer, p.out.said = p.out.said, ""
+	}
 }
 
 func (p *Projection) completeTurn(reason event.Reason, failure *event.Error) {
@@ -164,6 +174,7 @@ func (p *Projection) completeTurn(reason event.Reason, failure *event.Error) {
 	complete := event.TurnComplete{
 		Reason: reason, Refusals: append([]event.Refusal{}, t.Refusals...), Usage: t.Usage, Error: failure,
 	}
+	t.addFindings(&complete)
 	p.Error = show(p.out, complete, "").Error
 	p.Usage, p.Busy = p.Usage.Add(t.Usage), p.Busy+max(0, p.out.now.Sub(t.StartedAt))
 	p.LastTurnEnd = p.Entry

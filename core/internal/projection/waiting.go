@@ -87,6 +87,9 @@ func (w *Waiting) find(match func(*Ask) bool) *Ask {
 	return nil
 }
 
+// NameAfter returns an id for something that an entry led to, which every replay gives again.
+func (w *Waiting) NameAfter(prefix string, entry uint64) string { return w.out.id(prefix, entry, 0) }
+
 // Pending counts the open requests.
 func (w *Waiting) Pending() (n int) {
 	for _, a := range w.Asks {
@@ -223,14 +226,14 @@ func (w *Waiting) open(o Opened) {
 			questions[i].Options = append([]event.QuestionOption{}, q.Options...) // a list in JSON, never null
 		}
 		w.out.emit(event.UserQuestion{
-			RequestID: r.ID, Questions: questions, ExpiresAt: r.ExpiresAt, AnswerOn: o.AnswerOn,
+			RequestID: r.ID, Questions: questions, ExpiresAt: r.ExpiresAt, AnswerOn: o.AnswerOn, Parent: o.Parent,
 		}, a.SubagentID)
 		return
 	}
 	w.out.emit(event.PermissionRequest{
 		RequestID: r.ID, Card: o.Card, Protected: o.Protected, Reason: o.Reason, ToolCall: a.Call,
 		Options: append([]permission.Option{}, o.Options...), ExpiresAt: r.ExpiresAt,
-		Sentence: o.Sentence, Destinations: o.Destinations, AnswerOn: o.AnswerOn,
+		Sentence: o.Sentence, Destinations: o.Destinations, AnswerOn: o.AnswerOn, Parent: o.Parent,
 	}, a.SubagentID)
 }
 

@@ -84,15 +84,17 @@ func (f *File) SaveIfIdle(journal Journal, now time.Time) {
 	if f.Launch.Entry == f.View.Entry || !f.View.NothingOpen() || !f.Outbox.Empty() {
 		return
 	}
-	lastBusy := f.Outbox.StoredAt()
-	if f.SavedAt.After(lastBusy) {
-		lastBusy = f.SavedAt
+	if f.Loop.Reached(f.LastBusy().Add(idleBeforeSaving), now) {
+		f.saveQuietPoint(journal, now)
 	}
-	if due := lastBusy.Add(idleBeforeSaving); now.Before(due) {
-		f.Loop.WakeAt(due)
-		return
+}
+
+// LastBusy is when the session last stored an event or saved its record.
+func (f *File) LastBusy() time.Time {
+	if stored := f.Outbox.StoredAt(); stored.After(f.SavedAt) {
+		return stored
 	}
-	f.saveQuietPoint(journal, now)
+	return f.SavedAt
 }
 
 // SaveBetweenTurns gives a quiet point to a session that is never idle, once its

@@ -11,6 +11,7 @@ import (
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/bus"
 	"github.com/supermux-go/supermux/core/internal/projection"
+	"github.com/supermux-go/supermux/event"
 )
 
 // Record is a session on disk. Its JSON is a stored format.
@@ -22,6 +23,8 @@ type Record struct {
 	Key string `json:"key,omitempty"`
 	// EnvChosen says that it was given an environment, and must not be resumed with another.
 	EnvChosen bool `json:"envChosen,omitempty"`
+	// Parent is set for a session that was delegated to.
+	Parent *Parent `json:"parent,omitempty"`
 	// ForkOf is the conversation to copy, until the session has its own.
 	ForkOf string           `json:"forkOf,omitempty"`
 	Facts  projection.Facts `json:"facts"`
@@ -35,6 +38,16 @@ type Record struct {
 	Launch *Launch  `json:"launch,omitempty"`
 	// Offline are the notes since the quiet point of a session with no launch.
 	Offline []OfflineNote `json:"offline,omitempty"`
+}
+
+// Parent is the session that delegated, and its turn that did.
+type Parent struct {
+	event.Parent
+	// Key is that of the parent's record, which tells it from a later session with its id.
+	Key    string `json:"key"`
+	TurnID string `json:"turnId,omitempty"`
+	// Depth is 1 for a child of a session that has no parent.
+	Depth int `json:"depth"`
 }
 
 // Launch names a keeper that may be alive.

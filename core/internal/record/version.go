@@ -57,8 +57,8 @@ func Write(path string, r Record) error {
 	if err != nil {
 		return err
 	}
-	// A hub of version 1 would also forget a held turn, and never complete it.
-	if fitsV1(options) && r.Facts.Turn == nil {
+	// A hub of version 1 would also forget a held turn and never complete it, and free a child of its parent.
+	if fitsV1(options) && r.Facts.Turn == nil && r.Parent == nil {
 		return state.WriteVersion(path, plainVersion, r)
 	}
 	return state.WriteVersion(path, strictVersion, r)

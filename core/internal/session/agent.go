@@ -46,7 +46,8 @@ type agent struct {
 	early        []event.Warning
 	shakingHands bool
 
-	// decider and jobs belong to the current launch.
+	// These belong to the current launch.
+	adapter adapters.Adapter
 	decider *decide.Decider
 	jobs    *jobs.Runner
 }
@@ -128,14 +129,19 @@ func (a *agent) follow(at record.Launch, k *launch.Keeper, adapter adapters.Adap
 	decoder, driver := adapter.Open(at.Config, state)
 	process := a.host.Launcher.Follow(a.loop, at, k, driver, fresh)
 	a.view.Begin(at.Number, at.Entry, decoder, filter)
+	a.adapter = adapter
 	a.applied = nil // it depends on the launch's environment
 	a.decider = &decide.Decider{
 		View: a.view, Process: process, Loop: a.loop, Grants: a.host.Grants, Steps: a.steps,
 		Policy: a.policy, Scene: a.scene, Machine: a.host.About.Host,
 	}
+	if parent := a.journal.file.Parent; parent != nil {
+		a.decider.Parent = &parent.Parent
+	}
 	a.jobs = &jobs.Runner{
 		Session: a.options().ID, View: a.view, Process: process, Loop: a.loop, Tools: a.host.Tools(*a.options()),
 	}
+	a.decider.Tools = a.jobs.Tools
 	a.journal.follow(process, at.Entry, a.refreshFilter)
 }
 

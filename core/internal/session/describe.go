@@ -31,6 +31,10 @@ func (s *Session) publish() {
 		Budget:    o.Budget, CreatedAt: j.file.CreatedAt, Seq: j.outbox.Seq(), Error: v.Error,
 		Pending: v.Pending(), Queued: len(v.Queue), Usage: v.Used(), Busy: api.Duration(v.Busy),
 	}
+	info.Delegates = o.Delegates
+	if s.Parent != nil {
+		info.Parent = s.Parent.SessionID
+	}
 	for _, m := range v.Queue {
 		info.QueuedTurns = append(info.QueuedTurns, m.TurnID)
 	}

@@ -29,7 +29,7 @@ func (s *Session) Resume(c wire.Caller, env wire.Environment) (api.Session, erro
 
 // Copy returns the record and the environment for a fork that has the given options.
 func (s *Session) Copy(c wire.Caller, o api.NewSession, offered wire.Environment, family permission.Family) (record.Record, wire.Environment, error) {
-	r := record.Record{Options: o}
+	r := record.Record{Options: o, Parent: s.Parent}
 	var env wire.Environment
 	err := s.callers.do(func() (done bool, err error) {
 		v, file := s.view, s.journal.file
@@ -99,7 +99,7 @@ func (s *Session) closeWithoutAgent(closing projection.Note) (done bool, err err
 		err = a.note(closing)
 	}
 	s.publish()
-	s.host.Hub.AgentEnded()
+	s.host.Hub.AgentEnded(s)
 	return true, err
 }
 

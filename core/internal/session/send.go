@@ -23,7 +23,10 @@ func (s *Session) Send(c wire.Caller, request wire.SendRequest) (reply wire.Send
 	if err := cmp.Or(err, policy.AuthorizeEnv(c, request.Environment), settings.AuthorizeDir(c, s.Options.Dir)); err != nil {
 		return reply, err
 	}
-	if err := policy.CheckMessage(request.Message, about, settings.Limits.MaxPrompt); err != nil {
+	if string(request.Schema) == "null" {
+		request.Schema = nil
+	}
+	if err := cmp.Or(policy.CheckMessage(request.Message, about, settings.Limits.MaxPrompt), policy.CheckExpects(request.Message)); err != nil {
 		return reply, err
 	}
 	m := projection.Message{TurnID: wire.NewID("t"), Message: request.Message}
@@ -36,6 +39,9 @@ func (s *Session) Send(c wire.Caller, request wire.SendRequest) (reply wire.Send
 	err = s.callers.do(func() (bool, error) {
 		reply.TurnID = s.view.TurnOf(m.Key)
 		if reply.TurnID == "" {
+			if err := s.agent.policy().AuthorizeChecks(c, m.Checks); err != nil {
+				return true, err
+			}
 			return deliver()
 		}
 		if reply.TurnID == m.TurnID {

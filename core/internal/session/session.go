@@ -25,6 +25,7 @@ import (
 	"github.com/supermux-go/supermux/core/internal/projection"
 	"github.com/supermux-go/supermux/core/internal/record"
 	"github.com/supermux-go/supermux/core/internal/steps"
+	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/internal/hosttools"
 	"github.com/supermux-go/supermux/internal/state"
 	"github.com/supermux-go/supermux/requests"
@@ -56,8 +57,11 @@ type Hub interface {
 	Closing() bool
 	// GrantsAdded says that other sessions' requests may now be settled.
 	GrantsAdded()
-	// AgentEnded says that a run may be over.
-	AgentEnded()
+	// AgentEnded says that the session's children are no longer waited for, and that its run may be over.
+	AgentEnded(s *Session)
+	// FamilyOverspent says which budget has nothing left, among those of the
+	// session and its ancestors, given what the session has used by now.
+	FamilyOverspent(s *Session, used event.Usage) *event.Error
 	// Removed says that the session is gone.
 	Removed(id string)
 }
@@ -66,9 +70,10 @@ type Hub interface {
 // and all else is used only in its rounds.
 type Session struct {
 	// Options are what it was created with, and Key is that of the operation that
-	// created it. Neither changes.
+	// created it. Parent is nil unless it was delegated to. None of them changes.
 	Options api.NewSession
 	Key     string
+	Parent  *record.Parent
 
 	host    *Host
 	loop    *loop.Loop
@@ -92,7 +97,7 @@ func Load(host *Host, number uint64, r record.Record) *Session {
 
 func assemble(host *Host, number uint64, r record.Record, isNew bool) *Session {
 	o := r.Options
-	s := &Session{Options: o, Key: r.Key, host: host, view: projection.New(o.ID, o.Agent, o.Budget, r.Facts)}
+	s := &Session{Options: o, Key: r.Key, Parent: r.Parent, host: host, view: projection.New(o.ID, o.Agent, o.Budget, r.Facts)}
 	s.loop = loop.New(host.Workers, rounds{s})
 	box := outbox.New(o.ID, host.Streams, s.loop, cmp.Or(r.Latest, r.Stored), isNew)
 	file := &record.File{
@@ -102,6 +107,9 @@ func assemble(host *Host, number uint64, r record.Record, isNew bool) *Session {
 	s.journal = &journal{host: host, loop: s.loop, view: s.view, outbox: box, file: file}
 	s.agent = &agent{host: host, loop: s.loop, view: s.view, journal: s.journal, steps: steps.NewRunner(host.Steps, s.loop)}
 	s.turns = &turns{loop: s.loop, view: s.view, journal: s.journal, agent: s.agent}
+	if r.Parent != nil || len(o.Delegates) > 0 {
+		s.turns.familySpent = func() *event.Error { return host.Hub.FamilyOverspent(s, s.view.Used()) }
+	}
 	s.callers = &callers{loop: s.loop, journal: s.journal}
 	s.publish()
 	return s
@@ -165,7 +173,7 @@ func (r rounds) advance(now time.Time) {
 	case v.Exited:
 		if a.finish(now) {
 			r.publish()
-			r.host.Hub.AgentEnded()
+			r.host.Hub.AgentEnded(r.Session)
 		}
 		return
 	}
@@ -190,6 +198,8 @@ func (r rounds) advance(now time.Time) {
 		r.turns.finish()
 	case r.turns.canStart():
 		r.turns.start(now)
+	case r.turns.idleTooLong(now):
+		j.process.Commit(projection.Note{Ending: &projection.Ending{State: event.Closed}})
 	default:
 		j.file.SaveIfIdle(j.process.Keeper, now)
 		j.file.SaveLatest(r.host.Retention, now)

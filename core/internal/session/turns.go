@@ -1,7 +1,9 @@
 package session
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"strings"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/supermux-go/supermux/core/internal/loop"
 	"github.com/supermux-go/supermux/core/internal/projection"
 	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/internal/typed"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -28,6 +31,30 @@ type turns struct {
 	// No turn starts while changing is set, as the agent is being told of new
 	// settings, or while paused is, as a caller has the workspace to itself.
 	changing, paused bool
+	// familySpent is set for a session that shares a budget with its parent or its children.
+	familySpent func() *event.Error
+}
+
+// spent says which budget has nothing left, if one has.
+func (t *turns) spent(now time.Time) *event.Error {
+	spent := t.view.Spent(now)
+	if spent == nil && t.familySpent != nil {
+		return t.familySpent()
+	}
+	return spent
+}
+
+// idleTooLong reports whether the config wants the session closed by now. Work in the background is not idleness.
+func (t *turns) idleTooLong(now time.Time) bool {
+	limit := t.agent.host.Config.Current().Limits.IdleClose
+	if limit == 0 || !t.view.NothingOpen() || t.view.HasWork() || t.changing || t.paused || !t.journal.outbox.Empty() {
+		return false
+	}
+	if !t.loop.Reached(t.journal.file.LastBusy().Add(limit), now) {
+		return false
+	}
+	_, quiet := t.view.DecoderState()
+	return quiet
 }
 
 func (t *turns) canStart() bool {
@@ -44,7 +71,7 @@ func (t *turns) start(now time.Time) {
 	drop := func(reason event.Reason, failure *event.Error) {
 		process.Commit(projection.Note{Dropped: &projection.TurnEnd{TurnID: m.TurnID, Reason: reason, Error: failure}})
 	}
-	if spent := v.Spent(now); spent != nil {
+	if spent := t.spent(now); spent != nil {
 		drop(event.ReasonBudget, spent)
 		return
 	}
@@ -69,7 +96,13 @@ func (t *turns) needsNewProcess() bool {
 	spec := t.view.Spec
 	showsEveryCall := t.journal.process.Config.Veto || spec.Kind == permission.FamilyACP
 	gainedDenyRule := !showsEveryCall && t.agent.policy().NeedsVeto(spec)
-	return t.view.Stale || gainedDenyRule
+	otherSchema := !bytes.Equal(t.journal.process.Config.Schema, t.schema(adapters.SchemaPerLaunch))
+	return t.view.Stale || gainedDenyRule || otherSchema
+}
+
+// schema returns the next prompt's schema, if the agent takes it in that way.
+func (t *turns) schema(use adapters.SchemaUse) json.RawMessage {
+	return adapters.SchemaFor(t.agent.adapter, use, t.view.NextSchema())
 }
 
 // prompt commits a note with the frames that send a message, and the remarks that waited for one.
@@ -79,8 +112,12 @@ func (t *turns) prompt(m api.Message, n projection.Note) error {
 	if n.Remarked {
 		m.Text = strings.Join(t.view.Remarks, "\n\n") + "\n\n" + m.Text
 	}
-	process := t.journal.process
-	frames, err := process.Driver.Prompt(t.promptOf(m))
+	if schema := t.schema(adapters.SchemaInText); schema != nil {
+		m.Text += "\n\n" + typed.Request(schema)
+	}
+	process, prompt := t.journal.process, t.promptOf(m)
+	prompt.Schema = t.schema(adapters.SchemaPerPrompt)
+	frames, err := process.Driver.Prompt(prompt)
 	if err != nil {
 		return err
 	}
@@ -119,7 +156,7 @@ func (t *turns) watchBudget(now time.Time) {
 	// Once the agent has ended a turn, that turn spends nothing but time.
 	spendsMore := v.Held() == nil || v.Turn.WantsAgent()
 	outOfTime := timed && left <= 0
-	if spent := v.Spent(now); spent != nil && (spendsMore || outOfTime) {
+	if spent := t.spent(now); spent != nil && (spendsMore || outOfTime) {
 		t.interrupt(projection.Note{Interrupt: &projection.TurnEnd{Reason: event.ReasonBudget, Error: spent}})
 	} else if timed {
 		t.loop.WakeAt(now.Add(left))

@@ -167,7 +167,7 @@ func (f *follower) enteredUnasked(ctx context.Context, line console.Line) error 
 }
 
 func (f *follower) respond(ctx context.Context, answer permission.Answer) error {
-	err := f.session.Respond(ctx, f.pending[0].RequestID(), answer)
+	err := f.answer(ctx, f.pending[0], answer)
 	f.putAway()
 	f.hold = time.After(afterTyping)
 	if err == nil || errors.Is(err, api.ErrRequestResolved) || errors.Is(err, api.ErrRequestNotFound) {

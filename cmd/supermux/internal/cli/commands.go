@@ -34,7 +34,9 @@ func (a *app) addCommands(root *cobra.Command) {
 	)
 	group("Watch and stop agents",
 		a.statusCommand(),
+		a.waitCommand(),
 		a.eventsCommand(),
+		a.exportCommand(),
 		a.interruptCommand(),
 		a.closeCommand(),
 		a.rmCommand(),

@@ -17,6 +17,8 @@ const (
 	exitUsage       = 2
 	exitRefused     = 3
 	exitBudget      = 4
+	exitCheckFailed = 5
+	exitTimedOut    = 124
 	exitInterrupted = 130
 )
 

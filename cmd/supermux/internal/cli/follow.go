@@ -63,6 +63,9 @@ type follower struct {
 	onOutputLost func()
 	// draft holds text back from a file or a pipe, if it is set.
 	draft *draft
+	// children has the requests of the sessions that it delegates to, which hub answers. Both may be nil.
+	children <-chan event.Event
+	hub      *supermux.Hub
 	// chat takes further prompts, if it is set.
 	chat *chat
 }
@@ -97,6 +100,8 @@ func (f *follower) follow(ctx context.Context, last func(event.Event) bool) (err
 			if err == nil && last(e) {
 				err = errDone
 			}
+		case e, ok := <-f.children:
+			f.takeFromChild(e, ok)
 		case line, ok := <-f.lines:
 			err = f.entered(ctx, line, ok)
 		case line, ok := <-f.chat.piped():

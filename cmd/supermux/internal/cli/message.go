@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -28,6 +29,7 @@ const (
 
 // turnFlags is what run and send have in common.
 type turnFlags struct {
+	pipelineFlags
 	ask    asking
 	detach bool
 	images []string
@@ -38,6 +40,7 @@ func (f *turnFlags) register(cmd *cobra.Command) {
 		askTerminal, askInbox, askNobody)
 	cmd.Flags().BoolVarP(&f.detach, "detach", "d", false, "print the session's id and return once the turn is accepted")
 	cmd.Flags().StringArrayVar(&f.images, "image", nil, "add the picture in `FILE`; repeatable")
+	f.pipelineFlags.register(cmd)
 }
 
 // settleAsking fills in the default, and opens the terminal if it is to be asked.
@@ -49,7 +52,7 @@ func (f *turnFlags) settleAsking(prompt string) (*console.Console, error) {
 	case chosen:
 	case f.detach:
 		f.ask = askInbox
-	case console.Usable(os.Stderr) && (prompt == "-" || console.Usable(os.Stdin)):
+	case console.Usable(os.Stderr) && (prompt == "-" || f.stdin || console.Usable(os.Stdin)):
 		f.ask = askTerminal
 	default:
 		f.ask = askNobody
@@ -66,12 +69,11 @@ func (f *turnFlags) settleAsking(prompt string) (*console.Console, error) {
 	return terminal, nil
 }
 
+func (a *app) promptRoom() int64 { return cmp.Or(a.config.SDK.Limits.MaxPrompt, defaultMaxPrompt) }
+
 // message reads a prompt and its images, before anything is started.
 func (a *app) message(ctx context.Context, prompt string, images []string) (m api.Message, err error) {
-	room := a.config.SDK.Limits.MaxPrompt
-	if room == 0 {
-		room = defaultMaxPrompt
-	}
+	room := a.promptRoom()
 	m.Text = prompt
 	if prompt == "-" {
 		data, err := readUpTo(ctx, os.Stdin, room, "the prompt")

@@ -79,11 +79,13 @@ func (a *app) printJSON(value any) error {
 }
 
 // printEvent writes the JSON that the bus holds, which has no cursor.
-func (a *app) printEvent(e event.Event) error {
+func (a *app) printEvent(e event.Event) error { return writeEvent(a.screen.stdout(), e) }
+
+func writeEvent(w io.Writer, e event.Event) error {
 	e.Cursor = ""
 	line, err := e.MarshalJSON()
 	if err == nil {
-		_, err = a.screen.stdout().Write(append(line, '\n'))
+		_, err = w.Write(append(line, '\n'))
 	}
 	return err
 }

@@ -69,7 +69,7 @@ Like tmux, it starts a hub in the background when none is running. Wherever an
 id is asked for, a unique start of one will do.
 
 Exit codes: 0 done, 1 failed, 2 bad usage, input or config, 3 something was
-refused other than by a person, 4 over budget, 130 interrupted.`,
+refused other than by a person, 4 over budget, 5 a check failed, 130 interrupted.`,
 		Example: `  supermux run -a demo "try it, with no account"
   supermux run -a claude --level accept-edits "fix the failing test"
   supermux run -a codex -d "update the docs" && supermux requests`,

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -22,9 +23,10 @@ const removeAgain = 50 * time.Millisecond
 type runFlags struct {
 	turnFlags
 	specFlags
-	session supermux.SessionOptions
-	keep    bool
-	mcp     []string
+	session   supermux.SessionOptions
+	keep      bool
+	ephemeral bool
+	mcp       []string
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -42,7 +44,9 @@ the prompt causes. Ctrl-C interrupts them all.`,
   git diff | supermux run -a codex --level read-only --ask nobody --json -
   supermux run -d --run docs --max-cost 2 --timeout 20m "update the docs"`,
 		Args: takes("PROMPT"),
-		RunE: func(cmd *cobra.Command, args []string) error { return a.run(cmd, &f, args[0]) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.reporting(&f.report, func() error { return a.run(cmd, &f, args[0]) })
+		},
 	}
 	o, flags := &f.session, cmd.Flags()
 	flags.SortFlags = false
@@ -52,6 +56,9 @@ the prompt causes. Ctrl-C interrupts them all.`,
 	ruleFlags(cmd, &o.Rules)
 	f.turnFlags.register(cmd)
 	flags.BoolVar(&f.keep, "keep", false, "leave the session open")
+	flags.BoolVar(&f.ephemeral, "ephemeral", false, "use a private hub that stores nothing, and ends with this command")
+	flags.StringArrayVar(&o.Delegates, "delegate", nil, "let the agent hand tasks to `AGENT`; repeatable")
+	completeFlag(cmd, "delegate", completeAgents)
 	flags.StringVar(&o.ID, "id", "", "the session's `ID` (default: a random one)")
 	f.registerSettings(cmd)
 	flags.StringVar(&o.Hub, "hub", "", "the `NAME` of the cluster's hub that is to run it, or * for the least busy")
@@ -107,12 +114,28 @@ func (f *runFlags) check(cmd *cobra.Command) error {
 	return nil
 }
 
-func (a *app) run(cmd *cobra.Command, f *runFlags, prompt string) error {
+// hubFor returns the hub that is to run the session, and how to let go of it.
+func (a *app) hubFor(ctx context.Context, f *runFlags) (hub *supermux.Hub, end func() error, err error) {
+	switch needsSharedHub := f.detach || f.keep || f.ask == askInbox || f.session.Hub != "" || a.server != ""; {
+	case f.ephemeral && needsSharedHub:
+		return nil, nil, usagef("--ephemeral has a hub that nothing else can reach, " +
+			"and so does not go with --detach, --keep, --ask inbox, --hub or a server; leave one out")
+	case f.ephemeral:
+		return a.openPrivateHub(ctx)
+	}
+	hub, err = a.connect(ctx)
+	return hub, func() error {
+		_ = hub.Close(a.life) // it only disconnects
+		return nil
+	}, err
+}
+
+func (a *app) run(cmd *cobra.Command, f *runFlags, prompt string) (err error) {
 	ctx := cmd.Context()
 	if err := f.check(cmd); err != nil {
 		return err
 	}
-	message, err := a.message(ctx, prompt, f.images)
+	message, err := a.turnMessage(cmd, &f.turnFlags, prompt)
 	if err != nil {
 		return err
 	}
@@ -120,17 +143,21 @@ func (a *app) run(cmd *cobra.Command, f *runFlags, prompt string) error {
 	if err != nil {
 		return err
 	}
-	hub, err := a.connect(ctx)
+	hub, end, err := a.hubFor(ctx, f)
 	if err != nil {
 		return err
 	}
-	defer hub.Close(a.life)
+	defer func() { err = cmp.Or(err, end()) }()
+	if f.artifacts != "" {
+		f.session.Checkpoints = cmp.Or(f.session.Checkpoints, new(true)) // the patch comes from them
+	}
 	a.noteIdleRules(f.specFlags, f.session.Rules)
 	f.session.Permissions, f.session.Unattended = f.form(), f.ask == askNobody
 	s, err := a.create(ctx, hub, f.session)
 	if err != nil {
 		return err
 	}
+	a.noteUnreadInput(&f.turnFlags, prompt)
 	var events *feed
 	if !f.detach {
 		events = startFeed(a.life, func(ctx context.Context) eventSeq { return s.Events(ctx, 0) })
@@ -147,7 +174,9 @@ func (a *app) run(cmd *cobra.Command, f *runFlags, prompt string) error {
 	follower := a.newFollower(s, events, terminal)
 	follower.unattended = f.ask == askNobody
 	follower.draft = a.newDraft(hub)
-	return a.showTurn(ctx, follower, turn, !f.keep)
+	follower.keepStdoutFor(&f.report)
+	defer follower.followChildren(hub, f.session.Delegates)()
+	return a.collect(&f.report, s, turn, a.showTurn(ctx, follower, turn, !f.keep))
 }
 
 // create is [supermux.Hub.Create], but leaves no session behind when ctx ends first.

@@ -23,8 +23,8 @@ open. A closed session is resumed. A PROMPT of - is read from stdin.`,
   supermux send s4k -d --key deploy-42 "deploy it"`,
 		Args: takes("ID", "PROMPT"), ValidArgsFunction: completeSessions,
 	}
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		message, err := a.message(cmd.Context(), args[1], f.images)
+	send := func(cmd *cobra.Command, args []string) error {
+		message, err := a.turnMessage(cmd, &f, args[1])
 		if err != nil {
 			return err
 		}
@@ -38,6 +38,7 @@ open. A closed session is resumed. A PROMPT of - is read from stdin.`,
 			if err != nil {
 				return err
 			}
+			a.noteUnreadInput(&f, args[1])
 			turn, err := s.SendMessage(a.life, message)
 			if err != nil {
 				return err
@@ -52,8 +53,13 @@ open. A closed session is resumed. A PROMPT of - is read from stdin.`,
 			follower := a.newFollower(s.Session, events, terminal)
 			follower.past, follower.unattended = s.info.Seq, f.ask == askNobody && s.info.TurnID != turn.ID()
 			follower.draft = a.newDraft(hub)
-			return a.showTurn(ctx, follower, turn, false)
+			follower.keepStdoutFor(&f.report)
+			defer follower.followChildren(hub, s.info.Delegates)()
+			return a.collect(&f.report, s.Session, turn, a.showTurn(ctx, follower, turn, false))
 		})(cmd, args)
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return a.reporting(&f.report, func() error { return send(cmd, args) })
 	}
 	f.register(cmd)
 	choiceFlag(cmd, &ifBusy, "if-busy", "`WHAT` to do during a turn: queue (the default), reject or steer",

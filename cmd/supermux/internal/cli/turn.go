@@ -103,6 +103,9 @@ func outcome(result event.TurnComplete) error {
 		}
 	}
 	failure := supermux.Result{TurnComplete: result}.Err()
+	if errors.Is(failure, api.ErrCheckFailed) {
+		return &exitError{exitCheckFailed, failure}
+	}
 	switch result.Reason {
 	case event.ReasonOK:
 		if len(refused) == 0 {

@@ -40,6 +40,9 @@ func (s Style) Card(e event.Event) string {
 	if e.SubagentID != "" {
 		who += "'s subagent"
 	}
+	if parent := e.Parent(); parent != nil {
+		who += display.OneLine(", working for " + parent.Agent + " in session " + parent.SessionID + ",")
+	}
 	var title string
 	var lines []string
 	var expires time.Time

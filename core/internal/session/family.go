@@ -1,0 +1,61 @@
+package session
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/core/internal/projection"
+	"github.com/supermux-go/supermux/core/internal/record"
+	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/internal/wire"
+	"github.com/supermux-go/supermux/permission"
+)
+
+// Heritage is what a child gets from its parent, as of now.
+type Heritage struct {
+	Parent  record.Parent
+	Options api.NewSession
+	Spec    permission.Spec
+	Env     wire.Environment
+}
+
+// IsChildOf reports whether the other session delegated to this one. One that
+// merely has the id of a parent that was removed is not that parent.
+func (s *Session) IsChildOf(parent *Session) bool {
+	return s.Parent != nil && s.Parent.SessionID == parent.Options.ID && s.Parent.Key == parent.Key
+}
+
+// Heritage returns what a child that is started now gets.
+func (s *Session) Heritage() (h Heritage, err error) {
+	err = s.callers.do(func() (bool, error) {
+		v := s.view
+		if !s.agent.ready() || v.Interrupted() {
+			return true, api.Errorf(api.ErrSessionClosed, "session %s is being stopped, and cannot delegate", s.Options.ID)
+		}
+		above := cmp.Or(s.Parent, &record.Parent{})
+		h = Heritage{
+			Options: s.Options, Spec: v.InForce, Env: wire.Environment{Env: s.agent.knownEnv(), Chosen: s.journal.file.EnvChosen},
+			Parent: record.Parent{
+				Parent: event.Parent{SessionID: s.Options.ID, Agent: s.Options.Agent, RootID: cmp.Or(above.RootID, s.Options.ID)},
+				Key:    s.Key, Depth: above.Depth + 1,
+			},
+		}
+		if t := v.Turn; t != nil {
+			h.Parent.TurnID, h.Options.Unattended = t.ID, *cmp.Or(t.Unattended, &s.Options.Unattended)
+		}
+		return true, nil
+	})
+	return h, err
+}
+
+// AddRefusals lists a child's refusals with the open turn, once however often it is called.
+func (s *Session) AddRefusals(child string, refusals []event.Refusal) error {
+	return s.callers.do(func() (bool, error) {
+		t := s.view.Turn
+		if len(refusals) == 0 || t == nil || !s.journal.live() || slices.Contains(t.Reported, child) {
+			return true, nil
+		}
+		return false, s.agent.note(projection.Note{Child: &projection.ChildEnd{ID: child, Refusals: refusals}})
+	})
+}
