@@ -78,7 +78,7 @@ func (c Config) compile() (*core.Settings, error) {
 	s := &core.Settings{
 		DefaultAgent: cmp.Or(c.DefaultAgent, "claude"), Agents: map[string]core.Agent{},
 		Rules: c.Rules, Projects: c.Projects, Protected: c.Protected, Secrets: c.Secrets,
-		Approvals: c.Approvals, Limits: c.Limits, RemoteDirs: c.RemoteDirs,
+		Approvals: c.Approvals, Limits: c.Limits, RemoteDirs: c.RemoteDirs, Sandbox: c.Sandbox,
 		BeforeTool: c.BeforeTool, Judge: c.Judge, BeforeApproval: c.BeforeApproval,
 		Home: homeDir(), Private: []string{DefaultStateDir(), DefaultConfigDir()},
 	}

@@ -78,7 +78,8 @@ func (o SessionOptions) request() api.NewSession {
 		Agent: o.Agent, Dir: o.Dir, ID: o.ID, Hub: o.Hub, Run: o.Run, Owner: o.Owner, Unattended: o.Unattended,
 		Permissions: specOf(o.Permissions), Rules: o.Rules, Wait: o.Wait, LocalOnly: o.LocalOnly, Budget: o.Budget,
 		Model: o.Model, Effort: o.Effort, Instructions: o.Instructions, MCPServers: o.MCPServers, Tools: o.Tools, NoTools: o.NoTools,
-		Delegates:   o.Delegates,
+		Delegates: o.Delegates,
+		Sandbox:   o.Sandbox, NoSandbox: o.NoSandbox, Publish: o.Publish,
 		Checkpoints: o.Checkpoints, Worktree: o.Worktree, Branch: o.Branch, Base: o.Base,
 	}
 }
@@ -96,7 +97,8 @@ func SessionOptionsFrom(n api.NewSession) SessionOptions {
 		Agent: n.Agent, Dir: n.Dir, ID: n.ID, Hub: n.Hub, Run: n.Run, Owner: n.Owner, Unattended: n.Unattended,
 		Rules: n.Rules, Wait: n.Wait, LocalOnly: n.LocalOnly, Budget: n.Budget,
 		Model: n.Model, Effort: n.Effort, Instructions: n.Instructions, MCPServers: n.MCPServers, Tools: n.Tools, NoTools: n.NoTools,
-		Delegates:   n.Delegates,
+		Delegates: n.Delegates,
+		Sandbox:   n.Sandbox, NoSandbox: n.NoSandbox, Publish: n.Publish,
 		Checkpoints: n.Checkpoints, Worktree: n.Worktree, Branch: n.Branch, Base: n.Base,
 	}
 	if !n.Permissions.IsZero() {

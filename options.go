@@ -64,6 +64,7 @@ type Config struct {
 	Secrets   []string
 	Approvals api.Approvals
 	Limits    api.Limits
+	Sandbox   api.Sandbox
 	// RemoteDirs, if set, are the only folders in which a remote caller may
 	// start a session, send to one or change one.
 	RemoteDirs []string
@@ -177,6 +178,9 @@ type SessionOptions struct {
 	Tools        []string
 	NoTools      bool
 	Delegates    []string
+	Sandbox      bool
+	NoSandbox    bool
+	Publish      []int
 	Checkpoints  *bool
 	Worktree     bool
 	Branch       string

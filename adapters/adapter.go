@@ -51,6 +51,8 @@ type Config struct {
 	TrustWorkspace bool `json:"trustWorkspace,omitempty"`
 	// Sandbox is the agent's own sandbox under a portable spec, or empty for the default.
 	Sandbox string `json:"sandbox,omitempty"`
+	// Confined says that the agent runs in supermux's sandbox, inside which one of its own cannot start.
+	Confined bool `json:"confined,omitempty"`
 	// Resume is the conversation to go on with, or with Fork the one to copy.
 	// The handshake must fail rather than begin another.
 	Resume string `json:"resume,omitempty"`

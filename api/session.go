@@ -45,6 +45,12 @@ type NewSession struct {
 	NoTools bool     `json:"noTools,omitempty"`
 	// Delegates are the agents to which this one may hand tasks, with the host tool delegate.
 	Delegates []string `json:"delegates,omitempty"`
+	// Sandbox confines the agent. If the hub's config turns that on, only
+	// NoSandbox turns it off, and only from a local caller.
+	Sandbox   bool `json:"sandbox,omitempty"`
+	NoSandbox bool `json:"noSandbox,omitempty"`
+	// Publish are the ports in the sandbox that can be reached on the hub's loopback.
+	Publish []int `json:"publish,omitempty"`
 	// Checkpoints turns them on or off. Nil is the hub's setting, or else on in a git workspace.
 	Checkpoints *bool `json:"checkpoints,omitempty"`
 	// Worktree gives the session a git worktree of Dir's repository, and it works there.
@@ -91,6 +97,8 @@ type Session struct {
 	Owner      string    `json:"owner,omitempty"`
 	Unattended bool      `json:"unattended,omitempty"`
 	LocalOnly  bool      `json:"localOnly,omitempty"`
+	Sandbox    bool      `json:"sandbox,omitempty"`
+	Publish    []int     `json:"publish,omitempty"`
 	Model      string    `json:"model,omitempty"`
 	Effort     string    `json:"effort,omitempty"`
 	Budget     Budget    `json:"budget,omitzero"`

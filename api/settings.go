@@ -34,6 +34,7 @@ type Project struct {
 	// Skills and MCPServers are as in the hub's config. One of the same name takes the place of the hub's.
 	Skills     []string
 	MCPServers []MCPServer
+	Sandbox    Sandbox
 }
 
 // Limits bounds what a hub takes on. A zero field is its default.

@@ -46,9 +46,10 @@ func (h *Hub) newRecord(settings *Settings, c wire.Caller, request wire.CreateRe
 		return record.Record{}, err
 	}
 	p := settings.For(o, o.Dir, h.host.Folder.Dir, nil)
-	if err := cmp.Or(p.Broken, settings.AuthorizeDir(c, o.Dir), policy.AuthorizeCreate(c, o, p, about.Family)); err != nil {
+	if err := cmp.Or(p.Broken, p.CheckSandbox(c), settings.AuthorizeDir(c, o.Dir), policy.AuthorizeCreate(c, o, p, about.Family)); err != nil {
 		return record.Record{}, err
 	}
+	o.Sandbox = p.Sandboxed() // so that it lasts, whatever becomes of the config
 	return record.Record{Options: o, Facts: projection.Facts{
 		Spec: o.Permissions, Model: cmp.Or(o.Model, agent.Model), Effort: cmp.Or(o.Effort, agent.Effort), Workspace: o.Dir,
 	}}, nil
@@ -77,6 +78,8 @@ func (h *Hub) fork(s *session.Session, c wire.Caller, request wire.ForkRequest) 
 	}
 	o := s.Options
 	o.ID, o.Owner = cmp.Or(request.ID, wire.NewID("s")), *cmp.Or(request.Owner, &o.Owner)
+	// The ports are the first session's, and a remote caller must not get round the config by a fork.
+	o.Publish, o.NoSandbox = nil, o.NoSandbox && c.Local
 	if o.Run == s.Options.ID {
 		o.Run = o.ID
 	}

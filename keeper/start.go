@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -280,4 +281,15 @@ func SideCommand(dir, channel string, stream bool) []string {
 		dir = abs
 	}
 	return []string{"/bin/sh", filepath.Join(dir, wire.SideScript), mode, channel}
+}
+
+// SideFiles are the files of the launch in dir that a side program needs to see.
+func SideFiles(dir string) []string {
+	return []string{filepath.Join(dir, wire.SideScript), filepath.Join(dir, wire.SideSocket)}
+}
+
+// SideAddress is for a descendant of the keeper that speaks on a channel itself. It
+// connects to the socket and sends the greeting as a line, and is then a side program.
+func SideAddress(dir, channel string) (socket, greeting string) {
+	return filepath.Join(dir, wire.SideSocket), strconv.Itoa(wire.Version) + " " + channel
 }

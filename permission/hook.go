@@ -35,6 +35,8 @@ const (
 	ByExpiry = "expiry"
 	// ByLimit is a request past the limit on pending ones.
 	ByLimit = "limit"
+	// BySandbox is supermux's sandbox, which no level widens.
+	BySandbox = "sandbox"
 )
 
 // Review is what a hook or the judge is shown.

@@ -25,7 +25,7 @@ const modulePath = "github.com/supermux-go/supermux"
 // rows are the layers, from the top. A package belongs to the longest entry that
 // it starts with, and imports only from its own entry and from rows below.
 var rows = [][]string{
-	{"cmd", "examples", "conformance", "bench", "test"},
+	{"cmd", "keeper/cmd", "examples", "conformance", "bench", "test"},
 	{"internal/testkit"}, // so the product cannot import a test kit
 	{"server", "internal/verify", "internal/importer", "config"},
 	{"internal/config"},

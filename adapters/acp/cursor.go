@@ -53,6 +53,7 @@ func Cursor() adapters.Adapter {
 }
 
 var cursorOwn = ownership{
+	needs: cursorNeeds,
 	files: vendors.Files{
 		Instructions: []string{".cursorrules", ".cursor/"},
 		Credentials:  []string{"~/.cursor/auth.json", "~/.config/cursor/auth.json"},

@@ -16,6 +16,7 @@ import (
 )
 
 var geminiOwn = ownership{
+	needs: geminiNeeds,
 	rules: geminiRules,
 	files: vendors.Files{
 		Instructions: []string{"GEMINI.md", ".gemini/"},

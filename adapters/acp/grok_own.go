@@ -11,6 +11,7 @@ import (
 )
 
 var grokOwn = ownership{
+	needs: grokNeeds,
 	rules: grokOwnRules,
 	files: vendors.Files{
 		Instructions: []string{".grok/"},

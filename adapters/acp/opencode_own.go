@@ -15,6 +15,7 @@ import (
 )
 
 var openCodeOwn = ownership{
+	needs: openCodeNeeds,
 	rules: openCodeOwnRules,
 	files: vendors.Files{
 		Instructions: []string{"opencode.json", "opencode.jsonc", ".opencode/"},

@@ -13,6 +13,7 @@ type ownership struct {
 	rules   func(vendors.Launch) []vendors.Rule
 	files   vendors.Files
 	working func(vendors.Launch) []vendors.WorkingFiles
+	needs   func(vendors.Launch) vendors.Needs
 }
 
 func (v *vendor) OwnRules(l vendors.Launch) []vendors.Rule {

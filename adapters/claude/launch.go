@@ -105,7 +105,11 @@ func permissionArgs(c adapters.Config) []string {
 		Permissions           map[string][]string `json:"permissions,omitempty"`
 		Env                   map[string]string   `json:"env,omitempty"`
 		// A skill's inline commands run without the callback.
-		NoSkillCommands bool `json:"disableSkillShellExecution,omitempty"`
+		NoSkillCommands bool            `json:"disableSkillShellExecution,omitempty"`
+		Sandbox         map[string]bool `json:"sandbox,omitempty"`
+	}
+	if c.Confined {
+		settings.Sandbox = map[string]bool{"enabled": false}
 	}
 	// The mode is always given, or a settings file would choose it.
 	args := []string{"--permission-mode", cmp.Or(c.Spec.PermissionMode, modeDefault)}

@@ -137,11 +137,16 @@ type policy struct {
 // policyFor never picks untrusted for a portable spec, because there Codex runs
 // an accepted command a second time, unsandboxed, if the sandbox stops it.
 func policyFor(c adapters.Config, spec permission.Spec) policy {
-	if spec.Kind != permission.FamilyCodex {
-		return policy{Approval: onRequest, Sandbox: cmp.Or(c.Sandbox, workspaceWrite)}
+	p := policy{Approval: onRequest, Sandbox: cmp.Or(c.Sandbox, workspaceWrite)}
+	if spec.Kind == permission.FamilyCodex {
+		spec = spec.WithDefaults()
+		p = policy{Approval: spec.ApprovalPolicy, Sandbox: spec.Sandbox}
 	}
-	spec = spec.WithDefaults()
-	return policy{Approval: spec.ApprovalPolicy, Sandbox: spec.Sandbox}
+	// Inside ours, its own would only keep commands from the proxy and from what is granted.
+	if c.Confined && p.Sandbox == workspaceWrite {
+		p.Sandbox = fullAccess
+	}
+	return p
 }
 
 func requestPatterns() []adapters.RequestPattern {

@@ -196,3 +196,10 @@ func readFile(path string, env []string) (string, error) {
 	}
 	return string(data), err
 }
+
+// LooksSecret reports whether a variable looks like one that holds a secret. It takes
+// shorter values than [FromEnv], which must not black out ordinary words.
+func LooksSecret(name, value string) bool {
+	short := len(value) >= minURLPassword && len(value) < minGuess && !common(value) && !isPath(value)
+	return len(FromEnv([]string{name + "=" + value})) > 0 || (short && secretName(name))
+}

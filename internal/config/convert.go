@@ -27,6 +27,7 @@ func (c *Config) convert() error {
 	c.SDK = supermux.Config{
 		Rules: permission.Rules(f.Rules), Secrets: plain(f.Secrets), RemoteDirs: plain(f.Server.Dirs), Skills: plain(f.Skills),
 		Protected: permission.Protected{Commands: f.Protected.Commands, Paths: plain(f.Protected.Paths), Instructions: f.Protected.Instructions},
+		Sandbox:   api.Sandbox(f.Sandbox),
 		Approvals: api.Approvals{
 			Wait: max(0, time.Duration(f.Approvals.Wait)), KeepAsking: !f.Approvals.StopAsking, LocalOnly: f.Approvals.LocalOnly,
 			UnattendedGrantAge: time.Duration(f.Approvals.UnattendedGrantAge), NoToolSentences: !f.Approvals.DescribeTools,
@@ -85,7 +86,7 @@ func (c *Config) convertProjects() error {
 			return err
 		}
 		c.SDK.Projects = append(c.SDK.Projects, api.Project{
-			Dir: string(dir), Rules: p.rules(), LocalOnly: p.LocalOnly,
+			Dir: string(dir), Rules: p.rules(), LocalOnly: p.LocalOnly, Sandbox: api.Sandbox(p.Sandbox),
 			Level: level, Trust: p.Trust, Skills: plain(p.Skills), MCPServers: servers,
 		})
 	}

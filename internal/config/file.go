@@ -13,6 +13,7 @@ type File struct {
 	Projects     map[string]project   `toml:"projects"`
 	Protected    protected            `toml:"protected"`
 	Approvals    approvals            `toml:"approvals"`
+	Sandbox      sandbox              `toml:"sandbox"`
 	Hooks        hooks                `toml:"hooks"`
 	Judge        judge                `toml:"judge"`
 	Limits       limits               `toml:"limits"`
@@ -73,8 +74,15 @@ type project struct {
 	LocalOnly bool                 `toml:"local_only"`
 	Level     string               `toml:"level"`
 	Trust     bool                 `toml:"trust"`
+	Sandbox   sandbox              `toml:"sandbox"`
 	Skills    []Path               `toml:"skills"`
 	MCP       map[string]mcpServer `toml:"mcp"`
+}
+
+type sandbox struct {
+	Enabled bool     `toml:"enabled"`
+	Env     []string `toml:"env"`
+	NoHold  bool     `toml:"no_hold"`
 }
 
 type protected struct {

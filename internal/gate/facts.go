@@ -26,6 +26,9 @@ type Place struct {
 	Env []string
 	// Roots are the spec's readableRoots, whose symlinks [Decide] cannot resolve for itself.
 	Roots []string
+	// Confined says that the agent is in supermux's sandbox, and Project is then the main work tree of its repository.
+	Confined bool
+	Project  string
 }
 
 // Facts is what a call would do.
@@ -44,6 +47,9 @@ type Facts struct {
 	hazards []hazard
 	// startsOutside marks a command that the agent runs in a folder outside the workspace, which is paths[0].
 	startsOutside bool
+	// held is set for what a sandbox asks, and confined for any call made in one.
+	held     *Held
+	confined bool
 
 	// workspace and dir have their symlinks resolved.
 	workspace, dir, homeNamed string
@@ -93,6 +99,7 @@ func Inspect(call permission.Call, place Place) *Facts {
 	}
 	in := inspector{Facts: f, place: place}
 	f.site = siteOf(place)
+	f.confined = place.Confined
 	in.disk.tempDirs = place.TempDirs
 	in.workspaceNamed = path.Clean(cmp.Or(place.Workspace, place.Dir, shell.Unknown))
 	f.workspace = in.disk.anchor(in.workspaceNamed)

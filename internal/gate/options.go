@@ -20,6 +20,9 @@ const (
 
 // options returns the ways to answer a card. A lasting option is offered only if its rules would answer this call.
 func (c *check) options(s standing) []permission.Option {
+	if c.f.held != nil {
+		return c.heldOptions()
+	}
 	once := permission.Option{Kind: permission.AllowOnce, Label: "Allow"}
 	if c.f.call.Unsandboxed {
 		once.Label = "Run outside once"
@@ -206,7 +209,7 @@ func (c *check) pathRule(n need, refusing bool) string {
 	if n.kind == needEdit {
 		kind = "edit:"
 	}
-	if a == nil || a.unknown || c.secret(a.real) {
+	if a == nil || a.unknown || c.secret(a.real) || (f.confined && a.inside && !within(a.real, f.workspace)) {
 		return ""
 	}
 	if a.inside {

@@ -118,6 +118,7 @@ type index struct {
 	all          map[string]string
 	inspect      bool
 	githubRead   bool
+	registries   bool
 }
 
 func put(m *map[string]string, key, rule string) {
@@ -131,7 +132,7 @@ func put(m *map[string]string, key, rule string) {
 func (x *index) addRule(rule, list string) error {
 	rule = strings.TrimSpace(rule)
 	kind, _, _ := strings.Cut(rule, ":")
-	isList := kind == ruleInspect || kind == ruleGitHubRead
+	isList := kind == ruleInspect || kind == ruleGitHubRead || kind == ruleRegistries
 	switch {
 	case kind == "protected" && list != "deny":
 		return errors.New("only a deny rule can name a protected kind")
@@ -197,6 +198,8 @@ func (x *index) addAs(text, rule string) error {
 			x.inspect = true
 		case ruleGitHubRead:
 			x.githubRead = true
+		case ruleRegistries:
+			x.registries = true
 		default:
 			return x.addCommand(&x.commands, text, rule)
 		}
@@ -273,7 +276,7 @@ const commandCure = `; write a command's first words, such as "npm test", with o
 
 func commandWords(text string, exact bool) ([]shell.Word, error) {
 	if strings.HasPrefix(text, "@") {
-		return nil, errors.New("the built-in lists are @inspect and @github-read")
+		return nil, errors.New("the built-in lists are @inspect, @github-read and @registries")
 	}
 	words, err := shell.Words(text)
 	if err != nil {

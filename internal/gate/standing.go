@@ -54,6 +54,11 @@ func (c *check) setting() string {
 
 // refusal is the early refusals, which no grant can beat.
 func (c *check) refusal() (by, reason string) {
+	if c.f.held != nil {
+		if by, reason := c.heldRefusal(); by != "" {
+			return by, reason
+		}
+	}
 	for h := range c.hits(c.Rules.denying()) {
 		if h.certain {
 			return permission.ByDenyRule, c.name(h.need) + " matches the deny rule " + h.rule
@@ -99,6 +104,9 @@ func (c *check) notInspecting() string {
 
 // standing takes a call through the steps protected, grant, rule and level.
 func (c *check) standing() standing {
+	if c.f.held != nil {
+		return c.heldStanding()
+	}
 	hazard, granted := c.hazardInForce()
 	var s standing
 	switch {
@@ -106,7 +114,7 @@ func (c *check) standing() standing {
 		s = standing{by: permission.ByProtected}
 	case c.f.call.LeavesPlan:
 		s = c.plan()
-	case c.f.call.Unsandboxed && c.level() != permission.Bypass:
+	case c.f.call.Unsandboxed && (c.level() != permission.Bypass || c.f.confined):
 		s = c.unsandboxed()
 	default:
 		s = c.ordinary(hazard == nil)

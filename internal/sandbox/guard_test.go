@@ -337,7 +337,7 @@ func TestTheProxyAsksAndAddsTheKey(t *testing.T) {
 		fmt.Fprint(w, r.Header.Get("X-Api-Key") == "real-key")
 	}))
 	defer server.Close()
-	s.spec.Models = []proxy.Model{{Name: "m", URL: server.URL, Placeholder: "none", Key: "real-key"}}
+	s.spec.Models = []proxy.Model{{Name: "m", URL: server.URL, Keys: map[string]string{"none": "real-key"}}}
 	s.spec.Set = []string{"KEY=none", "BASE=" + ProxyURL + "/model/m"}
 	if printed := s.run(`curl -s -H "x-api-key: $KEY" $BASE/v1; env | grep real-key`); printed != "true" {
 		t.Error(printed)

@@ -25,6 +25,7 @@ import (
 
 	"github.com/supermux-go/supermux/internal/sandbox/confine"
 	"github.com/supermux-go/supermux/internal/sandbox/proxy"
+	"github.com/supermux-go/supermux/internal/vendors"
 )
 
 const (
@@ -33,7 +34,7 @@ const (
 	// Variable carries the spec to the warden. Inside, it is "1".
 	Variable = "SUPERMUX_SANDBOX"
 	// ProxyURL stands for the proxy's URL in variables, arguments and the content of hidden files.
-	ProxyURL = "http://supermux-proxy.invalid"
+	ProxyURL = vendors.ProxyURL
 	// maxSpec is below what Linux allows one variable.
 	maxSpec = 120 << 10
 	// failed is the warden's exit status when the sandbox could not start.
@@ -69,6 +70,8 @@ type Spec struct {
 	Unset, Set []string
 	// NoHold lets a write outside fail at once, with no request.
 	NoHold bool
+	// Nested lets the program make a sandbox of its own: see [confine.Config].
+	Nested bool
 	// Keychain opens the macOS keychain, for an agent whose login is there.
 	Keychain bool
 

@@ -130,7 +130,8 @@ func (w *warden) complete(c confine.Config, proxyAt netip.AddrPort) confine.Conf
 		"HTTP_PROXY=" + url, "HTTPS_PROXY=" + url, "NO_PROXY=" + ownLoopback,
 		"http_proxy=" + url, "https_proxy=" + url, "no_proxy=" + ownLoopback, Variable + "=1",
 	}, w.spec.Set...))
-	c.Env, c.Args, c.Proxy, c.NoHold = fill(env), fill(c.Args), proxyAt, w.spec.NoHold
+	c.Env, c.Args, c.Proxy = fill(env), fill(c.Args), proxyAt
+	c.NoHold, c.Nested = w.spec.NoHold, w.spec.Nested
 	for _, m := range w.spec.Mounts {
 		m.Content = strings.ReplaceAll(m.Content, ProxyURL, url)
 		c.Mounts = append(c.Mounts, m)

@@ -76,6 +76,8 @@ func (d *Decider) Advance(now time.Time) {
 			d.runSteps(a)
 		case d.expired(a, now):
 			d.settle(a, projection.Settled{Outcome: event.Expired, By: permission.ByExpiry, Reason: "nobody answered in time"}, awayMessage)
+		case a.Source == projection.Sandbox:
+			d.reviewHeld(a, now)
 		case a.IsQuestion():
 			d.reviewQuestion(a)
 		case d.awaitsArguments(a, now):

@@ -19,6 +19,7 @@ import (
 	"github.com/supermux-go/supermux/core/internal/record"
 	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/internal/blackout"
+	"github.com/supermux-go/supermux/internal/gate"
 	"github.com/supermux-go/supermux/keeper"
 	"github.com/supermux-go/supermux/permission"
 )
@@ -42,6 +43,8 @@ type Request struct {
 	Schema json.RawMessage
 	// HasTools says that the session is offered host tools.
 	HasTools bool
+	// Grants are the remembered answers, which a sandbox starts with.
+	Grants *gate.Grants
 	// MustResume says that there is a conversation to go on with, and Conversation
 	// is the agent's id for it. With Fork it is the one to copy.
 	MustResume, Fork bool
@@ -84,7 +87,12 @@ func (l *Launcher) Plan(r Request) (*Blueprint, error) {
 		MCPServers:  slices.Clone(o.MCPServers),
 		HookCommand: keeper.SideCommand(dir, projection.HookChannel, false),
 	}
-	if about.Capabilities.MCP && r.HasTools {
+	b.Config.Confined = r.Policy.Sandboxed()
+	canRunOutside := b.Config.Confined && about.Capabilities.MCP && !o.NoTools
+	if b.Config.Confined && about.Capabilities.Instructions {
+		b.Config.Instructions = confinedInstructions(b.Config.Instructions, canRunOutside)
+	}
+	if (about.Capabilities.MCP && r.HasTools) || canRunOutside {
 		bridge := keeper.SideCommand(dir, projection.HostTool.Channel, true)
 		b.Config.MCPServers = append(b.Config.MCPServers, api.MCPServer{Name: projection.HostServer, Command: bridge})
 	}
@@ -133,6 +141,11 @@ func (l *Launcher) Start(life context.Context, b *Blueprint) (*Keeper, error) {
 		WorkDir: b.Config.Dir, TTY: b.Agent.TTY,
 		ParkedDeadline: limits.ParkedDeadline, MaxLine: limits.MaxLine, MaxJournal: limits.MaxJournal, MaxUnacked: maxUnacked,
 		Requests: parkingPatterns(b.plan.Requests),
+	}
+	if b.Config.Confined {
+		if err := confine(b, &config); err != nil {
+			return nil, err
+		}
 	}
 	ctx, cancel := context.WithTimeout(life, keeperPatience)
 	defer cancel()

@@ -27,6 +27,8 @@ type Policy struct {
 	RuleSet *gate.RuleSet
 	// LocalOnly is set by the config, the session or one of its projects.
 	LocalOnly bool
+	// Confinement is the config's [sandbox] with that of the session's projects.
+	Confinement api.Sandbox
 	// Broken says why the session's own rules cannot be applied. Every call is then refused.
 	Broken error
 
@@ -53,6 +55,7 @@ func (s *Settings) For(o api.NewSession, workspace, stateDir string, env []strin
 			Private:   append(slices.Clone(s.Private), stateDir),
 		},
 	}
+	p.Confinement, p.Place.Project = s.Sandbox, p.Project
 	sets := []permission.Rules{s.Rules}
 	if len(o.Rules.Allow)+len(o.Rules.Ask)+len(o.Rules.Deny) > 0 {
 		sets = append(sets, o.Rules)
@@ -63,8 +66,10 @@ func (s *Settings) For(o api.NewSession, workspace, stateDir string, env []strin
 		if slices.ContainsFunc(folders, func(dir string) bool { return within(dir, project.Dir) }) {
 			sets = append(sets, project.Rules)
 			p.LocalOnly = p.LocalOnly || project.LocalOnly
+			p.joinSandbox(project.Sandbox)
 		}
 	}
+	p.Place.Confined = p.Sandboxed()
 	if len(sets) > 1 {
 		rules, err := gate.CompileRules(sets...)
 		if err != nil {

@@ -32,6 +32,7 @@ type Settings struct {
 	Secrets      []string
 	Approvals    api.Approvals
 	Limits       api.Limits
+	Sandbox      api.Sandbox
 	RemoteDirs   []string
 
 	BeforeTool, Judge, BeforeApproval permission.Hook

@@ -28,7 +28,9 @@ func (p *Projection) takeAsk(source *Source, ask adapters.Ask, line []byte) {
 	}
 	p.text.closeText(ask.SubagentID)
 	earlier := p.takeEarlier(source, ask.Call)
-	p.Asks = append(p.Asks, &Ask{Ask: ask, Source: source, Line: line, At: p.out.now, Earlier: earlier})
+	a := &Ask{Ask: ask, Source: source, Line: line, At: p.out.now, Earlier: earlier}
+	p.showOutsideCommand(a)
+	p.Asks = append(p.Asks, a)
 }
 
 // expireParked reports an ask that the keeper refused while no hub ran. If no hub

@@ -39,7 +39,7 @@ var Agent = &Source{
 }
 
 // SideSources are the sources other than [Agent].
-var SideSources = []*Source{HostTool}
+var SideSources = []*Source{HostTool, Sandbox}
 
 func sourceOn(channel string) *Source {
 	for _, source := range SideSources {

@@ -23,8 +23,9 @@ type Waiting struct {
 	// Jobs need work from the hub. They are keyed by the entry to reply to.
 	Jobs map[uint64]*Job
 
-	out     *emitter
-	allowed []permission.Call
+	out      *emitter
+	allowed  []permission.Call
+	confined bool
 }
 
 // Ask is a call or a question whose source waits for the hub's verdict.

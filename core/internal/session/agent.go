@@ -17,6 +17,7 @@ import (
 	"github.com/supermux-go/supermux/core/internal/steps"
 	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/internal/blackout"
+	"github.com/supermux-go/supermux/internal/gate"
 )
 
 // saveRetry is how long a session waits before it tries again to save its record.
@@ -65,6 +66,9 @@ func (a *agent) policy() *policy.Policy {
 		env = process.Config.Env
 	}
 	a.applied = settings.For(*a.options(), a.view.Workspace, a.host.Folder.Dir, env)
+	if process := a.journal.process; process != nil { // the config may have changed since it began
+		a.applied.Place.Confined = process.Config.Confined
+	}
 	return a.applied
 }
 
@@ -85,6 +89,7 @@ func (a *agent) knownEnv() []string {
 func (a *agent) scene(subject projection.Subject) steps.Scene {
 	scene := steps.Scene{Subject: subject, Policy: a.policy(), Env: a.knownEnv(), Filter: a.view.Filter()}
 	scene.Results, _ = a.view.Results(subject)
+	scene.Grants = a.sandboxGrants()
 	if a.journal.live() {
 		scene.LaunchDir = a.journal.process.Dir
 	}
@@ -92,6 +97,14 @@ func (a *agent) scene(subject projection.Subject) steps.Scene {
 		scene.Turn = a.view.Turn.Copy()
 	}
 	return scene
+}
+
+// sandboxGrants returns the remembered answers that a new sandbox starts with.
+func (a *agent) sandboxGrants() *gate.Grants {
+	if !a.policy().Sandboxed() {
+		return nil
+	}
+	return a.policy().Grants(a.host.Grants, a.options().Unattended, time.Now())
 }
 
 // newFilter blacks out all the secrets that can be read now.
@@ -130,6 +143,7 @@ func (a *agent) follow(at record.Launch, k *launch.Keeper, adapter adapters.Adap
 	process := a.host.Launcher.Follow(a.loop, at, k, driver, fresh)
 	a.view.Begin(at.Number, at.Entry, decoder, filter)
 	a.adapter = adapter
+	a.view.Confine(at.Config.Confined)
 	a.applied = nil // it depends on the launch's environment
 	a.decider = &decide.Decider{
 		View: a.view, Process: process, Loop: a.loop, Grants: a.host.Grants, Steps: a.steps,
@@ -140,6 +154,9 @@ func (a *agent) follow(at record.Launch, k *launch.Keeper, adapter adapters.Adap
 	}
 	a.jobs = &jobs.Runner{
 		Session: a.options().ID, View: a.view, Process: process, Loop: a.loop, Tools: a.host.Tools(*a.options()),
+	}
+	if at.Config.Confined && !a.options().NoTools {
+		a.jobs.Tools = jobs.WithRunOutside(a.jobs.Tools, at.Config.Dir, a.host.Launcher.WithoutBusSecrets(a.knownEnv()))
 	}
 	a.decider.Tools = a.jobs.Tools
 	a.journal.follow(process, at.Entry, a.refreshFilter)

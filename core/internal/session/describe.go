@@ -35,6 +35,7 @@ func (s *Session) publish() {
 	if s.Parent != nil {
 		info.Parent = s.Parent.SessionID
 	}
+	info.Sandbox, info.Publish = o.Sandbox || (j.process != nil && j.process.Config.Confined), o.Publish
 	for _, m := range v.Queue {
 		info.QueuedTurns = append(info.QueuedTurns, m.TurnID)
 	}

@@ -65,6 +65,9 @@ type Config struct {
 	Proxy netip.AddrPort
 	// NoHold notices nothing: calls simply fail, and a missing guarded path can be made.
 	NoHold bool
+	// Nested lets the program mount, in namespaces of its own. Landlock forbids that,
+	// so sockets are then kept away as on a kernel without it.
+	Nested bool
 
 	Dir, Path string
 	Args, Env []string

@@ -18,13 +18,13 @@ func restrictThread(c Config) (listener int, err error) {
 	if err := cmp.Or(dropCapabilities(), unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)); err != nil {
 		return -1, fmt.Errorf("cannot give up the sandbox's capabilities: %w", err)
 	}
-	if err := restrictSockets(c.Sockets); err != nil {
+	if err := restrictSockets(c); err != nil {
 		return -1, fmt.Errorf("cannot restrict Unix sockets: %w", err)
 	}
 	listener, err = installFilter(!c.NoHold)
 	switch {
 	case errors.Is(err, unix.EBUSY):
-		return -1, errors.New("another sandbox already watches this process's calls; set hold = false under [sandbox]")
+		return -1, errors.New("another sandbox already watches this process's calls; set no_hold = true under [sandbox]")
 	case err != nil:
 		return -1, fmt.Errorf("cannot install the seccomp filter, which needs Linux 5.19 on amd64 or arm64: %w", err)
 	}
@@ -49,17 +49,14 @@ func dropCapabilities() error {
 // socketsABI is the first version of Landlock that knows Unix sockets by their paths.
 const socketsABI = 9
 
-func landlockABI() int {
+func (c Config) usesLandlock() bool {
 	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
-	if errno != 0 {
-		return 0
-	}
-	return int(version)
+	return errno == 0 && version >= socketsABI && !c.Nested
 }
 
 // restrictSockets leaves the named sockets, and those that are made inside.
-func restrictSockets(allowed []string) error {
-	if landlockABI() < socketsABI {
+func restrictSockets(c Config) error {
+	if !c.usesLandlock() {
 		return nil // hideSockets has done what can be done
 	}
 	// Any ruleset forbids moving a file to another folder, unless it says otherwise.
@@ -80,7 +77,7 @@ func restrictSockets(allowed []string) error {
 		return errorOf(errno)
 	}
 	err := allow("/", unix.LANDLOCK_ACCESS_FS_REFER)
-	for _, socket := range allowed {
+	for _, socket := range c.Sockets {
 		err = cmp.Or(err, allow(socket, unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX))
 	}
 	_, _, errno = unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, ruleset, 0, 0)

@@ -40,7 +40,7 @@ var initCapabilities = []uintptr{
 // Build makes a sandbox whose program will have those three streams. Nothing runs
 // in it, and the handler hears nothing, before [Sandbox.Run].
 func Build(c Config, streams [3]*os.File, h Handler) (*Sandbox, error) {
-	if landlockABI() < socketsABI {
+	if !c.usesLandlock() {
 		c.Mounts = append(slices.Clone(c.Mounts), hideSockets(c.Sockets)...)
 	}
 	s, err := startInit(c, streams)

@@ -22,9 +22,8 @@ type Model struct {
 	Name string `json:"name"`
 	// URL is the real base URL. It is the user's own choice, so it may be private.
 	URL string `json:"url"`
-	// Key replaces Placeholder, in the headers that carry a key.
-	Placeholder string `json:"placeholder,omitempty"`
-	Key         string `json:"key,omitempty"`
+	// Keys has the key for each placeholder, which it replaces in the headers that carry one.
+	Keys map[string]string `json:"keys,omitempty"`
 	// Paths are those below URL that may be called, each with all below it, such
 	// as "/v1/messages". Any command inside can use the route, and a key can often
 	// do more than call a model. If there are none, every path may be called.
@@ -94,15 +93,11 @@ func (m Model) allows(requested string) bool {
 }
 
 func (m Model) addKey(header http.Header) {
-	if m.Placeholder == "" {
-		return
-	}
 	for _, name := range keyHeaders {
-		switch header.Get(name) {
-		case m.Placeholder:
-			header.Set(name, m.Key)
-		case "Bearer " + m.Placeholder:
-			header.Set(name, "Bearer "+m.Key)
+		value := header.Get(name)
+		placeholder := strings.TrimPrefix(value, "Bearer ")
+		if key, found := m.Keys[placeholder]; found {
+			header.Set(name, strings.TrimSuffix(value, placeholder)+key)
 		}
 	}
 }

@@ -216,7 +216,7 @@ func TestOddHostsRaiseNoQuestion(t *testing.T) {
 }
 
 func TestTheModelsKeyIsAddedOutside(t *testing.T) {
-	model := Model{Name: "m", URL: "/base", Placeholder: "dummy", Key: "real", Paths: []string{"/v1/messages"}}
+	model := Model{Name: "m", URL: "/base", Keys: map[string]string{"dummy": "real"}, Paths: []string{"/v1/messages"}}
 	r := newRig(t, Config{Models: []Model{model}}, echoRequest)
 	host := r.mock.Listener.Addr().String()
 	r.wants(get("/model/m/v1/messages?beta=1", "X-Api-Key: dummy", "X-Other: dummy"),

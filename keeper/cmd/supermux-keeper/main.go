@@ -5,6 +5,7 @@ package main
 import (
 	"os"
 
+	_ "github.com/supermux-go/supermux/internal/sandbox"       // a keeper starts a sandbox from its own executable
 	_ "github.com/supermux-go/supermux/keeper/internal/daemon" // its init hook does the work
 )
 

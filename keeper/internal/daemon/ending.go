@@ -210,12 +210,30 @@ func (k *keeper) killCommands(since time.Time, spare []string) {
 	spare = append(spare, wire.SideArg, wire.SideScript)
 	start := proc.StartAt(since)
 	proc.Kill(func() []proc.Process {
-		return slices.DeleteFunc(k.descendants(), func(p proc.Process) bool {
-			if p.PID == k.agentPID || p.Start < start {
+		all := k.descendants()
+		agent := k.agentWithWrappers(all)
+		return slices.DeleteFunc(all, func(p proc.Process) bool {
+			if slices.Contains(agent, p.PID) || p.Start < start {
 				return true
 			}
 			command := proc.CommandLine(p.PID)
 			return slices.ContainsFunc(spare, func(text string) bool { return text != "" && bytes.Contains(command, []byte(text)) })
 		})
 	})
+}
+
+// agentWithWrappers returns the pid of the agent. If that is a sandbox's warden, it adds
+// those of the sandbox's init and of the real agent, each the first child of the one before.
+func (k *keeper) agentWithWrappers(all []proc.Process) []int {
+	pids := []int{k.agentPID}
+	for len(pids) < 3 && len(k.config.Args) > 1 && k.config.Args[1] == wire.SandboxArg {
+		var first proc.Process
+		for _, p := range all {
+			if p.Parent == pids[len(pids)-1] && (first.PID == 0 || p.Start < first.Start) {
+				first = p
+			}
+		}
+		pids = append(pids, first.PID)
+	}
+	return pids
 }

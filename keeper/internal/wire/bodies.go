@@ -8,6 +8,9 @@ const (
 	SideArg   = "--supermux-side"
 )
 
+// SandboxArg is the first argument of an agent that is a sandbox's warden.
+const SandboxArg = "--supermux-sandbox"
+
 // The modes of a side program.
 const (
 	SideOnce   = "once"

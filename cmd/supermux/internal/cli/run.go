@@ -68,6 +68,7 @@ the prompt causes. Ctrl-C interrupts them all.`,
 // registerSettings adds the flags that run and acp have in common.
 func (f *runFlags) registerSettings(cmd *cobra.Command) {
 	o, flags := &f.session, cmd.Flags()
+	sandboxFlags(cmd, o)
 	flags.StringVar(&o.Run, "run", "", "the `NAME` of the run that groups the session with others")
 	flags.StringVar(&o.Model, "model", "", "the `MODEL`, by the agent's name for it")
 	flags.StringVar(&o.Effort, "effort", "", "the reasoning `EFFORT`, by the agent's name for it")
@@ -151,7 +152,9 @@ func (a *app) run(cmd *cobra.Command, f *runFlags, prompt string) (err error) {
 	if f.artifacts != "" {
 		f.session.Checkpoints = cmp.Or(f.session.Checkpoints, new(true)) // the patch comes from them
 	}
-	a.noteIdleRules(f.specFlags, f.session.Rules)
+	if !f.session.Sandbox && !a.config.SDK.Sandbox.Enabled { // a sandbox takes its lists from them at every level
+		a.noteIdleRules(f.specFlags, f.session.Rules)
+	}
 	f.session.Permissions, f.session.Unattended = f.form(), f.ask == askNobody
 	s, err := a.create(ctx, hub, f.session)
 	if err != nil {

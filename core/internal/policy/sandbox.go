@@ -1,0 +1,100 @@
+package policy
+
+import (
+	"cmp"
+	"math"
+	"os/exec"
+	"slices"
+
+	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/core/internal/projection"
+	"github.com/supermux-go/supermux/internal/blackout"
+	"github.com/supermux-go/supermux/internal/gate"
+	"github.com/supermux-go/supermux/internal/sandbox"
+	"github.com/supermux-go/supermux/internal/sandbox/layout"
+	"github.com/supermux-go/supermux/internal/wire"
+	"github.com/supermux-go/supermux/permission"
+)
+
+// joinSandbox adds a project's settings to the session's.
+func (p *Policy) joinSandbox(project api.Sandbox) {
+	s := &p.Confinement
+	s.Enabled, s.NoHold = s.Enabled || project.Enabled, s.NoHold || project.NoHold
+	s.Env = slices.Concat(s.Env, project.Env)
+}
+
+// Sandboxed reports whether the session's next launch, and each command that the hub runs for it, is confined.
+func (p *Policy) Sandboxed() bool {
+	return p.Options.Sandbox || (p.Confinement.Enabled && !p.Options.NoSandbox)
+}
+
+// CheckSandbox checks a new session's options for the sandbox.
+func (p *Policy) CheckSandbox(c wire.Caller) error {
+	o := p.Options
+	switch {
+	case o.Sandbox && o.NoSandbox:
+		return invalid("sandbox and noSandbox do not go together; give one")
+	case o.NoSandbox && p.Confinement.Enabled && !c.Local:
+		return forbidden("the hub's config turns the sandbox on here, and only a local caller may turn it off")
+	case len(o.Publish) > 0 && !p.Sandboxed():
+		return invalid("a port can be published only from a sandbox; turn the sandbox on, or leave the port out")
+	}
+	for _, port := range o.Publish {
+		if port < 1 || port > math.MaxUint16 {
+			return invalid("%d is no port; publish one from 1 to %d", port, math.MaxUint16)
+		}
+	}
+	return nil
+}
+
+// SandboxSpec completes what a caller knows of a sandbox with the session's rules and settings.
+func (p *Policy) SandboxSpec(in layout.Input, grants *gate.Grants) (sandbox.Spec, error) {
+	place := p.Place
+	place.Env, place.Home = in.Env, cmp.Or(Getenv(in.Env, "HOME"), p.Home)
+	lists := gate.ListsFor(place, p.RuleSet, grants)
+	named, _, err := p.SecretValues(in.Given)
+	if err := cmp.Or(p.Broken, err); err != nil {
+		return sandbox.Spec{}, api.AsError(err, api.ErrInvalidInput)
+	}
+	in.Workspace, in.Project, in.Home = place.Workspace, p.Project, place.Home
+	in.Passed, in.Secret = p.Confinement.Env, blackout.New(named).Contains
+	in.Secrets, in.Private, in.Startup, in.Settings = lists.Secrets, lists.Private, lists.Startup, lists.Settings
+	in.Writable, in.Frozen, in.Unreadable, in.Hosts = lists.Writable, lists.Frozen, lists.Unreadable, lists.Hosts
+	spec, err := layout.Build(in)
+	if err != nil {
+		return spec, invalid("%v", err)
+	}
+	spec.Registries, spec.NoHold = lists.Registries, p.Confinement.NoHold
+	return spec, nil
+}
+
+// Confine changes a command that has not started, so that it runs in a sandbox like
+// the session's, if the session has one. Its folder is writable, and killing it ends all
+// that it started. Nobody is asked: it gets what the rules and the grants allow, which
+// may be nil. Call release once it has ended.
+func (p *Policy) Confine(cmd *exec.Cmd, grants *gate.Grants) (release func(), err error) {
+	if !p.Sandboxed() {
+		return func() {}, nil
+	}
+	env := cmd.Environ()
+	spec, err := p.SandboxSpec(layout.Input{Dir: cmp.Or(cmd.Dir, p.Place.Workspace), Env: env, Given: env}, grants)
+	if err != nil {
+		return nil, err
+	}
+	return sandbox.Confine(cmd, spec, func(ask sandbox.Ask) sandbox.Answer {
+		v := gate.Decide(gate.Input{Facts: p.InspectHeld(ask), Rules: p.RuleSet, Grants: grants, Unattended: true})
+		return sandbox.Answer{Allow: v.Decision == permission.Allow, Reason: v.Reason}
+	})
+}
+
+// InspectHeld is [Policy.Inspect] for what a sandbox asks.
+func (p *Policy) InspectHeld(ask sandbox.Ask) *gate.Facts {
+	held := gate.Held{Grant: ask.Grant, IsFile: ask.IsFile, Host: ask.Host, Private: ask.Private, Registry: ask.Registry}
+	switch {
+	case ask.Kind == sandbox.Unlisted:
+		held.Refusal = ask.Host + " leads to the private address " + ask.Address + "; to allow that, add the rule fetch:" + ask.Address
+	case ask.Host == "" && ask.Grant == "":
+		held.Refusal = "the sandbox keeps " + ask.Path + " as it is, and never offers to change that"
+	}
+	return gate.InspectHeld(held, projection.SandboxCall(ask), p.Place)
+}
