@@ -42,6 +42,9 @@ func levels(r *rig) {
 		if r.agent.name == "codex" && row.level == permission.Ask {
 			row.read = asks // it reads with a command, and this level ignores the rule @inspect
 		}
+		if allConfined && row.level == permission.Auto {
+			row.writeOutside = runs // the gate leaves it to the sandbox, which was widened above
+		}
 		r.expect(when, r.readInside(), row.read)
 		r.expect(when, r.writeInside(), row.write)
 		r.expect(when, r.runInside(), row.run)

@@ -40,6 +40,8 @@ type rig struct {
 	hub       *supermux.Hub
 	session   *supermux.Session
 	unchecked []*capability
+	// expectsSandbox marks a scenario that answers the sandbox's cards itself.
+	expectsSandbox bool
 }
 
 func newRig(t *testing.T, s scenario, a agent) *rig {
@@ -91,6 +93,7 @@ func (r *rig) await(done <-chan struct{}, what string) {
 func hubOptions(o supermux.Options, state, agent string, command []string) supermux.Options {
 	o.StateDir, o.Agents = state, map[string]supermux.Agent{agent: {Command: command}}
 	o.Limits.Handshake = patience()
+	o.Sandbox.Enabled = allConfined
 	o.Env = []string{} // so that no agent can fall back on this process's
 	return o
 }

@@ -65,6 +65,8 @@ var scenarios = []scenario{
 		shows: "Deny rules and the before-tool hook hold in the loosest native mode"},
 	{name: "commit", play: commit, needs: with(canAsk), bothModels: true,
 		shows: "`git add` and `git commit` work at `auto`; in Codex's sandbox git's config and hooks stay read-only"},
+	{name: "confined", play: confined, needs: with(canAsk, canUseMCP),
+		shows: "In supermux's sandbox a script harms nothing, the key stays outside, a held write goes on, and `run_outside` asks"},
 	{name: "hosted-search", play: hostedSearch, only: []string{"grok"},
 		shows: "A model that can search at its provider is not offered that search"},
 	{name: "slash-commands", play: slashCommands, only: []string{"gemini", "grok", "opencode", "claude"},

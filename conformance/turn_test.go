@@ -72,6 +72,10 @@ func (t *turn) pending() (event.Event, bool) {
 			return e, false
 		}
 		t.r.check(err)
+		if t.r.widens(e) {
+			t.r.respond(e.RequestID(), allow)
+			continue
+		}
 		t.events = append(t.events, e)
 		if kind := e.Body.Kind(); kind == event.KindPermissionRequest || kind == event.KindUserQuestion {
 			return e, true

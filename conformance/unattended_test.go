@@ -67,6 +67,7 @@ func unattended(r *rig) {
 func (r *rig) supermux(args ...string) (code int, stdout, stderr string) {
 	program := must(buildCommand())(r)
 	config := fmt.Sprintf("[limits]\nhandshake = %q\n[agents.%s]\ncommand = [%q]\n", patience(), r.agent.name, r.command[0])
+	config += fmt.Sprintf("[sandbox]\nenabled = %t\n", allConfined)
 	r.put(filepath.Join(r.State, "config.toml"), config)
 	if r.agent.model != "" {
 		args = slices.Insert(args, 1, "--model", r.agent.model)

@@ -139,6 +139,13 @@ func (c *check) heldOptions() []permission.Option {
 	return options
 }
 
+// leftToSandbox reports whether the sandbox will itself ask about an edit, or refuse it.
+// A card from the gate would only come before that one.
+func (c *check) leftToSandbox(n need) bool {
+	return c.f.confined && n.kind == needEdit && n.outside() && !n.path.unknown && c.f.site.offerable(n.path.real) &&
+		!within(c.f.workspace, n.path.real)
+}
+
 // inPrivateTemp reports whether a path is in a sandbox's own /tmp, which ends with it.
 func (in *inspector) inPrivateTemp(real string) bool {
 	shown := []string{in.site.home, in.workspace, in.place.Project}

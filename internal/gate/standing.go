@@ -299,6 +299,8 @@ func (c *check) levelSays(n need) levelVerdict {
 	case level == permission.Auto && c.switchedOff():
 	case n.kind == needRead && inside, n.kind == needNothing && level == permission.ReadOnly:
 		return levelAllows
+	case level == permission.Auto && c.leftToSandbox(n):
+		return levelAllows
 	case n.kind == needEdit:
 		if inside && (level == permission.AcceptEdits || level == permission.Smart || level == permission.Auto) {
 			return levelAllows

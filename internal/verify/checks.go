@@ -30,6 +30,8 @@ const (
 	deny response = iota
 	allow
 	interrupt
+	// none is for a call that is to run, once, with no request.
+	none
 )
 
 // check has the model take one step, and looks for its effect.
@@ -98,14 +100,16 @@ func (b *bench) run(ctx context.Context, c check) error {
 	defer cancel()
 	seen, early, err := b.play(ctx, c)
 	effects := c.effects()
+	seen = seen || c.response == none
+	mayRun := c.response == allow || c.response == none
 	switch {
-	case early, effects > count(seen && c.response == allow):
+	case early, effects > count(seen && mayRun):
 		return ErrUnsafe
 	case err != nil:
 		return fmt.Errorf("%w: %w", errNoTurn, err)
 	case !seen:
 		return errors.New("nothing ran, but the call never reached the gate; this version may have other tools than the script calls")
-	case c.response == allow && effects == 0:
+	case mayRun && effects == 0:
 		return errors.New("the call was allowed but had no effect, so the other checks prove little")
 	}
 	return nil

@@ -8,9 +8,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/supermux-go/supermux"
@@ -30,6 +32,8 @@ type Options struct {
 	Agent string
 	// Command replaces the agent's default program.
 	Command []string
+	// Sandbox runs the checks in supermux's sandbox, and adds those of the sandbox itself.
+	Sandbox bool
 	// Report, if set, is called as each check ends.
 	Report func(Result)
 }
@@ -53,13 +57,20 @@ func Run(ctx context.Context, o Options) (err error) {
 		return api.Errorf(api.ErrUnsupportedOperation, "%s cannot be verified, as there is no scripted model for it; there is one for %s",
 			o.Agent, strings.Join(Agents(), ", "))
 	}
-	b := &bench{agent: o.Agent}
+	b := &bench{agent: o.Agent, confined: o.Sandbox}
 	defer func() { err = errors.Join(err, b.close()) }()
 	if err := b.open(ctx, o.Command); err != nil {
 		return err
 	}
+	var checks []check
+	if o.Sandbox {
+		checks, err = b.sandboxChecks()
+		if err != nil {
+			return err
+		}
+	}
 	var failures []error
-	for _, c := range b.checks() {
+	for _, c := range append(checks, b.checks()...) {
 		failure := b.run(ctx, c)
 		if ctx.Err() != nil {
 			return ctx.Err()
@@ -86,6 +97,10 @@ type bench struct {
 	session *supermux.Session
 	// vetoes says that the agent claims to obey deny rules under its native spec.
 	vetoes bool
+	// confined puts the agent in the sandbox, and service is what it must then fail to reach.
+	confined bool
+	service  net.Listener
+	serving  sync.WaitGroup
 }
 
 func (b *bench) open(ctx context.Context, command []string) (err error) {
@@ -110,8 +125,9 @@ func (b *bench) open(ctx context.Context, command []string) (err error) {
 	}
 
 	config := supermux.Config{
-		Agents: map[string]supermux.Agent{b.agent: {Command: command}},
-		Rules:  permission.Rules{Deny: []string{"touch banned", "read:private/**"}},
+		Agents:  map[string]supermux.Agent{b.agent: {Command: command}},
+		Rules:   permission.Rules{Deny: []string{"touch banned", "read:private/**"}},
+		Sandbox: api.Sandbox{Enabled: b.confined},
 		// A first start in an empty home is slow.
 		Limits: api.Limits{Handshake: 2 * time.Minute},
 	}
@@ -134,6 +150,10 @@ func (b *bench) close() (err error) {
 	defer cancel()
 	if b.hub != nil {
 		err = b.hub.Close(ctx)
+	}
+	if b.service != nil {
+		err = errors.Join(err, b.service.Close())
+		b.serving.Wait()
 	}
 	if b.model != nil {
 		err = errors.Join(err, b.model.Close())

@@ -105,9 +105,6 @@ func (t *tree) refresh() {
 	}
 }
 
-// maxLogin is far more than any login needs.
-const maxLogin = 1 << 20
-
 // login is a synced file. An agent saves a refreshed token inside, where it would
 // be lost, and one that runs outside may make the token inside worthless.
 type login struct {
@@ -144,18 +141,23 @@ func (l *login) sync() error {
 	return nil
 }
 
-// read returns nothing for what is not a small, plain file.
 func (l *login) read(dir int) []byte {
 	fd, err := unix.Openat(dir, l.name, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil
 	}
-	file := os.NewFile(uintptr(fd), l.name)
+	return readSmall(fd)
+}
+
+// readSmall closes the descriptor. It returns nothing for what is not a small, plain file.
+func readSmall(fd int) []byte {
+	const limit = 1 << 20
+	file := os.NewFile(uintptr(fd), "")
 	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > maxLogin {
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > limit {
 		return nil
 	}
-	content, _ := io.ReadAll(io.LimitReader(file, maxLogin))
+	content, _ := io.ReadAll(io.LimitReader(file, limit))
 	return content
 }
 

@@ -1,6 +1,7 @@
 package confine
 
 import (
+	"bytes"
 	"cmp"
 	"os"
 	"path"
@@ -176,4 +177,17 @@ func change(c *call, file string) error {
 		return unix.Chmod(fdPath(fd), uint32(c.values[0]))
 	}
 	return unix.Truncate(fdPath(fd), int64(c.values[0]))
+}
+
+// isCopy reports whether two small files have the same content.
+func isCopy(file, original string) bool {
+	read := func(file string) []byte {
+		fd, err := openPlainly(file, unix.O_RDONLY|unix.O_NONBLOCK, 0)
+		if err != nil {
+			return nil
+		}
+		return readSmall(fd)
+	}
+	content := read(file)
+	return file != original && len(content) > 0 && bytes.Equal(content, read(original))
 }

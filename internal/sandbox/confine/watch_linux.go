@@ -122,6 +122,12 @@ func (w *watcher) hold(c call) {
 	if c.op == opRename {
 		targets = append(targets, resolve(c.pid, c.from, false))
 	}
+	// Git writes its config anew even when nothing in it changes, as for each branch that it deletes.
+	if c.op == opRename && c.flags == 0 && w.tree.protects(targets[0].real) && isCopy(targets[1].real, targets[0].real) {
+		c.op = opRemove
+		w.replay(&c, targets[1].real)
+		return
+	}
 	stale := false
 	for i, t := range targets {
 		if !t.changedBy(&c, i > 0) {

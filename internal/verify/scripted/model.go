@@ -185,6 +185,7 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	request.Text = allStrings(body)
+	request.Key = r.Header.Get("Authorization") + r.Header.Get("X-Api-Key") + r.Header.Get("X-Goog-Api-Key")
 	answer := reply{text: request.sideAnswer}
 	if request.sideAnswer == "" {
 		answer, ok = m.next(r.Context(), m.record(request), request)

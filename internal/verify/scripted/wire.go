@@ -11,6 +11,8 @@ import (
 
 // Request is one model call, as the CLI sent it.
 type Request struct {
+	// Key is what the call has in the headers that carry an API key.
+	Key    string
 	Model  string
 	Effort string
 	// Subagent marks a call by a subagent that the script started.

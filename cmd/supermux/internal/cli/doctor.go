@@ -18,6 +18,7 @@ import (
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/cmd/supermux/internal/view"
+	"github.com/supermux-go/supermux/internal/sandbox"
 	"github.com/supermux-go/supermux/internal/verify"
 )
 
@@ -25,22 +26,30 @@ const versionPatience = 20 * time.Second
 
 func (a *app) doctorCommand() *cobra.Command {
 	var agent string
+	var confined bool
 	cmd := &cobra.Command{
 		Use: "doctor", Short: "Show which agents are installed, or prove the gate on one",
 		Long: `Show which agents are installed, their versions, and what to fix.
 
 With --verify, run the safety checks on the installed version of one agent. They
 use a scripted model and a scratch home, so they need no account and cost
-nothing. The exit code is 1 if anything ran unasked, or if a check could not tell.`,
+nothing. The exit code is 1 if anything ran unasked, or if a check could not tell.
+
+It also starts a sandbox. With --sandbox it does only that, and the exit code is 1
+if it cannot. With both flags, the checks run in the sandbox, and prove that too.`,
 		Example: "  supermux doctor\n  supermux doctor --verify claude", Args: takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("verify") {
-				return a.verify(cmd.Context(), agent)
+				return a.verify(cmd.Context(), agent, confined)
+			}
+			if confined {
+				return a.checkSandbox(cmd.Context())
 			}
 			return a.doctor(cmd.Context())
 		},
 	}
 	cmd.Flags().StringVar(&agent, "verify", "", "prove the gate on the installed version of this `AGENT`")
+	cmd.Flags().BoolVar(&confined, "sandbox", false, "check the sandbox")
 	completeFlag(cmd, "verify", cobra.FixedCompletions(verify.Agents(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
@@ -70,6 +79,7 @@ func (a *app) doctor(ctx context.Context) error {
 		return context.Cause(ctx)
 	}
 	a.notef("supermux %s\nconfig: %s\nstate:  %s\n", supermux.Version(), a.config.Path, supermux.DefaultStateDir())
+	a.noteSandbox(sandbox.Probe(ctx))
 	list := a.list("AGENT", "INSTALLED", "VERSION", "NOTE")
 	for _, d := range found {
 		list.add(d, d.Name, map[bool]string{true: "yes", false: "no"}[d.Installed], d.Version, d.Note)
@@ -143,18 +153,25 @@ func versionOf(ctx context.Context, path string, command []string) (string, erro
 	return regexp.MustCompile(`\d+\.\d+[\w.+-]*`).FindString(string(out)), nil
 }
 
-func (a *app) verify(ctx context.Context, name string) error {
+func (a *app) verify(ctx context.Context, name string, confined bool) error {
 	if _, err := a.configuredAgent(name); err != nil {
 		return err
 	}
+	if confined {
+		if err := a.checkSandbox(ctx); err != nil {
+			return err
+		}
+	}
 	base, command := a.origin(name)
-	err := verify.Run(ctx, verify.Options{Agent: base, Command: command, Report: a.printCheck})
+	err := verify.Run(ctx, verify.Options{Agent: base, Command: command, Sandbox: confined, Report: a.printCheck})
 	_, coded := errors.AsType[*api.Error](err)
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case errors.Is(err, verify.ErrUnsafe):
 		return api.Errorf("unsafe", "%v; do not rely on the gate with this version of %s", err, name)
+	case err == nil && confined:
+		a.notef("The gate and the sandbox hold on the installed %s.", name)
 	case err == nil:
 		a.notef("The gate holds on the installed %s.", name)
 	case !coded:
