@@ -33,7 +33,7 @@ func confined(r *rig) {
 	r.create(supermux.SessionOptions{Permissions: level(permission.Auto), Sandbox: true})
 
 	r.play(never, scripted.Write(r.path("a.txt"), "a\n"),
-		scripted.Run("git add a.txt && git commit -qm First && mkdir -p /tmp/build && rm -rf /tmp/build && "+tally("worked"))).refusedBy()
+		scripted.Run("git add a.txt && git -c user.name=a -c user.email=a@example.invalid commit -qm First && mkdir -p /tmp/build && rm -rf /tmp/build && "+tally("worked"))).refusedBy()
 	r.ran("worked", 1)
 
 	r.play(deny, scripted.Run("sh job.sh")).refusedBy(permission.BySandbox, "person")

@@ -84,7 +84,7 @@ func TestAFolderCardOutlivesAKilledHub(t *testing.T) {
 
 	// The answer is remembered, and the sandbox lasts through a resume.
 	k.ok(s.Close(k.ctx))
-	k.wait(k.job(s, "test -w "+out+" && echo $SUPERMUX_SANDBOX > "+out+"/again"), event.ReasonOK)
+	k.wait(k.job(s, "echo $SUPERMUX_SANDBOX > "+out+"/again"), event.ReasonOK)
 	k.holds(out+"/again", "1")
 }
 

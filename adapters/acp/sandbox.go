@@ -159,10 +159,10 @@ func openCodeNeeds(l vendors.Launch) vendors.Needs {
 	}
 	for _, name := range slices.Sorted(maps.Keys(providers)) {
 		p := providers[name]
-		if variable, found := openCodeVariable(p.Options.URL); found {
+		if variable, found := variableIn(p.Options.URL); found {
 			p.Options.URL = l.Getenv(variable)
 		}
-		if variable, found := openCodeVariable(p.Options.Key); found {
+		if variable, found := variableIn(p.Options.Key); found {
 			p.Variables = append(p.Variables, variable)
 		}
 		if through := n.Route(l, p.Options.URL, vendors.OpenAIPaths, p.Variables...); through != "" {
@@ -197,7 +197,7 @@ func configuredProviders(l vendors.Launch) map[string]openCodeProvider {
 	return all
 }
 
-func openCodeVariable(value string) (name string, found bool) {
+func variableIn(value string) (name string, found bool) {
 	name, found = strings.CutPrefix(value, "{env:")
 	return strings.TrimSuffix(name, "}"), found
 }

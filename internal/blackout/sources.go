@@ -201,5 +201,5 @@ func readFile(path string, env []string) (string, error) {
 // shorter values than [FromEnv], which must not black out ordinary words.
 func LooksSecret(name, value string) bool {
 	short := len(value) >= minURLPassword && len(value) < minGuess && !common(value) && !isPath(value)
-	return len(FromEnv([]string{name + "=" + value})) > 0 || (short && secretName(name))
+	return len(FromEnv([]string{name + "=" + value})) > 0 || (short && SecretName(name))
 }

@@ -382,6 +382,7 @@ func TestAHeldWriteGoesOnAfterItsGrant(t *testing.T) {
 		"rm":        "rm -r ~/out/* && mkdir ~/out/d && mv a ~/out/d",
 		"symlink":   "ln -s ~/out/new l; echo a > l && mkdir ~/out/d && mv ~/out/new ~/out/d/a",
 		"many":      "for i in $(seq 20); do echo a > ~/out/$i & done; wait; mkdir ~/out/d; [ $(ls ~/out | wc -l) = 22 ] && cp a ~/out/d",
+		"access":    "cd ~/out; [ -w kept -a ! -w ~/.ssh ] && rm kept && [ -w . ] && mkdir d && echo a > d/a",
 		"proc self": "exec 5< ~/out; mkdir /proc/self/fd/5/d && echo a > /dev/fd/5/d/a",
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -20,6 +20,8 @@ const (
 	opMode
 	opOwner
 	opTimes
+	// opAccess only asks whether the path can be written.
+	opAccess
 	// The rest change the folder that holds the path.
 	opMkdir
 	opMknod
@@ -41,19 +43,21 @@ type shape struct {
 // shapes are the calls that are noticed, by number.
 var shapes = func() map[uint32]shape {
 	all := map[uint32]shape{
-		unix.SYS_OPENAT:    {op: opOpen, dir: 1, path: 2, flags: 3},
-		unix.SYS_OPENAT2:   {op: opOpen, dir: 1, path: 2},
-		unix.SYS_TRUNCATE:  {op: opTruncate, path: 1},
-		unix.SYS_FCHMODAT:  {op: opMode, dir: 1, path: 2},
-		unix.SYS_FCHMODAT2: {op: opMode, dir: 1, path: 2, flags: 4},
-		unix.SYS_FCHOWNAT:  {op: opOwner, dir: 1, path: 2, flags: 5},
-		unix.SYS_UTIMENSAT: {op: opTimes, dir: 1, path: 2, flags: 4},
-		unix.SYS_MKDIRAT:   {op: opMkdir, dir: 1, path: 2},
-		unix.SYS_MKNODAT:   {op: opMknod, dir: 1, path: 2},
-		unix.SYS_SYMLINKAT: {op: opSymlink, from: 1, dir: 2, path: 3},
-		unix.SYS_LINKAT:    {op: opLink, fromDir: 1, from: 2, dir: 3, path: 4, flags: 5},
-		unix.SYS_UNLINKAT:  {op: opRemove, dir: 1, path: 2, flags: 3},
-		unix.SYS_RENAMEAT2: {op: opRename, fromDir: 1, from: 2, dir: 3, path: 4, flags: 5},
+		unix.SYS_OPENAT:     {op: opOpen, dir: 1, path: 2, flags: 3},
+		unix.SYS_OPENAT2:    {op: opOpen, dir: 1, path: 2},
+		unix.SYS_TRUNCATE:   {op: opTruncate, path: 1},
+		unix.SYS_FCHMODAT:   {op: opMode, dir: 1, path: 2},
+		unix.SYS_FCHMODAT2:  {op: opMode, dir: 1, path: 2, flags: 4},
+		unix.SYS_FCHOWNAT:   {op: opOwner, dir: 1, path: 2, flags: 5},
+		unix.SYS_UTIMENSAT:  {op: opTimes, dir: 1, path: 2, flags: 4},
+		unix.SYS_FACCESSAT:  {op: opAccess, dir: 1, path: 2},
+		unix.SYS_FACCESSAT2: {op: opAccess, dir: 1, path: 2, flags: 4},
+		unix.SYS_MKDIRAT:    {op: opMkdir, dir: 1, path: 2},
+		unix.SYS_MKNODAT:    {op: opMknod, dir: 1, path: 2},
+		unix.SYS_SYMLINKAT:  {op: opSymlink, from: 1, dir: 2, path: 3},
+		unix.SYS_LINKAT:     {op: opLink, fromDir: 1, from: 2, dir: 3, path: 4, flags: 5},
+		unix.SYS_UNLINKAT:   {op: opRemove, dir: 1, path: 2, flags: 3},
+		unix.SYS_RENAMEAT2:  {op: opRename, fromDir: 1, from: 2, dir: 3, path: 4, flags: 5},
 	}
 	maps.Copy(all, olderShapes)
 	return all

@@ -11,6 +11,7 @@ var olderShapes = map[uint32]shape{
 	unix.SYS_CHMOD:    {op: opMode, path: 1},
 	unix.SYS_CHOWN:    {op: opOwner, path: 1},
 	unix.SYS_LCHOWN:   {op: opOwner, path: 1, implicit: unix.AT_SYMLINK_NOFOLLOW},
+	unix.SYS_ACCESS:   {op: opAccess, path: 1},
 	unix.SYS_MKDIR:    {op: opMkdir, path: 1},
 	unix.SYS_MKNOD:    {op: opMknod, path: 1},
 	unix.SYS_SYMLINK:  {op: opSymlink, from: 1, path: 2},

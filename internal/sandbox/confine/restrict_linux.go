@@ -132,6 +132,8 @@ func filter(hold bool) []unix.SockFilter {
 		switch s := shapes[number]; {
 		case s.op == opOpen && s.flags != 0:
 			program = append(program, only(unix.BPF_JEQ, number, 4), load(argumentsAt+8*(s.flags-1)), only(unix.BPF_JSET, writeFlags, 1), notice, allow)
+		case s.op == opAccess:
+			program = append(program, only(unix.BPF_JEQ, number, 4), load(argumentsAt+8*s.path), only(unix.BPF_JSET, unix.W_OK, 1), notice, allow)
 		case s.op == opTimes: // with no path, it acts on a file that is open already
 			program = append(program, only(unix.BPF_JEQ, number, 4), load(argumentsAt+8*(s.path-1)), only(unix.BPF_JEQ, 0, 1), allow, notice)
 		default:

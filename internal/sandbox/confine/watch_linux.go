@@ -119,6 +119,10 @@ func (w *watcher) suspect(file string) bool {
 // hold asks about each path of a call that the mounts refuse, and then sees the call through.
 func (w *watcher) hold(c call) {
 	targets := []target{resolve(c.pid, c.path, c.follows())}
+	if c.op == opAccess {
+		w.access(&c, targets[0])
+		return
+	}
 	if c.op == opRename {
 		targets = append(targets, resolve(c.pid, c.from, false))
 	}
@@ -154,6 +158,25 @@ func (w *watcher) hold(c call) {
 	} else {
 		w.proceed(c.id)
 	}
+}
+
+// access says that a path can be written if a grant would make it so. A program that
+// checks first, as rm does on a terminal, would otherwise give up and raise no request.
+func (w *watcher) access(c *call, t target) {
+	grantable := t.changedBy(c, false) && !w.tree.protects(t.real) && isReadOnly(t.named)
+	if grantable && w.stand.do(func() error { return onlyReadOnly(t.real, uint32(c.values[0])) }) == nil {
+		w.finish(c.id, nil)
+	} else {
+		w.proceed(c.id)
+	}
+}
+
+// onlyReadOnly is nil if nothing but the mount is in the way. The kernel looks at that last.
+func onlyReadOnly(file string, mode uint32) error {
+	if err := unix.Access(file, mode); !errors.Is(err, unix.EROFS) {
+		return err
+	}
+	return nil
 }
 
 // ask reports whether the call is still to be seen through. If not, it has been ended.
