@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/adapters/acp"
@@ -17,6 +18,7 @@ import (
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/core"
 	"github.com/supermux-go/supermux/internal/demo"
+	"github.com/supermux-go/supermux/internal/vendors"
 	"github.com/supermux-go/supermux/internal/wire"
 	"github.com/supermux-go/supermux/permission"
 )
@@ -32,6 +34,15 @@ var builtIn = map[string]func() adapters.Adapter{
 	"antigravity-acp": acp.Antigravity,
 	"demo":            demo.Adapter,
 }
+
+// agentFiles has those of every built-in agent, even of one whose name the config gives to another adapter.
+var agentFiles = sync.OnceValue(func() *vendors.Files {
+	var all []adapters.Adapter
+	for _, name := range slices.Sorted(maps.Keys(builtIn)) {
+		all = append(all, builtIn[name]())
+	}
+	return vendors.FilesOf(all...)
+})
 
 var families = map[permission.Family]func() adapters.Adapter{
 	permission.FamilyACP:         acp.New,
@@ -63,7 +74,7 @@ func (c Config) ListAgents() ([]api.Agent, error) {
 }
 
 // Explain gives the gate's verdict on a call in a session with those options,
-// of which it reads Dir, Permissions and Rules. It needs no hub, and changes
+// of which it reads Agent, Dir, Permissions and Rules. It needs no hub, and changes
 // nothing. It applies the state folder's grants, but runs no hook or judge.
 func (o Options) Explain(session SessionOptions, call permission.Call) (api.Explanation, error) {
 	hub, err := o.forCore()
@@ -77,6 +88,7 @@ func (o Options) Explain(session SessionOptions, call permission.Call) (api.Expl
 func (c Config) compile() (*core.Settings, error) {
 	s := &core.Settings{
 		DefaultAgent: cmp.Or(c.DefaultAgent, "claude"), Agents: map[string]core.Agent{},
+		DefaultLevel: c.DefaultLevel, Skills: c.Skills, MCPServers: c.MCPServers, AgentFiles: agentFiles(),
 		Rules: c.Rules, Projects: c.Projects, Protected: c.Protected, Secrets: c.Secrets,
 		Approvals: c.Approvals, Limits: c.Limits, RemoteDirs: c.RemoteDirs, Sandbox: c.Sandbox,
 		BeforeTool: c.BeforeTool, Judge: c.Judge, BeforeApproval: c.BeforeApproval,

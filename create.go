@@ -21,7 +21,10 @@ func (h *Hub) Create(ctx context.Context, o SessionOptions) (*Session, error) {
 		return nil, err
 	}
 	if h.isLocal(hub) || h.overHTTP() {
-		o.Dir = absolute(o.Dir)
+		o.Dir, o.Skills = absolute(o.Dir), slices.Clone(o.Skills)
+		for i, folder := range o.Skills {
+			o.Skills[i] = absolute(folder)
+		}
 	}
 	request := wire.CreateRequest{NewSession: o.request()}
 	request.Hub = ""
@@ -81,6 +84,7 @@ func (o SessionOptions) request() api.NewSession {
 		Delegates: o.Delegates,
 		Sandbox:   o.Sandbox, NoSandbox: o.NoSandbox, Publish: o.Publish,
 		Checkpoints: o.Checkpoints, Worktree: o.Worktree, Branch: o.Branch, Base: o.Base,
+		Skills: o.Skills,
 	}
 }
 
@@ -100,6 +104,7 @@ func SessionOptionsFrom(n api.NewSession) SessionOptions {
 		Delegates: n.Delegates,
 		Sandbox:   n.Sandbox, NoSandbox: n.NoSandbox, Publish: n.Publish,
 		Checkpoints: n.Checkpoints, Worktree: n.Worktree, Branch: n.Branch, Base: n.Base,
+		Skills: n.Skills,
 	}
 	if !n.Permissions.IsZero() {
 		o.Permissions = n.Permissions

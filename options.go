@@ -185,6 +185,8 @@ type SessionOptions struct {
 	Worktree     bool
 	Branch       string
 	Base         string
+	// Skills may be relative for a local caller.
+	Skills []string
 	// Env is the agent's whole environment, which only a local caller may give.
 	// It is never stored: after a restart, give it again to [Session.Resume].
 	Env []string

@@ -65,8 +65,13 @@ type Config struct {
 	Instructions string          `json:"instructions,omitempty"`
 	// Schema is set for a [SchemaTaker] that takes it [SchemaPerLaunch].
 	Schema json.RawMessage `json:"schema,omitempty"`
-	// MCPServers includes the bridge to the host tools, if there are any.
+	// MCPServers includes the bridge to the host tools, if there are any. One with a URL has no command.
 	MCPServers []api.MCPServer `json:"mcpServers,omitempty"`
+	// OptionalServers names those of them that come from the hub's config. The agent should start even if they fail.
+	OptionalServers []string `json:"optionalServers,omitempty"`
+	// Skills are folders that each hold a SKILL.md. An adapter of your own may ignore
+	// them, as the hub lists them in the instructions or the first prompt.
+	Skills []string `json:"skills,omitempty"`
 	// HookCommand is a program for the agent's own hook. What it reads on stdin
 	// arrives as an entry [FromHook], and it prints the frame that answers that
 	// entry and exits 0. If it cannot reach the keeper it exits 2, with a reason
@@ -82,6 +87,8 @@ type Plan struct {
 	Env []string
 	// Files are written first, by their paths below [Config.FilesDir].
 	Files map[string][]byte
+	// Links are symlinks to make there too, with where each leads.
+	Links map[string]string
 	// Requests lets the keeper refuse what waits too long while no hub runs.
 	Requests []RequestPattern
 	// SlowStart is added to the time that the handshake may take.

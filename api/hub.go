@@ -63,6 +63,8 @@ type Capabilities struct {
 	LiveEffort   bool `json:"liveEffort"`
 	Images       bool `json:"images"`
 	Instructions bool `json:"instructions"`
+	// Compact means that it can be told to replace its conversation with a summary.
+	Compact bool `json:"compact,omitempty"`
 	// MCP covers MCP servers and host tools.
 	MCP    bool `json:"mcp"`
 	Tokens bool `json:"tokens"`

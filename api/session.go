@@ -39,6 +39,9 @@ type NewSession struct {
 	Instructions string `json:"instructions,omitempty"`
 	// MCPServers hold command lines, so only a local caller may give them.
 	MCPServers []MCPServer `json:"mcpServers,omitempty"`
+	// Skills are absolute folders on the hub's machine. Each is a skill, with a SKILL.md, or holds
+	// such folders. A skill is trusted like the user's own, so only a local caller may give them.
+	Skills []string `json:"skills,omitempty"`
 	// Tools names the host tools to offer. If it is empty, an agent that takes
 	// MCP servers is offered all of the hub's, unless NoTools is set.
 	Tools   []string `json:"tools,omitempty"`

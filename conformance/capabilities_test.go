@@ -39,6 +39,8 @@ var (
 		use: func(r *rig) error {
 			return errorOf(r.session.SendMessage(r.ctx, api.Message{Text: "unsupported", IfBusy: api.Steer}))
 		}}
+	canCompact = &capability{field: "Compact", title: "Compact on request",
+		use: func(r *rig) error { return errorOf(r.session.Compact(r.ctx)) }}
 	canPickModel = &capability{field: "Model", title: "Model, at creation",
 		options: &supermux.SessionOptions{Model: "one"}}
 	canChangeModel = &capability{field: "LiveModel", title: "Model, live",
@@ -66,7 +68,7 @@ var (
 var capabilities = []*capability{
 	canAsk, canVeto, canTellWhy, canGoOn, canQuestion, canApprovePlans, canDelegate, canResume, canFork, canSteer,
 	canPickModel, canChangeModel, canPickEffort, canChangeEffort, canSeeImages, canTakeInstructions, canUseMCP,
-	canCountTokens, canCountCost,
+	canCountTokens, canCountCost, canCompact,
 }
 
 func (c *capability) claimedBy(a agent) bool {

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"maps"
 	"slices"
 	"testing"
 
@@ -67,6 +68,14 @@ var scenarios = []scenario{
 		shows: "`git add` and `git commit` work at `auto`; in Codex's sandbox git's config and hooks stay read-only"},
 	{name: "confined", play: confined, needs: with(canAsk, canUseMCP),
 		shows: "In supermux's sandbox a script harms nothing, the key stays outside, a held write goes on, and `run_outside` asks"},
+	{name: "own-rules", play: ownRules, only: slices.Sorted(maps.Keys(ownRuleFiles)),
+		shows: "The user's and the repository's own deny and ask rules hold at `auto` and beside `--deny`; exit 3, the audit and a warning"},
+	{name: "own-files", play: ownFiles, only: slices.Sorted(maps.Keys(ownRuleFiles)),
+		shows: "The agent's skills, spilled output, background output and memory need no approval"},
+	{name: "set-up", play: setUp, also: with(canCompact), only: slices.Sorted(maps.Keys(slashFiles)),
+		shows: "Skills, MCP servers by command and URL, a project's level, a slash command, the warning of what is left out, and compacting"},
+	{name: "added-server", play: addedServer, only: []string{"claude"},
+		shows: "A server from plain `claude mcp add` loads at a level; a project's trust loads the repository's skills"},
 	{name: "hosted-search", play: hostedSearch, only: []string{"grok"},
 		shows: "A model that can search at its provider is not offered that search"},
 	{name: "slash-commands", play: slashCommands, only: []string{"gemini", "grok", "opencode", "claude"},

@@ -41,12 +41,15 @@ func (h *Hub) newRecord(settings *Settings, c wire.Caller, request wire.CreateRe
 	}
 	// Resolved once, so that a link that is changed later cannot move the workspace.
 	o.Dir = policy.Resolved(filepath.Clean(o.Dir))
-	o.Permissions, err = policy.CompleteSpec(o.Permissions, about, o.Dir)
+	o.Permissions, err = policy.CompleteSpec(settings.AskedSpec(o), about, o.Dir)
 	if err != nil {
 		return record.Record{}, err
 	}
 	p := settings.For(o, o.Dir, h.host.Folder.Dir, nil)
 	if err := cmp.Or(p.Broken, p.CheckSandbox(c), settings.AuthorizeDir(c, o.Dir), policy.AuthorizeCreate(c, o, p, about.Family)); err != nil {
+		return record.Record{}, err
+	}
+	if err := policy.CheckSkills(o.Skills); err != nil {
 		return record.Record{}, err
 	}
 	o.Sandbox = p.Sandboxed() // so that it lasts, whatever becomes of the config

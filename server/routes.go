@@ -36,6 +36,7 @@ func (s *Server) routes() []route {
 	add("POST /v1/sessions/{id}/interrupt", api.Approver, "interruptSession", "End the open turn", typed(interruptSession))
 	add("POST /v1/sessions/{id}/close", api.Admin, "closeSession", "Stop the agent, and keep the history", typed(closeSession))
 	add("POST /v1/sessions/{id}/resume", api.Admin, "resumeSession", "Start a closed session's agent again", typed(resumeSession))
+	add("POST /v1/sessions/{id}/compact", api.Admin, "compactSession", "Have the agent summarize its conversation", typed(compactSession))
 	add("POST /v1/sessions/{id}/fork", api.Admin, "forkSession", "Start a session from a copy of this one", typed(forkSession))
 	add("GET /v1/sessions/{id}/turns/{turn}", api.Viewer, "waitForTurn", "Wait for a turn's result", typed(waitForTurn),
 		parameter{"query", "all", "boolean", "With true, it also waits for the subagents and follow-up turns."})

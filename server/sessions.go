@@ -82,6 +82,14 @@ func (s *Server) sendMessage(c *call, m api.Message) (sent, error) {
 	return sent{turn.ID()}, nil
 }
 
+func compactSession(c *call, _ none) (sent, error) {
+	turn, err := c.session().Compact(c.ctx)
+	if err != nil {
+		return sent{}, err
+	}
+	return sent{turn.ID()}, nil
+}
+
 type change struct {
 	Applied permission.Applied `json:"applied"`
 }

@@ -107,6 +107,10 @@ func launchGemini(c adapters.Config, p *adapters.Plan) error {
 		p.Files["deny.toml"] = carried
 		p.Command = append(p.Command, "--admin-policy", filepath.Join(c.FilesDir, "deny.toml"))
 	}
+	// Its file tools refuse all that is outside the folders that it is given.
+	for _, skill := range c.Skills {
+		p.Command = append(p.Command, "--include-directories", skill)
+	}
 	p.SlowStart = time.Minute
 	// With a stale login it would ask whether to open a browser, in a line that never ends and so is never seen.
 	p.Env = common.SetEnv(p.Env, "NO_BROWSER", "true")

@@ -17,7 +17,7 @@ import (
 
 var geminiOwn = ownership{
 	needs: geminiNeeds,
-	rules: geminiRules,
+	rules: geminiRules, commands: geminiCommands, leftOut: geminiLeftOut,
 	files: vendors.Files{
 		Instructions: []string{"GEMINI.md", ".gemini/"},
 		Credentials:  []string{"~/.gemini/oauth_creds.json", "~/.gemini/mcp-oauth-tokens.json", "~/.gemini/.env"},

@@ -29,7 +29,7 @@ func Grok() adapters.Adapter {
 			Verified: "1.0.41",
 			Capabilities: api.Capabilities{
 				RefusalMessage: true, GoesOn: true, Questions: true, PlanApproval: true, Resume: true, Fork: true,
-				Model: true, LiveModel: true, Effort: true, LiveEffort: true, Instructions: true, MCP: true, Tokens: true,
+				Compact: true, Model: true, LiveModel: true, Effort: true, LiveEffort: true, Instructions: true, MCP: true, Tokens: true,
 				Escapes: []string{
 					"If the hook that makes Grok ask cannot run, Grok's own rules decide that call, and a warning says so.",
 					"The user's own Grok hooks run unasked, as do the hooks and MCP servers of a folder that the user trusted in Grok.",
@@ -51,6 +51,7 @@ func Grok() adapters.Adapter {
 			"_x.ai/ask_user_question": {askGrokQuestions, answerGrokQuestions},
 			"_x.ai/exit_plan_mode":    {askGrokPlan, answerGrokPlan},
 		},
+		ownRefusal: grokRefusal,
 		exactKinds: true,
 	}
 }
@@ -70,6 +71,7 @@ func launchGrok(c adapters.Config, p *adapters.Plan) error {
 		"plugin/plugin.json":      []byte(`{"name":"` + grokPlugin(c) + `"}`),
 		"plugin/hooks/hooks.json": []byte(grokHooks),
 	}
+	p.Links = common.SkillLinks("plugin/skills", c.Skills)
 	p.Command = append(p.Command, "agent", "--no-leader", "--plugin-dir", filepath.Join(c.FilesDir, "plugin"))
 	if c.Model != "" { // setting it later would drop the rules from the system prompt
 		p.Command = append(p.Command, "--model="+c.Model)
@@ -151,7 +153,10 @@ func activateGrokHook(t *task) error {
 		"Grok Build did not load the hook that makes it ask; check that Grok's settings allow plugins and hooks")
 }
 
-var grokPlanFile = lazy.Regexp(`/sessions/[^/]+/[^/]+/plan\.md$`)
+var (
+	grokPlanFile = lazy.Regexp(`/sessions/[^/]+/[^/]+/plan\.md$`)
+	grokRefusal  = lazy.Regexp(`^Tool \S+ was not executed: Denied by permission policy`)
+)
 
 func describeGrok(d *decoder, r *record, call *permission.Call) {
 	call.Title, _, _ = strings.Cut(call.Title, " \u2014 hook '"+grokHookPrefix)

@@ -12,7 +12,7 @@ import (
 
 var grokOwn = ownership{
 	needs: grokNeeds,
-	rules: grokOwnRules,
+	rules: grokOwnRules, commands: grokCommands, leftOut: grokLeftOut, loadsSkills: true,
 	files: vendors.Files{
 		Instructions: []string{".grok/"},
 		Credentials:  []string{"~/.grok/auth.json"},

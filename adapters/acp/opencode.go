@@ -34,7 +34,7 @@ func OpenCode() adapters.Adapter {
 			Verified: "1.18.33",
 			Capabilities: api.Capabilities{
 				GoesOn: true, Resume: true, Fork: true, Model: true, LiveModel: true, Effort: true, LiveEffort: true,
-				Images: true, Instructions: true, MCP: true, Tokens: true, Cost: true,
+				Compact: true, Images: true, Instructions: true, MCP: true, Tokens: true, Cost: true,
 				Escapes: []string{
 					"The user's own OpenCode plugins, custom tools, formatters and language servers run unasked.",
 					"OpenCode serves an HTTP API on loopback, whose password a process of the same user can read from its environment.",
@@ -175,6 +175,10 @@ func openCodeConfig(c adapters.Config, instructions []string) (string, error) {
 	set("agent", build, `{"mode":"primary","permission":`+encodeOpenCodeRules(openCodeRules(), carried)+`}`)
 	set("agent", plan, `{"mode":"primary","permission":`+encodeOpenCodeRules(openCodeRules("edit"), carried)+`}`)
 	set("experimental", "continue_loop_on_deny", "true")
+	if len(c.Skills) > 0 {
+		earlier := parse[[]string](member(config["skills"], "paths"))
+		set("skills", "paths", string(rpc.Marshal(append(earlier, c.Skills...))))
+	}
 	add("plugin", (&url.URL{Scheme: "file", Path: filepath.Join(c.FilesDir, "ask.js")}).String())
 	add("instructions", instructions...)
 	return string(rpc.Marshal(config)), nil

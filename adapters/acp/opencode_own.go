@@ -16,7 +16,7 @@ import (
 
 var openCodeOwn = ownership{
 	needs: openCodeNeeds,
-	rules: openCodeOwnRules,
+	rules: openCodeOwnRules, commands: openCodeCommands, leftOut: openCodeLeftOut, loadsSkills: true,
 	files: vendors.Files{
 		Instructions: []string{"opencode.json", "opencode.jsonc", ".opencode/"},
 		Credentials:  []string{"~/.local/share/opencode/auth.json", "~/.local/share/opencode/mcp-auth.json"},

@@ -1,6 +1,9 @@
 package acp
 
-import "github.com/supermux-go/supermux/internal/vendors"
+import (
+	"github.com/supermux-go/supermux/internal/slash"
+	"github.com/supermux-go/supermux/internal/vendors"
+)
 
 var (
 	_ vendors.RuleReader = (*vendor)(nil)
@@ -14,6 +17,10 @@ type ownership struct {
 	files   vendors.Files
 	working func(vendors.Launch) []vendors.WorkingFiles
 	needs   func(vendors.Launch) vendors.Needs
+	// commands, leftOut and loadsSkills are those of a [vendors.Customizer].
+	commands    func(vendors.Launch) []slash.Source
+	leftOut     func(vendors.Launch) []string
+	loadsSkills bool
 }
 
 func (v *vendor) OwnRules(l vendors.Launch) []vendors.Rule {

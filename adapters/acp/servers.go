@@ -1,11 +1,13 @@
 package acp
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/supermux-go/supermux/adapters/internal/common"
+	"github.com/supermux-go/supermux/adapters/internal/rpc"
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/internal/acpwire"
 	"github.com/supermux-go/supermux/internal/lazy"
@@ -15,9 +17,22 @@ import (
 const hostTools = "supermux"
 
 // servers returns the session's MCP servers as the agent is to start them.
-func (t *task) servers() ([]acpwire.MCPServer, error) {
-	servers := []acpwire.MCPServer{}
+func (t *task) servers() ([]json.RawMessage, error) {
+	type remote struct {
+		Type    string             `json:"type"`
+		Name    string             `json:"name"`
+		URL     string             `json:"url"`
+		Headers []acpwire.Variable `json:"headers"`
+	}
+	servers := []json.RawMessage{}
 	for _, s := range t.config.MCPServers {
+		if s.URL != "" {
+			// The decoder warns of one that the agent cannot take.
+			if t.agent.Capabilities.MCP.HTTP {
+				servers = append(servers, rpc.Marshal(remote{"http", s.Name, s.URL, pairs(s.Headers)}))
+			}
+			continue
+		}
 		if len(s.Command) == 0 {
 			return nil, api.Errorf(api.ErrInvalidInput, "the MCP server %q needs a command", s.Name)
 		}
@@ -25,13 +40,26 @@ func (t *task) servers() ([]acpwire.MCPServer, error) {
 		if t.vendor.hidesServerFailures {
 			command = watched(s, t.config.HookCommand)
 		}
-		server := acpwire.MCPServer{Name: s.Name, Command: command[0], Args: command[1:], Env: []acpwire.Variable{}}
-		for _, name := range slices.Sorted(maps.Keys(s.Env)) {
-			server.Env = append(server.Env, acpwire.Variable{Name: name, Value: s.Env[name]})
-		}
-		servers = append(servers, server)
+		servers = append(servers, rpc.Marshal(acpwire.MCPServer{Name: s.Name, Command: command[0], Args: command[1:], Env: pairs(s.Env)}))
 	}
 	return servers, nil
+}
+
+func pairs(values map[string]string) []acpwire.Variable {
+	list := []acpwire.Variable{}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		list = append(list, acpwire.Variable{Name: name, Value: values[name]})
+	}
+	return list
+}
+
+// warnOfURLs reports the servers that an agent which speaks only to commands goes without.
+func (d *decoder) warnOfURLs(agent initializeResult) {
+	for _, server := range d.config.MCPServers {
+		if server.URL != "" && !agent.Capabilities.MCP.HTTP {
+			d.serverFailed(server.Name, d.vendor.title+" takes only servers that are commands")
+		}
+	}
 }
 
 var shellVariable = lazy.Regexp(`^[A-Za-z_]\w*$`)

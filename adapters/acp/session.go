@@ -144,6 +144,7 @@ func (d *decoder) response(f *frame) {
 		r := parse[initializeResult](f.Result)
 		d.Images, d.RefusalMessage = r.Capabilities.Prompt.Image, r.Meta.RefusalMessage
 		d.recognise(r.Info.Name)
+		d.warnOfURLs(r)
 	case methodNew, methodLoad, methodResume, methodFork:
 		r := parse[sessionResult](f.Result)
 		d.Controls.learn(r)

@@ -1,11 +1,15 @@
 package acp
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/supermux-go/supermux/internal/slash"
+)
 
 // hideSlash keeps a message from being taken for a slash command, but for /compact.
 // A command can switch asking off or trust a folder's hooks, with no request.
 func hideSlash(text string) string {
-	if strings.TrimSpace(text) == "/compact" {
+	if slash.IsCompact(text) {
 		return text
 	}
 	return hideCommand(text, "/")

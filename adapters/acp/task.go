@@ -10,7 +10,6 @@ import (
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/adapters/internal/rpc"
 	"github.com/supermux-go/supermux/api"
-	"github.com/supermux-go/supermux/internal/acpwire"
 	"github.com/supermux-go/supermux/internal/lazy"
 )
 
@@ -141,10 +140,10 @@ func (t *task) open(method, id string) error {
 		return err
 	}
 	params := struct {
-		SessionID string              `json:"sessionId,omitempty"`
-		Dir       string              `json:"cwd"`
-		Servers   []acpwire.MCPServer `json:"mcpServers"`
-		Meta      json.RawMessage     `json:"_meta,omitempty"`
+		SessionID string            `json:"sessionId,omitempty"`
+		Dir       string            `json:"cwd"`
+		Servers   []json.RawMessage `json:"mcpServers"`
+		Meta      json.RawMessage   `json:"_meta,omitempty"`
 	}{SessionID: id, Dir: t.config.Dir, Servers: servers}
 	if t.vendor.sessionMeta != nil {
 		params.Meta = t.vendor.sessionMeta(t.config)

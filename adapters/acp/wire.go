@@ -138,6 +138,9 @@ type initializeResult struct {
 		Prompt struct {
 			Image bool `json:"image"`
 		} `json:"promptCapabilities"`
+		MCP struct {
+			HTTP bool `json:"http"`
+		} `json:"mcpCapabilities"`
 		Session struct {
 			Resume *struct{} `json:"resume"`
 		} `json:"sessionCapabilities"`

@@ -9,6 +9,7 @@ import (
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/adapters/internal/common"
 	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/internal/slash"
 )
 
 // hookSeconds is how long the callback may wait for a person: about the longest
@@ -118,7 +119,8 @@ func (d driver) Prompt(p adapters.Prompt) ([]adapters.Frame, error) {
 		// command, where the gate would not see it.
 		Verbatim bool `json:"client_composed,omitempty"`
 	}
-	line.Type, line.UUID, line.Message.Role, line.Verbatim = "user", p.ID, "user", gated(d.config)
+	line.Type, line.UUID, line.Message.Role = "user", p.ID, "user"
+	line.Verbatim = gated(d.config) && !slash.IsCompact(p.Text)
 	for _, image := range p.Images {
 		picture := part{Type: "image", Source: &source{"base64", image.MediaType, image.Data}}
 		line.Message.Content = append(line.Message.Content, picture)

@@ -57,10 +57,8 @@ func (adapter) Plan(c adapters.Config) (adapters.Plan, error) {
 		p.Files[instructionsFile] = []byte(text)
 		p.Command = append(p.Command, "--append-system-prompt-file", filepath.Join(c.FilesDir, instructionsFile))
 	}
-	if len(c.MCPServers) > 0 {
-		p.Files[mcpFile] = mcpConfig(c.MCPServers)
-		p.Command = append(p.Command, "--mcp-config", filepath.Join(c.FilesDir, mcpFile))
-	}
+	addServers(c, &p)
+	addSkills(c, &p)
 	return p, nil
 }
 
@@ -87,7 +85,7 @@ func checkLaunch(c adapters.Config) error {
 		return api.Errorf(api.ErrInvalidInput, "--bare hides calls from the gate; remove it from the agent's command")
 	}
 	for _, server := range c.MCPServers {
-		if len(server.Command) == 0 {
+		if len(server.Command) == 0 && server.URL == "" {
 			return api.Errorf(api.ErrInvalidInput, "the MCP server %q has no command; give its program and arguments", server.Name)
 		}
 	}
@@ -158,19 +156,6 @@ func instructions(c adapters.Config) string {
 		return c.Instructions
 	}
 	return strings.TrimSpace(projectInstructions(c.Dir) + c.Instructions)
-}
-
-func mcpConfig(servers []api.MCPServer) []byte {
-	type server struct {
-		Command string            `json:"command"`
-		Args    []string          `json:"args"`
-		Env     map[string]string `json:"env,omitempty"`
-	}
-	byName := map[string]server{}
-	for _, s := range servers {
-		byName[s.Name] = server{s.Command[0], s.Command[1:], s.Env}
-	}
-	return common.JSON(map[string]map[string]server{"mcpServers": byName})
 }
 
 func requestPatterns() (patterns []adapters.RequestPattern) {

@@ -50,7 +50,7 @@ func (adapter) Describe() api.Agent {
 		Capabilities: api.Capabilities{
 			Asks: true, Veto: true, RefusalMessage: true, GoesOn: true, Questions: true, Subagents: true,
 			Resume: true, Fork: true, Steer: true, Model: true, LiveModel: true, Effort: true, LiveEffort: true,
-			Images: true, Instructions: true, MCP: true, Tokens: true,
+			Compact: true, Images: true, Instructions: true, MCP: true, Tokens: true,
 			Escapes: []string{
 				"A command that the gate allows leaves the sandbox unasked if an allow rule in your own Codex rules matches it.",
 				"Hooks and MCP servers in your own Codex config start unasked, and such a hook can rewrite a call after the gate has seen it.",
@@ -91,7 +91,8 @@ func check(c adapters.Config) error {
 		return api.Errorf(api.ErrUnsupportedOperation, "Codex can show the gate every call only through a hook, and this launch has no hook command")
 	}
 	for _, server := range c.MCPServers {
-		if server.Name == "" || len(server.Command) == 0 {
+		unreachable := len(server.Command) == 0 && server.URL == ""
+		if server.Name == "" || unreachable {
 			return api.Errorf(api.ErrInvalidInput, "the MCP server %q needs a name and a command", server.Name)
 		}
 	}
@@ -110,6 +111,10 @@ func overrides(c adapters.Config) []string {
 		"tools.update_plan.enabled=true",
 		// Otherwise a steer drops the model call in flight, whose tokens are then never counted.
 		"features.instant_interrupt=false",
+	}
+	if len(c.OptionalServers) > 0 {
+		// With zero the first turn waits for each server to start or fail, and not just for a second.
+		settings = append(settings, "mcp_optional_startup_grace_ms=0")
 	}
 	if trust := trustOverride(c); trust != "" {
 		settings = append(settings, trust)

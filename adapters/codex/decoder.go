@@ -191,6 +191,11 @@ func (d *decoder) fromHub(e adapters.Entry) {
 	case methodTurn:
 		d.awaited[string(m.ID)] = m.Method
 		d.messageSent(m.StringID(), read[turnParams](m.Params))
+	case methodCompact:
+		// Codex runs it as a turn, in which the model owes no answer.
+		d.awaited[string(m.ID)] = methodTurn
+		d.messageSent(m.StringID(), turnParams{})
+		d.prompted = false
 	case methodInterrupt:
 		p := read[origin](m.Params)
 		if t := d.turns[p.ThreadID]; t != nil && t.id == p.TurnID {

@@ -9,6 +9,7 @@ import (
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/adapters/internal/rpc"
 	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/internal/slash"
 )
 
 // maxPrompt is the most characters that Codex takes in one message.
@@ -36,6 +37,12 @@ func (d *driver) Handshake() adapters.Task {
 func (d *driver) Prompt(p adapters.Prompt) ([]adapters.Frame, error) {
 	if err := d.checkPrompt(p); err != nil {
 		return nil, err
+	}
+	if slash.IsCompact(p.Text) {
+		type params struct {
+			ThreadID string `json:"threadId"`
+		}
+		return []adapters.Frame{{Line: rpc.Request(p.ID, methodCompact, params{d.seen.Thread})}}, nil
 	}
 	wanted := policyFor(d.config, p.Settings.Spec)
 	params := turnParams{

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/supermux-go/supermux/adapters"
-	"github.com/supermux-go/supermux/internal/gate"
+	"github.com/supermux-go/supermux/internal/project"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -95,7 +95,7 @@ func gitFolders(top string) (own, shared string) {
 		return "", ""
 	}
 	// Anyone can write a .git file, so it counts only if the repository that it names knows this work tree.
-	if gate.Project(top) != top {
+	if project.Of(top) != top {
 		return own, filepath.Dir(filepath.Dir(own))
 	}
 	if superproject, _, found := strings.Cut(own, "/.git/modules/"); found && strings.HasPrefix(top, superproject+"/") {

@@ -63,7 +63,9 @@ type hookState struct {
 }
 
 type mcpServer struct {
-	Command string            `json:"command"`
+	Command string            `json:"command,omitempty"`
+	URL     string            `json:"url,omitempty"`
+	Headers map[string]string `json:"http_headers,omitempty"`
 	Args    []string          `json:"args,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`
 	// Required makes the thread wait for the server, and fail without it.
@@ -91,6 +93,9 @@ func (h handshake) run(ctx context.Context) error {
 		return err
 	}
 	if err := h.checkAccount(ctx); err != nil {
+		return err
+	}
+	if err := h.addSkills(ctx); err != nil {
 		return err
 	}
 	params, err := h.threadParams(ctx)
@@ -158,7 +163,7 @@ func (h handshake) threadParams(ctx context.Context) (threadParams, error) {
 		Sandbox:        wanted.Sandbox,
 		Model:          c.Model,
 		Instructions:   instructions(c, user.Config.Instructions),
-		Config:         threadConfig{MCPServers: mcpServers(c.MCPServers)},
+		Config:         threadConfig{MCPServers: mcpServers(c)},
 	}
 	if git := profileFor(c, user.Config.Write); git != nil {
 		params.Sandbox, params.Profile, params.Config.GitProfile = "", gitProfile, git
@@ -211,10 +216,13 @@ func instructions(c adapters.Config, users string) string {
 	return strings.Join(parts, "\n\n")
 }
 
-func mcpServers(servers []api.MCPServer) map[string]mcpServer {
-	byName := make(map[string]mcpServer, len(servers))
-	for _, s := range servers {
-		server := mcpServer{Command: s.Command[0], Args: s.Command[1:], Env: s.Env, Required: true}
+func mcpServers(c adapters.Config) map[string]mcpServer {
+	byName := map[string]mcpServer{}
+	for _, s := range c.MCPServers {
+		server := mcpServer{URL: s.URL, Headers: s.Headers, Env: s.Env, Required: !slices.Contains(c.OptionalServers, s.Name)}
+		if s.URL == "" {
+			server.Command, server.Args = s.Command[0], s.Command[1:]
+		}
 		if s.Name == hostTools {
 			// A host tool waits while no hub is running.
 			server.ToolTimeout = foreverSeconds

@@ -19,9 +19,8 @@ func (adapter) OwnRules(l vendors.Launch) (rules []vendors.Rule) {
 	read := func(folder string, repository bool) {
 		for _, path := range settings.In(filepath.Join(folder, "rules"), ".rules") {
 			for _, rule := range readRules(settings.File{Path: path, Repository: repository}) {
-				// Codex loads a repository's rules only if it trusts it. At a level its
-				// prompts reach the gate like any other, so there they count for nothing.
-				loaded := !repository || l.TrustWorkspace
+				// At a level Codex's prompts reach the gate like any other, so there they count for nothing.
+				loaded := !repository || !l.Isolated()
 				answeredByLevel := rule.Decision == vendors.Ask && l.Portable
 				rule.Kept = loaded && !answeredByLevel && rule.Text != ""
 				rules = append(rules, rule)

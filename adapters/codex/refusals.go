@@ -19,6 +19,9 @@ var (
 	rejectedPatch   = lazy.Regexp(`(?:\A|Script error:\n)(patch rejected: .*)\z`)
 )
 
+// cannotPrompt begins the message for a command that a rule asks about where Codex may not ask. It names no command.
+const cannotPrompt = "approval required by policy"
+
 // watched reports whether a launch that needs no hook gets one all the same. A resumed
 // thread gives no sign of a refusal, so there the gate must meet the forbidden rules first.
 func watched(c adapters.Config) bool {
@@ -38,8 +41,8 @@ func (d *decoder) reportRejection(threadID, callID, reply string) {
 	// The hook may have shown the call already, under an id of its own if a script made it.
 	c := d.calls[callID]
 	for _, open := range d.callsOf(threadID) {
-		same := open.call.Tool == described.Tool && open.call.Command == described.Command
-		if c == nil && same && !open.running {
+		sameCommand := described.Command == "" || open.call.Command == described.Command
+		if c == nil && open.call.Tool == described.Tool && sameCommand && !open.running {
 			c = open
 		}
 	}
@@ -53,7 +56,7 @@ func (d *decoder) reportRejection(threadID, callID, reply string) {
 }
 
 func rejectionIn(callID, reply string) (described permission.Call, reason string) {
-	if !strings.Contains(reply, " rejected: ") {
+	if !strings.Contains(reply, " rejected: ") && !strings.Contains(reply, cannotPrompt) {
 		return described, ""
 	}
 	if match := rejectedPatch().FindStringSubmatch(reply); match != nil {
@@ -65,6 +68,9 @@ func rejectionIn(callID, reply string) (described permission.Call, reason string
 	}
 	// The message is quoted twice over, as Rust prints a value for debugging.
 	message := unquoted(strings.TrimSuffix(strings.TrimPrefix(unquoted(match[1]), "Rejected("), ")"))
+	if strings.HasPrefix(message, cannotPrompt) {
+		return commandCall(callID, "", ""), "Codex's own rules refuse it: " + message
+	}
 	command, why, found := strings.Cut(strings.TrimPrefix(message, "`"), "` rejected: ")
 	if !found {
 		return described, ""

@@ -15,6 +15,7 @@ const (
 	methodResume    = "thread/resume"
 	methodFork      = "thread/fork"
 	methodTurn      = "turn/start"
+	methodCompact   = "thread/compact/start"
 	methodSteer     = "turn/steer"
 	methodInterrupt = "turn/interrupt"
 	methodClean     = "thread/backgroundTerminals/clean"

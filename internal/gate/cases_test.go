@@ -13,6 +13,7 @@ import (
 var nowhere = Place{
 	Workspace: "/workspace/app", Home: "/home/user", TempDirs: []string{"/tmp"},
 	Private: []string{"/home/user/.local/state/supermux"}, Env: []string{"TMPDIR=/tmp", "CODEX_HOME=/home/user/codex-two"},
+	Agents: knownAgents,
 }
 
 func line(command string) permission.Call {

@@ -74,7 +74,7 @@ func onDisk(t testing.TB) Place {
 		"app/.github/copilot-instructions.md", "app/templates/CLAUDE.md", "app/odd/--pre=x", "other/data/notes.txt", "home/.ssh/id", "home/dotfiles/bashrc",
 		"home/.bashrc -> dotfiles/bashrc", "app/out -> ROOT/other", "app/keys -> ../home/.ssh", "app/notes.txt -> AGENTS.md",
 		"app/lib -> src", "app/loop -> loop", "app/dangling -> ROOT/other/new.txt", "app/links/secret -> ../keys/id", "alias -> app", "tmp/", "state/")
-	return Place{Workspace: root + "/alias", Home: root + "/home", TempDirs: []string{root + "/tmp"}, Private: []string{root + "/state"}}
+	return Place{Workspace: root + "/alias", Home: root + "/home", TempDirs: []string{root + "/tmp"}, Private: []string{root + "/state"}, Agents: knownAgents}
 }
 
 func TestCommandsAcrossEcosystems(t *testing.T) { checkRows(t, "everyday.txt", nowhere) }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/supermux-go/supermux/internal/shell"
+	"github.com/supermux-go/supermux/internal/vendors"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -22,6 +23,9 @@ type Place struct {
 	// Private are the folders and files of supermux's own state and config.
 	Private   []string
 	Protected permission.Protected
+	// Agents are the settings and logins of every known agent, and Working the files of the one that runs.
+	Agents  *vendors.Files
+	Working WorkingFiles
 	// Env is the agent's environment, which may move its home.
 	Env []string
 	// Roots are the spec's readableRoots, whose symlinks [Decide] cannot resolve for itself.
@@ -72,6 +76,8 @@ type access struct {
 	// unknown marks a path that holds [shell.Unknown].
 	unknown      bool
 	inside, temp bool
+	// working marks a path that counts as inside because it is one of the agent's [WorkingFiles].
+	working bool
 	// folder is set for a folder outside the workspace; plausible, if the path's first folder exists.
 	folder, plausible bool
 	// optionLike marks a file name from a glob that a program would take for an option.

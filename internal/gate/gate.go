@@ -18,10 +18,13 @@ type Input struct {
 	// Spec has its defaults filled in.
 	Spec   permission.Spec
 	Rules  *RuleSet
+	Own    *OwnRules
 	Grants *Grants
 	// VetoOnly marks the hook of a native spec. Only the before-tool hook, deny
 	// rules and remembered refusals speak; all else is allowed, with an empty By.
 	VetoOnly bool
+	// Repeated says that the same call was allowed a moment ago, so that nobody is asked again.
+	Repeated bool
 
 	BeforeTool, Judge, BeforeApproval Step
 
@@ -92,7 +95,7 @@ func decide(in Input) Verdict {
 	if by, reason := c.refusal(); by != "" {
 		return refuse(by, reason, protected)
 	}
-	if in.VetoOnly {
+	if in.VetoOnly && !c.asksForAgent() {
 		return allow("", "")
 	}
 

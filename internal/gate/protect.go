@@ -80,7 +80,9 @@ func (in *inspector) protect(a *access) {
 		if what := in.guarded(a, lower); what != "" {
 			in.flag(kindPath, in.show(a)+" "+what, a.real)
 		}
-		if !a.op.Changes() {
+		// Working files lie among the agent's settings, but a link to one may have any name.
+		working := a.working && in.place.Working.hold(a, file)
+		if !a.op.Changes() || working {
 			continue
 		}
 		part := in.gitPart(a, file, lower)
@@ -112,8 +114,9 @@ func (in *inspector) guarded(a *access, lower string) string {
 		}
 	}
 	for _, dir := range s.private {
-		// A workspace that supermux keeps in its state folder is still the agent's own.
-		if within(lower, dir) && (!a.inside || len(in.workspace) <= len(dir)) {
+		// A workspace or a skill that is kept in supermux's folders is still the agent's to use.
+		inOwnWorkspace := a.inside && len(in.workspace) > len(dir)
+		if within(lower, dir) && !inOwnWorkspace && !a.working {
 			return "belongs to supermux's own state or config"
 		}
 	}
@@ -195,12 +198,8 @@ func (s *site) namesInstructions(lower string) bool {
 }
 
 func (s *site) isPlan(lower string) bool {
-	return slices.ContainsFunc(s.plans, func(dir string) bool {
-		if !within(lower, dir) {
-			return false
-		}
-		rest := lower[len(dir):]
-		return !s.namesInstructions(rest) && (strings.HasSuffix(dir, "/plans") || strings.HasSuffix(dir, "/brain") || strings.Contains(rest, "/plan"))
+	return slices.ContainsFunc(s.plans, func(plans planFiles) bool {
+		return matchesBelow(plans.folder, plans.glob, lower) && !s.namesInstructions(lower[len(plans.folder):])
 	})
 }
 

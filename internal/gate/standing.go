@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/supermux-go/supermux/internal/shell"
+	"github.com/supermux-go/supermux/internal/vendors"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -65,6 +66,12 @@ func (c *check) refusal() (by, reason string) {
 		}
 		c.doubt = cmp.Or(c.doubt, c.name(h.need)+" may match the deny rule "+h.rule)
 	}
+	for _, h := range c.ownHits(permission.Deny) {
+		if h.certain {
+			return permission.ByDenyRule, c.name(h.need) + " matches the agent's own deny rule " + h.rule
+		}
+		c.doubt = cmp.Or(c.doubt, c.name(h.need)+" may match the agent's own deny rule "+h.rule)
+	}
 	for g := c.Grants; g != nil; g = g.next {
 		for h := range c.hits(g.refused) {
 			if h.certain {
@@ -74,7 +81,7 @@ func (c *check) refusal() (by, reason string) {
 		}
 	}
 	switch {
-	case c.VetoOnly && c.f.unread != "" && (c.Rules.HasDeny() || c.Grants.refuses()):
+	case c.VetoOnly && c.f.unread != "" && (c.Rules.HasDeny() || c.Grants.refuses() || c.Own.denies()):
 		return permission.ByDenyRule, c.f.unread + ", so it cannot be checked against the deny rules"
 	case c.VetoOnly || c.level() != permission.ReadOnly && c.policy() != permission.PolicyReadOnly:
 	case c.f.edits():
@@ -215,6 +222,12 @@ func (c *check) askRules() (open []need, reason string) {
 				open = append(open, h.need)
 				reason = cmp.Or(reason, c.name(h.need)+" matches the ask rule "+h.rule)
 			}
+		}
+	}
+	for _, h := range c.ownHits(vendors.Ask) {
+		if !c.excused(h.need) {
+			open = append(open, h.need)
+			reason = cmp.Or(reason, c.name(h.need)+" matches the agent's own ask rule "+h.rule)
 		}
 	}
 	if c.doubt != "" {

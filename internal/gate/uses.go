@@ -352,6 +352,9 @@ func (in *inspector) addResolved(a access, file, real string) {
 		a.plausible = top != "" && !in.disk.lookup("/"+top, true).missing
 		a.temp = a.op.Changes() && !uproots && in.disk.inTemp(real)
 	}
+	if a.outside() && !uproots && in.place.Working.hold(&a, real) {
+		a.inside, a.working = true, true
+	}
 	if a.outside() && !uproots && in.inPrivateTemp(real) {
 		a.inside = true
 	}

@@ -30,13 +30,22 @@ type Home struct {
 	Below string
 }
 
-// Add takes in another agent's files.
-func (f *Files) Add(other Files) {
-	f.Instructions = append(f.Instructions, other.Instructions...)
-	f.Credentials = append(f.Credentials, other.Credentials...)
-	f.Plans = append(f.Plans, other.Plans...)
-	f.Worktrees = append(f.Worktrees, other.Worktrees...)
-	f.Homes = append(f.Homes, other.Homes...)
+// FilesOf gathers the files of those adapters that know them.
+func FilesOf[Adapter any](adapters ...Adapter) *Files {
+	all := &Files{}
+	for _, adapter := range adapters {
+		keeper, ok := any(adapter).(FileKeeper)
+		if !ok {
+			continue
+		}
+		files := keeper.Files()
+		all.Instructions = append(all.Instructions, files.Instructions...)
+		all.Credentials = append(all.Credentials, files.Credentials...)
+		all.Plans = append(all.Plans, files.Plans...)
+		all.Worktrees = append(all.Worktrees, files.Worktrees...)
+		all.Homes = append(all.Homes, files.Homes...)
+	}
+	return all
 }
 
 // WorkingFiles are files that count as the workspace's own for one session.

@@ -70,3 +70,12 @@ func ShellLine(words []string) string {
 	}
 	return strings.Join(quoted, " ")
 }
+
+// SkillLinks returns [adapters.Plan.Links] that gather the skills in one folder.
+func SkillLinks(folder string, skills []string) map[string]string {
+	links := map[string]string{}
+	for _, skill := range skills {
+		links[filepath.Join(folder, filepath.Base(skill))] = skill
+	}
+	return links
+}

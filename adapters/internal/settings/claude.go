@@ -2,8 +2,11 @@ package settings
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/supermux-go/supermux/internal/claudesyntax"
+	"github.com/supermux-go/supermux/internal/lazy"
 	"github.com/supermux-go/supermux/internal/vendors"
 	"github.com/supermux-go/supermux/permission"
 )
@@ -68,40 +71,24 @@ func SplitClaude(text string) (tool, argument string) {
 }
 
 // IsClaudePathTool reports whether a rule for the tool takes a path.
-func IsClaudePathTool(tool string) bool { return pathKinds[tool] != "" }
-
-var pathKinds = map[string]string{
-	"Read": "read", "Glob": "read", "Grep": "read", "Edit": "edit", "Write": "edit", "MultiEdit": "edit", "NotebookEdit": "edit",
+func IsClaudePathTool(tool string) bool {
+	return slices.Contains([]string{"Read", "Glob", "Grep", "Edit", "Write", "MultiEdit", "NotebookEdit"}, tool)
 }
 
 // TranslateClaude fills in what text, in Claude Code's syntax, means to the gate.
 func TranslateClaude(rule *vendors.Rule, text string) {
+	rules, err := claudesyntax.Translate(text, rule.Restricts())
 	tool, argument := SplitClaude(text)
-	whole := argument == "" || argument == "*"
+	// Pasted into supermux, Write stands for all edits. In the agent's own settings it leaves Edit alone.
+	oneTool := tool == "Write" || tool == "MultiEdit" || err != nil
 	switch {
-	case tool == "Bash":
-		if start, ok := strings.CutSuffix(argument, ":*"); ok {
-			argument = start + " *"
-		}
-		MatchCommands(rule, argument)
-	case tool == "Read" && whole:
-		rule.Rules = []string{"all:reads"}
-	case tool == "Edit" && whole:
-		rule.Rules = []string{"all:edits"}
-	case strings.HasPrefix(tool, "mcp__") && strings.Count(tool, "__") == 1 && !strings.HasSuffix(tool, "*"):
-		rule.Rules = []string{"tool:" + tool + "__*"}
-	case whole:
+	case oneTool && argument == "" && rule.Restricts() && toolName().MatchString(tool):
 		rule.Rules = []string{"tool:" + tool}
-	case pathKinds[tool] != "":
-		if strings.HasPrefix(argument, "//") {
-			argument = argument[1:]
-		} else if strings.HasPrefix(argument, "/") {
-			argument = "." + argument
-		}
-		rule.Rules = []string{pathKinds[tool] + ":" + argument}
-	case tool == "WebFetch" && strings.HasPrefix(argument, "domain:"):
-		rule.Rules = []string{"fetch:" + strings.TrimPrefix(argument, "domain:")}
+	case err != nil:
+		rule.Problem = err.Error()
 	default:
-		rule.Problem = "the gate cannot match that argument of " + tool
+		rule.Rules = rules
 	}
 }
+
+var toolName = lazy.Regexp(`^\w+$`)

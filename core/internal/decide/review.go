@@ -90,7 +90,7 @@ func (d *Decider) askGate(a *projection.Ask, r *review, now time.Time) gate.Verd
 		return step
 	}
 	in := gate.Input{
-		Facts: d.inspect(a), Spec: spec, Rules: p.RuleSet, Grants: p.Grants(d.Grants, d.unattended(), now),
+		Facts: d.inspect(a), Spec: spec, Rules: p.RuleSet, Own: p.Own, Grants: p.Grants(d.Grants, d.unattended(), now),
 		VetoOnly: a.VetoOnly, Unattended: d.unattended(), StoppedAsking: d.stoppedAsking(),
 		AgentOptions: a.Options, HasSecret: d.View.Filter().Contains,
 		BeforeTool:     ruling(permission.ByBeforeTool, p.BeforeTool),
@@ -102,12 +102,12 @@ func (d *Decider) askGate(a *projection.Ask, r *review, now time.Time) gate.Verd
 	}
 	// A call that was allowed a moment ago can still meet a deny rule, but asks nobody again.
 	if d.asksNothingNew(a, in.Facts) {
-		in.VetoOnly = true
+		in.VetoOnly, in.Repeated = true, true
 		in.BeforeTool.Configured = in.BeforeTool.Configured && a.Earlier.Incomplete
 	}
 	// The bridge asks about the command itself, so the agent's own asking would be a second card.
 	if a.Source == projection.Agent && d.View.RunsOutside(a) {
-		in.VetoOnly, in.BeforeTool.Configured = true, false
+		in.VetoOnly, in.Repeated, in.BeforeTool.Configured = true, true, false
 	}
 	return gate.Decide(in)
 }

@@ -24,7 +24,9 @@ func Checks(launcher *launch.Launcher) steps.Step {
 	return steps.Step{
 		Name: checksStep, Point: projection.AfterTurn,
 		Wanted: func(scene steps.Scene) bool { return len(expects(scene).Checks) > 0 },
-		Run: func(ctx context.Context, scene steps.Scene) projection.Outcome { return runChecks(ctx, launcher, scene) },
+		Run: func(ctx context.Context, scene steps.Scene) projection.Outcome {
+			return runChecks(ctx, launcher, scene)
+		},
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/core/internal/policy"
 	"github.com/supermux-go/supermux/internal/blackout"
+	"github.com/supermux-go/supermux/internal/mcpconfig"
 )
 
 // tokenVariable holds a client's token for a server. An agent could answer its own requests with it.
@@ -37,14 +38,8 @@ func (l *Launcher) agentEnv(env []string, agent policy.Agent) []string {
 
 // Filter blacks out what an agent with that environment could print. With an error
 // it still returns a filter, for the secrets that could be read.
-func (l *Launcher) Filter(settings *policy.Settings, o api.NewSession, env []string) (*blackout.Filter, error) {
-	env = slices.Clone(env)
-	for _, server := range o.MCPServers {
-		for name, value := range server.Env {
-			env = append(env, name+"="+value)
-		}
-	}
-	agents, err := settings.SecretsIn(env)
+func (l *Launcher) Filter(settings *policy.Settings, servers []api.MCPServer, env []string) (*blackout.Filter, error) {
+	agents, err := settings.SecretsIn(slices.Concat(env, mcpconfig.Variables(servers)))
 	hubs, _, _ := settings.SecretValues(l.Env) // it fails as the first does
 	if err != nil {
 		err = invalid("%v", err)

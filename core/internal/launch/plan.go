@@ -64,9 +64,11 @@ type Blueprint struct {
 	request Request
 	plan    adapters.Plan
 	program string
+	// lacking tells of the config's skills and servers that cannot be had.
+	lacking []event.Warning
 }
 
-// Plan checks that the session's agent can work with those settings. It looks at no file.
+// Plan checks that the session's agent can work with those settings. It changes nothing.
 func (l *Launcher) Plan(r Request) (*Blueprint, error) {
 	o := r.Policy.Options
 	agent, about, err := r.Policy.Agent(o.Agent)
@@ -80,7 +82,7 @@ func (l *Launcher) Plan(r Request) (*Blueprint, error) {
 		Command: agent.Command, Env: l.agentEnv(r.Env, agent), Dir: o.Dir,
 		FilesDir: filepath.Join(dir, "files"), Nonce: uuid.NewString(),
 		Spec: r.Settings.Spec, Veto: r.Policy.NeedsVeto(r.Settings.Spec),
-		TrustWorkspace: agent.TrustWorkspace, Sandbox: agent.Sandbox,
+		TrustWorkspace: agent.TrustWorkspace || r.Policy.Trusted(), Sandbox: agent.Sandbox,
 		Resume: r.Conversation, Fork: r.Fork, Carry: r.Carry,
 		Model: r.Settings.Model, Effort: r.Settings.Effort, Instructions: o.Instructions,
 		Schema:      adapters.SchemaFor(agent.Adapter, adapters.SchemaPerLaunch, r.Schema),
@@ -99,6 +101,7 @@ func (l *Launcher) Plan(r Request) (*Blueprint, error) {
 	if err := policy.CheckAbilities(about, b.Config); err != nil {
 		return nil, err
 	}
+	b.lacking = r.Policy.Equipment().AddTo(&b.Config, agent.Adapter, about)
 	b.plan, err = agent.Adapter.Plan(b.Config)
 	if err != nil {
 		return nil, api.AsError(err, api.ErrInvalidInput)
@@ -125,13 +128,13 @@ func (l *Launcher) Prepare(r Request) (*Blueprint, error) {
 	if err != nil {
 		return nil, err
 	}
-	b.Filter, err = l.Filter(r.Policy.Settings, r.Policy.Options, b.plan.Env)
+	b.Filter, err = l.Filter(r.Policy.Settings, b.Config.MCPServers, b.plan.Env)
 	return b, err
 }
 
 // Start starts the keeper of a prepared launch, and with it the agent. Life is the hub's.
 func (l *Launcher) Start(life context.Context, b *Blueprint) (*Keeper, error) {
-	if err := writeFiles(b.Config.FilesDir, b.plan.Files); err != nil {
+	if err := writeFiles(b.Config.FilesDir, b.plan); err != nil {
 		return nil, CannotWrite(err)
 	}
 	limits := b.request.Policy.Limits
@@ -193,7 +196,7 @@ func (b *Blueprint) Warnings() (warnings []event.Warning) {
 			Code: "missing_secret", Message: strings.Join(missing, ", ") + " is not there, and so is not blacked out",
 		})
 	}
-	return warnings
+	return append(warnings, b.lacking...)
 }
 
 // parkingPatterns tells the keeper how to refuse each kind of request while no hub runs.
@@ -213,11 +216,15 @@ func parkingPatterns(requests []adapters.RequestPattern) (patterns []keeper.Patt
 	return patterns
 }
 
-func writeFiles(dir string, files map[string][]byte) error {
+func writeFiles(dir string, plan adapters.Plan) error {
 	err := os.MkdirAll(dir, 0o700)
-	for name, data := range files {
+	for name, data := range plan.Files {
 		path := filepath.Join(dir, name)
 		err = cmp.Or(err, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, data, 0o600))
+	}
+	for name, target := range plan.Links {
+		path := filepath.Join(dir, name)
+		err = cmp.Or(err, os.MkdirAll(filepath.Dir(path), 0o700), os.Symlink(target, path))
 	}
 	return err
 }

@@ -95,7 +95,10 @@ func (s *Settings) AuthorizeDir(c wire.Caller, dir string) error {
 // AuthorizeCreate checks that the caller may create a session with those options.
 func AuthorizeCreate(c wire.Caller, o api.NewSession, p *Policy, family permission.Family) error {
 	if !c.Local && len(o.MCPServers) > 0 {
-		return forbidden("only a local caller may give an MCP server's command line")
+		return forbidden("only a local caller may give an MCP server; add it to the hub's config")
+	}
+	if !c.Local && len(o.Skills) > 0 {
+		return forbidden("only a local caller may give a folder of skills; add it to the hub's config")
 	}
 	return AuthorizeStart(c, o, p, family)
 }

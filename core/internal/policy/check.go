@@ -11,8 +11,8 @@ import (
 
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/api"
-	"github.com/supermux-go/supermux/core/internal/projection"
 	"github.com/supermux-go/supermux/internal/hosttools"
+	"github.com/supermux-go/supermux/internal/mcpconfig"
 	"github.com/supermux-go/supermux/internal/wire"
 	"github.com/supermux-go/supermux/permission"
 )
@@ -123,15 +123,8 @@ func CheckOptions(o api.NewSession, about api.Agent, tools []hosttools.Tool) err
 			return invalid("the hub has no host tool %.80q; add it to Options.Tools", name)
 		}
 	}
-	names := []string{projection.HostServer}
-	for _, server := range o.MCPServers {
-		if err := wire.CheckID("MCP server name", server.Name); err != nil {
-			return err
-		}
-		if len(server.Command) == 0 || slices.Contains(names, server.Name) {
-			return invalid("MCP server %s needs a command, and a name that no other has", server.Name)
-		}
-		names = append(names, server.Name)
+	if err := mcpconfig.Check(o.MCPServers); err != nil {
+		return err
 	}
 	can := about.Capabilities
 	return meets(about,

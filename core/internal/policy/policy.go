@@ -25,6 +25,8 @@ type Policy struct {
 	Project, origin string
 	// RuleSet has the rules of the config, the session and its projects.
 	RuleSet *gate.RuleSet
+	// Own has the rules in the agent's own settings, once [Policy.Adopt] has been called.
+	Own *gate.OwnRules
 	// LocalOnly is set by the config, the session or one of its projects.
 	LocalOnly bool
 	// Confinement is the config's [sandbox] with that of the session's projects.
@@ -50,9 +52,9 @@ func (s *Settings) For(o api.NewSession, workspace, stateDir string, env []strin
 		RuleSet: s.rules, LocalOnly: s.Approvals.LocalOnly || o.LocalOnly,
 		Place: gate.Place{
 			Workspace: workspace, Dir: o.Dir, Home: cmp.Or(Getenv(env, "HOME"), s.Home), Env: env,
-			Protected: s.Protected,
-			TempDirs:  []string{"/tmp", cmp.Or(Getenv(env, "TMPDIR"), os.TempDir())},
-			Private:   append(slices.Clone(s.Private), stateDir),
+			Protected: s.Protected, Agents: s.AgentFiles,
+			TempDirs: []string{"/tmp", cmp.Or(Getenv(env, "TMPDIR"), os.TempDir())},
+			Private:  append(slices.Clone(s.Private), stateDir),
 		},
 	}
 	p.Confinement, p.Place.Project = s.Sandbox, p.Project
@@ -135,13 +137,13 @@ func (p *Policy) Covers(g permission.Grant) bool {
 
 // Explain gives the gate's verdict without a session, hook or judge.
 func (s *Settings) Explain(stateDir string, o api.NewSession, call permission.Call) (api.Explanation, error) {
-	spec := o.Permissions.WithDefaults()
+	spec := s.AskedSpec(o).WithDefaults()
 	if err := spec.Validate(); err != nil {
 		return api.Explanation{}, invalid("%v", err)
 	}
-	p := s.For(o, o.Dir, stateDir, os.Environ())
-	if p.Broken != nil {
-		return api.Explanation{}, p.Broken
+	p, err := s.explaining(o, spec, stateDir, os.Environ())
+	if err != nil {
+		return api.Explanation{}, err
 	}
 	store, err := state.LoadGrants(stateDir)
 	if err != nil {
@@ -149,7 +151,7 @@ func (s *Settings) Explain(stateDir string, o api.NewSession, call permission.Ca
 	}
 	secrets, _ := s.SecretsIn(os.Environ()) // one that cannot be read stops a session, but not this
 	v := gate.Decide(gate.Input{
-		Facts: p.Inspect(call, spec), Spec: spec, Rules: p.RuleSet, HasSecret: blackout.New(secrets).Contains,
+		Facts: p.Inspect(call, spec), Spec: spec, Rules: p.RuleSet, Own: p.Own, HasSecret: blackout.New(secrets).Contains,
 		Grants: p.Grants(store, o.Unattended, time.Now()), Unattended: o.Unattended,
 	})
 	return api.Explanation{

@@ -18,6 +18,7 @@ import (
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/internal/blackout"
 	"github.com/supermux-go/supermux/internal/gate"
+	"github.com/supermux-go/supermux/internal/vendors"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -25,6 +26,9 @@ import (
 // once it is prepared; a reload replaces it whole.
 type Settings struct {
 	DefaultAgent string
+	DefaultLevel permission.Level
+	Skills       []string
+	MCPServers   []api.MCPServer
 	Agents       map[string]Agent
 	Rules        permission.Rules
 	Projects     []api.Project
@@ -40,6 +44,8 @@ type Settings struct {
 	// Home is the user's, and Private the folders of supermux itself.
 	Home    string
 	Private []string
+	// AgentFiles are the settings and logins of the built-in agents, which every session protects.
+	AgentFiles *vendors.Files
 
 	// rules is Rules compiled, which sessions with no rules of their own share.
 	rules *gate.RuleSet
@@ -83,6 +89,9 @@ func (s *Settings) Prepare() error {
 	_, _, secretsErr := s.SecretValues(nil)
 	if err := cmp.Or(gate.CheckProtected(s.Protected), secretsErr); err != nil {
 		return invalid("%v", err)
+	}
+	if err := s.checkSetUp(); err != nil {
+		return api.AsError(err, api.ErrInvalidInput)
 	}
 	return s.fillLimits()
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/internal/hosttools"
+	"github.com/supermux-go/supermux/internal/mcpconfig"
 	"github.com/supermux-go/supermux/keeper"
 	"github.com/supermux-go/supermux/permission"
 )
@@ -51,7 +52,7 @@ func sourceOn(channel string) *Source {
 }
 
 // HostServer is the MCP server under whose name agents see the host tools.
-const HostServer = "supermux"
+const HostServer = mcpconfig.HostTools
 
 const hostToolPrefix = "mcp__" + HostServer + "__"
 

@@ -25,6 +25,8 @@ type Record struct {
 	EnvChosen bool `json:"envChosen,omitempty"`
 	// Parent is set for a session that was delegated to.
 	Parent *Parent `json:"parent,omitempty"`
+	// ToldLeftOut says that it has warned of the settings that its launch leaves out.
+	ToldLeftOut bool `json:"toldLeftOut,omitempty"`
 	// ForkOf is the conversation to copy, until the session has its own.
 	ForkOf string           `json:"forkOf,omitempty"`
 	Facts  projection.Facts `json:"facts"`

@@ -14,6 +14,7 @@ import (
 	"github.com/supermux-go/supermux/core/internal/policy"
 	"github.com/supermux-go/supermux/core/internal/projection"
 	"github.com/supermux-go/supermux/core/internal/record"
+	"github.com/supermux-go/supermux/core/internal/setup"
 	"github.com/supermux-go/supermux/core/internal/steps"
 	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/internal/blackout"
@@ -49,6 +50,7 @@ type agent struct {
 
 	// These belong to the current launch.
 	adapter adapters.Adapter
+	own     *setup.Own
 	decider *decide.Decider
 	jobs    *jobs.Runner
 }
@@ -58,6 +60,9 @@ func (a *agent) options() *api.NewSession { return &a.journal.file.Options }
 // policy returns the hub's current settings as they apply to the session.
 func (a *agent) policy() *policy.Policy {
 	settings := a.host.Config.Current()
+	if a.own != nil && a.own.Conversation() != a.view.Conversation {
+		a.rereadOwn()
+	}
 	if p := a.applied; p != nil && p.Settings == settings && p.Place.Workspace == a.view.Workspace {
 		return p
 	}
@@ -68,6 +73,9 @@ func (a *agent) policy() *policy.Policy {
 	a.applied = settings.For(*a.options(), a.view.Workspace, a.host.Folder.Dir, env)
 	if process := a.journal.process; process != nil { // the config may have changed since it began
 		a.applied.Place.Confined = process.Config.Confined
+	}
+	if a.own != nil {
+		a.applied.Adopt(a.own)
 	}
 	return a.applied
 }
@@ -110,7 +118,11 @@ func (a *agent) sandboxGrants() *gate.Grants {
 // newFilter blacks out all the secrets that can be read now.
 func (a *agent) newFilter(env []string) *blackout.Filter {
 	a.filtered = a.host.Config.Current()
-	filter, err := a.host.Launcher.Filter(a.filtered, *a.options(), env)
+	servers := a.options().MCPServers
+	if at := a.journal.file.Launch; at != nil {
+		servers = at.Config.MCPServers
+	}
+	filter, err := a.host.Launcher.Filter(a.filtered, servers, env)
 	if err != nil {
 		a.host.Log.Warn("some secrets cannot be blacked out", "session", a.options().ID, "error", err)
 	}
@@ -144,6 +156,7 @@ func (a *agent) follow(at record.Launch, k *launch.Keeper, adapter adapters.Adap
 	a.view.Begin(at.Number, at.Entry, decoder, filter)
 	a.adapter = adapter
 	a.view.Confine(at.Config.Confined)
+	a.own = setup.Read(adapter, at.Config, a.view.Conversation)
 	a.applied = nil // it depends on the launch's environment
 	a.decider = &decide.Decider{
 		View: a.view, Process: process, Loop: a.loop, Grants: a.host.Grants, Steps: a.steps,
@@ -197,7 +210,7 @@ func (a *agent) finish(now time.Time) (finished bool) {
 	if v.Error != nil && v.State == event.Failed {
 		a.failure = cmp.Or(a.failure, errorOf(v.Error))
 	}
-	j.process, a.decider, a.jobs = nil, nil, nil
+	j.process, a.own, a.decider, a.jobs = nil, nil, nil, nil
 	v.Begin(0, 0, nil, v.Filter())
 	return true
 }

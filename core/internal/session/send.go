@@ -61,7 +61,7 @@ func (t *turns) deliver(m projection.Message, limits api.Limits) error {
 	case m.IfBusy == api.Reject && v.HasWork():
 		return busy(id)
 	case m.IfBusy == api.Steer && canSteer && agentAtWork:
-		frames, err := steerer.Steer(t.promptOf(m.Message))
+		frames, err := t.steer(steerer, m.Message)
 		if err != nil {
 			return err
 		}

@@ -164,7 +164,7 @@ func (a *agent) launch() error {
 	a.failure, a.filtered = nil, request.Policy.Settings
 	a.follow(b.Launch, k, b.Agent.Adapter, b.Filter, true)
 	a.journal.process.Commit(projection.Note{Began: true})
-	for _, warning := range b.Warnings() {
+	for _, warning := range append(b.Warnings(), a.ownWarnings()...) {
 		a.journal.process.Commit(projection.Note{Warning: &warning})
 	}
 	a.shakeHands(b.HandshakeLimit())

@@ -107,6 +107,12 @@ func (t *turns) schema(use adapters.SchemaUse) json.RawMessage {
 
 // prompt commits a note with the frames that send a message, and the remarks that waited for one.
 func (t *turns) prompt(m api.Message, n projection.Note) error {
+	t.agent.rereadOwn()
+	var err error
+	m.Text, err = t.agent.own.Prompt(m.Text, !t.view.Prompted)
+	if err != nil {
+		return err
+	}
 	// Agents know a slash command only at the very start, so remarks wait for the prompt after it.
 	n.Remarked = len(t.view.Remarks) > 0 && !strings.HasPrefix(m.Text, "/")
 	if n.Remarked {

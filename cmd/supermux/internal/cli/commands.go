@@ -31,6 +31,7 @@ func (a *app) addCommands(root *cobra.Command) {
 		a.sendCommand(),
 		a.modelCommand(),
 		a.forkCommand(),
+		a.compactCommand(),
 	)
 	group("Watch and stop agents",
 		a.statusCommand(),

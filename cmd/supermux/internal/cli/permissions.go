@@ -138,9 +138,9 @@ func (a *app) explainCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain --level LEVEL --command TEXT | --edit PATH | --read PATH",
 		Short: "Show what the gate would do with a call",
-		Long: `Show what the gate would do with a call, under the config's rules and the
-remembered answers. It starts no hub and changes nothing, runs no hook or judge,
-and DIR need not exist.`,
+		Long: `Show what the gate would do with a call, under the config's rules, the agent's
+own and the remembered answers. It starts no hub and changes nothing, runs no
+hook or judge, and DIR need not exist.`,
 		Example: `  supermux explain --level auto --command "git push --force"
   supermux explain --level allowlist --allow "npm test" --command "npm test && git push"
   supermux explain --level accept-edits -C ~/src/app --edit AGENTS.md`,
@@ -165,6 +165,7 @@ and DIR need not exist.`,
 	}
 	cmd.Flags().SortFlags = false
 	f.register(cmd)
+	agentFlag(cmd, &o.Agent)
 	dirFlag(cmd, &o.Dir)
 	ruleFlags(cmd, &o.Rules)
 	cmd.Flags().StringVar(&command, "command", "", "judge running this `TEXT` in a shell")

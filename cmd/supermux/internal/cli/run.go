@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -74,6 +75,8 @@ func (f *runFlags) registerSettings(cmd *cobra.Command) {
 	flags.StringVar(&o.Effort, "effort", "", "the reasoning `EFFORT`, by the agent's name for it")
 	flags.StringVar(&o.Instructions, "instructions", "", "`TEXT` to add to the agent's own instructions")
 	flags.StringArrayVar(&f.mcp, "mcp", nil, "offer an MCP server, as `NAME=COMMAND`; repeatable")
+	flags.StringArrayVar(&o.Skills, "skills", nil, "offer the skills in a `DIR`: folders with a SKILL.md; repeatable")
+	completeFlag(cmd, "skills", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 	durationFlag(cmd, (*config.Wait)(&o.Wait), "wait",
 		`how long a request stays open, or "turn" (default: approvals.wait)`)
 	durationFlag(cmd, (*config.Duration)(&o.Budget.Time), "timeout", "the session's budget of time in turns")
@@ -98,6 +101,8 @@ func (f *runFlags) check(cmd *cobra.Command) error {
 		return usagef("--max-cost must be more than 0")
 	case given("agent") && o.Agent == "":
 		return usagef("--agent is empty; name one, or leave the flag out for the default")
+	case slices.Contains(o.Skills, ""):
+		return usagef("--skills is empty; name a folder")
 	case o.Dir == "":
 		return usagef("--dir is empty; name a folder")
 	}
