@@ -22,10 +22,10 @@ type delegator struct {
 }
 
 type delegateArguments struct {
-	Agent    string                     `json:"agent" jsonschema:"the agent that is to do the task"`
-	Prompt   string                     `json:"prompt" jsonschema:"the whole task, as that agent sees nothing of this conversation"`
-	Worktree bool                       `json:"worktree,omitempty" jsonschema:"work on a git branch of its own, and not in this workspace"`
-	Schema   map[string]json.RawMessage `json:"schema,omitempty" jsonschema:"a JSON Schema that its answer must fit"`
+	Agent    string         `json:"agent" jsonschema:"the agent that is to do the task"`
+	Prompt   string         `json:"prompt" jsonschema:"the whole task, as that agent sees nothing of this conversation"`
+	Worktree bool           `json:"worktree,omitempty" jsonschema:"work on a git branch of its own, and not in this workspace"`
+	Schema   map[string]any `json:"schema,omitempty" jsonschema:"a JSON Schema that its answer must fit"`
 }
 
 type delegateResult struct {

@@ -79,13 +79,7 @@ func (h *Hub) fork(s *session.Session, c wire.Caller, request wire.ForkRequest) 
 	if err != nil {
 		return api.Session{}, err
 	}
-	o := s.Options
-	o.ID, o.Owner = cmp.Or(request.ID, wire.NewID("s")), *cmp.Or(request.Owner, &o.Owner)
-	// The ports are the first session's, and a remote caller must not get round the config by a fork.
-	o.Publish, o.NoSandbox = nil, o.NoSandbox && c.Local
-	if o.Run == s.Options.ID {
-		o.Run = o.ID
-	}
+	o := forkOptions(s.Options, c, request)
 	_, about, err := settings.Agent(o.Agent)
 	err = cmp.Or(err, wire.CheckID("session id", o.ID), policy.CheckName(o.Owner),
 		policy.AuthorizeEnv(c, request.Environment), settings.AuthorizeDir(c, o.Dir))
@@ -101,4 +95,16 @@ func (h *Hub) fork(s *session.Session, c wire.Caller, request wire.ForkRequest) 
 	}
 	c.Local = true // the environment is now the hub's own choice
 	return h.add(r, c, env)
+}
+
+// forkOptions starts from a copy, so that an option added later is kept unless it is named here.
+func forkOptions(original api.NewSession, c wire.Caller, request wire.ForkRequest) api.NewSession {
+	o := original
+	o.ID, o.Owner = cmp.Or(request.ID, wire.NewID("s")), *cmp.Or(request.Owner, &o.Owner)
+	// The ports are the first session's, and a remote caller must not get round the config by a fork.
+	o.Publish, o.NoSandbox = nil, o.NoSandbox && c.Local
+	if o.Run == original.ID {
+		o.Run = o.ID
+	}
+	return o
 }

@@ -1,6 +1,9 @@
 package event
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // KindCheck is the kind of a [Check].
 const KindCheck Kind = "check"
@@ -20,10 +23,13 @@ type Check struct {
 func (Check) Kind() Kind { return KindCheck }
 func (Check) body()      {}
 
-// Summary says how it went, for a person.
+// Summary says how it went, with the last lines of a failure.
 func (c Check) Summary() string {
 	if c.Passed {
 		return "Check passed: " + c.Command
 	}
-	return fmt.Sprintf("Check failed with exit code %d, at attempt %d: %s", c.ExitCode, c.Attempt, c.Command)
+	const shown = 5
+	lines := strings.Split(strings.TrimSpace(c.Output), "\n")
+	return strings.TrimSpace(fmt.Sprintf("Check failed with exit code %d, at attempt %d: %s\n%s",
+		c.ExitCode, c.Attempt, c.Command, strings.Join(lines[max(0, len(lines)-shown):], "\n")))
 }

@@ -7,6 +7,7 @@ import (
 	"go/format"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -142,4 +143,22 @@ func declaration(files *token.FileSet, node ast.Node) string {
 		}
 	}
 	return lines.String()
+}
+
+func TestNoTypeInCoreHasOver45Methods(t *testing.T) {
+	methods := map[string]int{}
+	for dir, files := range sources(t, token.NewFileSet()) {
+		for _, file := range files {
+			for _, declaration := range file.Decls {
+				if f, ok := declaration.(*ast.FuncDecl); ok && f.Recv != nil && strings.HasPrefix(dir+"/", "core/") {
+					methods[dir+"."+strings.TrimPrefix(types.ExprString(f.Recv.List[0].Type), "*")]++
+				}
+			}
+		}
+	}
+	for name, count := range methods {
+		if count > 45 {
+			t.Errorf("%s has %d methods; give one of its jobs a type of its own", name, count)
+		}
+	}
 }

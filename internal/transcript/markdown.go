@@ -64,10 +64,11 @@ func (d *document) take(e event.Event) {
 		}
 		d.entries, d.byKey[edit.Key] = append(d.entries, current), current
 	}
-	current.apply(edit)
-	if check, isCheck := e.Body.(event.Check); isCheck && !check.Passed {
-		current.text.WriteString("\n" + check.Output)
+	if check, isCheck := e.Body.(event.Check); isCheck {
+		headline, _, _ := strings.Cut(edit.Text, "\n")
+		edit.Text = headline + "\n" + check.Output
 	}
+	current.apply(edit)
 }
 
 func (e *entry) apply(edit Edit) {

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,7 +23,11 @@ type Schema struct{ resolved *jsonschema.Resolved }
 
 // For returns the schema of the JSON form of T.
 func For[T any]() (json.RawMessage, error) {
-	schema, err := jsonschema.For[T](nil)
+	schema, err := jsonschema.For[T](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
+		// Both would otherwise be described as lists of numbers.
+		reflect.TypeFor[json.RawMessage](): {},
+		reflect.TypeFor[[]byte]():          {Type: "string", ContentEncoding: "base64"},
+	}})
 	if err != nil {
 		return nil, err
 	}
