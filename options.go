@@ -65,6 +65,11 @@ type Config struct {
 	Approvals api.Approvals
 	Limits    api.Limits
 	Sandbox   api.Sandbox
+	// Checkpoints is how they are taken and kept.
+	Checkpoints api.Checkpoints
+	// WorktreeDir is where worktrees are made. The default is the state folder's
+	// path with "-worktrees" after it.
+	WorktreeDir string
 	// RemoteDirs, if set, are the only folders in which a remote caller may
 	// start a session, send to one or change one.
 	RemoteDirs []string

@@ -35,6 +35,8 @@ type Project struct {
 	Skills     []string
 	MCPServers []MCPServer
 	Sandbox    Sandbox
+	// Worktree is for the sessions that get one of their own.
+	Worktree WorktreeSetup
 }
 
 // Limits bounds what a hub takes on. A zero field is its default.

@@ -13,10 +13,12 @@ import (
 
 // steps lists what runs around the work of every session. Those of one point run in this order.
 func (h *Hub) steps() []steps.Step {
-	return []steps.Step{
+	work := []steps.Step{
+		h.sessions.workspaces.MakeWorktree(),
 		expect.Checks(h.host.Launcher),
 		expect.Output(),
 	}
+	return append(work, h.sessions.workspaces.Checkpoints()...)
 }
 
 // toolsFor returns the host tools that a session is offered.

@@ -61,7 +61,10 @@ func (h *Hub) newRecord(settings *Settings, c wire.Caller, request wire.CreateRe
 // add starts a new session, and leaves nothing of it if its agent is never ready.
 func (h *Hub) add(r record.Record, c wire.Caller, env wire.Environment) (api.Session, error) {
 	r.CreatedAt, r.Key = time.Now().UTC(), c.Key
-	s := h.sessions.insert(session.New(h.host, r))
+	s, err := h.sessions.admit(r)
+	if err != nil {
+		return api.Session{}, err
+	}
 	if s.Key != c.Key {
 		return api.Session{}, api.Errorf(api.ErrSessionExists,
 			"there is already a session %s; send it a message, remove it, or choose another id", r.Options.ID)
@@ -69,7 +72,7 @@ func (h *Hub) add(r record.Record, c wire.Caller, env wire.Environment) (api.Ses
 	info, err := s.Resume(c, env)
 	leftToNextHub := errors.Is(err, api.ErrHubUnavailable) && info.Seq > 0
 	if err != nil && !errors.Is(err, api.ErrSessionClosed) && !leftToNextHub {
-		_ = s.Remove() // the error that matters is the first
+		_ = h.sessions.workspaces.Remove(s, true) // the error that matters is the first
 	}
 	return info, err
 }

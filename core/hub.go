@@ -24,6 +24,7 @@ import (
 	"github.com/supermux-go/supermux/core/internal/loop"
 	"github.com/supermux-go/supermux/core/internal/policy"
 	"github.com/supermux-go/supermux/core/internal/session"
+	"github.com/supermux-go/supermux/core/internal/workspace"
 	"github.com/supermux-go/supermux/internal/hosttools"
 	"github.com/supermux-go/supermux/internal/state"
 	"github.com/supermux-go/supermux/internal/wire"
@@ -88,7 +89,7 @@ func Open(ctx context.Context, o Options) (*Hub, error) {
 		Workers: loop.NewWorkers(), Log: o.Log, Retention: o.Events.Age, Tools: h.toolsFor,
 	}
 	h.sessions = &sessions{host: h.host, byID: map[string]*session.Session{}, announceGone: h.announceGone}
-	h.host.Hub = h.sessions
+	h.host.Hub, h.sessions.workspaces = h.sessions, workspace.New(h.host)
 	for _, step := range []func(context.Context) error{h.openFolder, h.openBus, h.recoverSessions, h.serve} {
 		err := step(ctx)
 		if err == nil {

@@ -50,7 +50,24 @@ func (h *Hub) serveSessions() error {
 			return none{}, s.Interrupt(r.TurnID)
 		}),
 		handleSession(h, wire.Close, func(s *session.Session, _ wire.Caller, _ none) (none, error) { return none{}, s.Close() }),
-		handleSession(h, wire.Remove, func(s *session.Session, _ wire.Caller, _ none) (none, error) { return none{}, s.Remove() }),
+		h.serveWorkspaces(),
+	)
+}
+
+func (h *Hub) serveWorkspaces() error {
+	ws := h.sessions.workspaces
+	remove := func(force bool) func(*session.Session, wire.Caller, none) (none, error) {
+		return func(s *session.Session, _ wire.Caller, _ none) (none, error) { return none{}, ws.Remove(s, force) }
+	}
+	return errors.Join(
+		handleSession(h, wire.Remove, remove(false)),
+		handleSession(h, wire.ForceRemove, remove(true)),
+		handleSession(h, wire.Diff, ws.Diff),
+		handleSession(h, wire.Checkpoints, ws.List),
+		handleSession(h, wire.Undo, ws.Undo),
+		handleSession(h, wire.Redo, ws.Redo),
+		handleSession(h, wire.Commit, ws.Commit),
+		handleSession(h, wire.Apply, ws.Apply),
 	)
 }
 

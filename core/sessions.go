@@ -13,6 +13,7 @@ import (
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/core/internal/record"
 	"github.com/supermux-go/supermux/core/internal/session"
+	"github.com/supermux-go/supermux/core/internal/workspace"
 	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/internal/state"
 	"github.com/supermux-go/supermux/keeper"
@@ -21,6 +22,7 @@ import (
 // sessions is all the sessions of a hub. It is their [session.Hub].
 type sessions struct {
 	host         *session.Host
+	workspaces   *workspace.Workspaces
 	announceGone func(id string)
 	// closing is set once the hub has begun to end, and stopped if it is closing its
 	// sessions and not leaving them to the next hub.
@@ -47,7 +49,23 @@ func (t *sessions) all() []*session.Session {
 	return slices.Collect(maps.Values(t.byID))
 }
 
-// insert returns the session that has the id afterwards, which may be an earlier one.
+// admit returns the session that has the record's id afterwards, which may be an earlier one.
+func (t *sessions) admit(r record.Record) (*session.Session, error) {
+	if earlier, err := t.get(r.Options.ID); err == nil {
+		return earlier, nil
+	}
+	w, err := t.workspaces.Prepare(&r)
+	if err != nil {
+		return nil, err
+	}
+	fresh := session.New(t.host, r)
+	if s := t.insert(fresh); s != fresh {
+		return s, w.Discard()
+	}
+	w.Keep(&r)
+	return fresh, nil
+}
+
 func (t *sessions) insert(fresh *session.Session) *session.Session {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -73,7 +91,12 @@ func (t *sessions) AgentEnded(s *session.Session) {
 	t.pruneGrants()
 }
 
+func (t *sessions) TurnChanged(id, turnID string, open bool) {
+	t.workspaces.TurnChanged(id, turnID, open)
+}
+
 func (t *sessions) Removed(id string) {
+	t.workspaces.Removed(id)
 	t.mu.Lock()
 	delete(t.byID, id)
 	t.mu.Unlock()
@@ -98,6 +121,7 @@ func (t *sessions) load() error {
 			allRead = false
 			continue
 		}
+		t.workspaces.Load(&r)
 		t.byID[r.Options.ID] = session.Load(t.host, number, r)
 		launcher.SawNumber(max(number, r.LastNumber()))
 		if r.Launch != nil {
@@ -110,6 +134,7 @@ func (t *sessions) load() error {
 	if !allRead {
 		return nil // a launch that no record names may belong to the unreadable one
 	}
+	t.workspaces.RemoveStrays()
 	return t.removeStrayLaunches()
 }
 
@@ -133,7 +158,7 @@ func (t *sessions) pruneHourly() {
 	for {
 		for _, s := range t.all() {
 			if since := s.EndedAt(); !since.IsZero() && time.Since(since) > retention {
-				_ = s.ForgetIfEnded() // the next pass tries again
+				_ = t.workspaces.Expire(s) // the next pass tries again
 			}
 		}
 		t.pruneGrants()

@@ -124,7 +124,7 @@ func statusOf(code api.Code) int {
 	case errMethodNotAllowed:
 		return http.StatusMethodNotAllowed
 	case api.ErrRequestResolved, api.ErrSessionExists, api.ErrSessionBusy, api.ErrSessionClosed,
-		api.ErrCursorExpired, api.ErrLimitExceeded, api.ErrStateLocked:
+		api.ErrCursorExpired, api.ErrLimitExceeded, api.ErrStateLocked, api.ErrConflict:
 		return http.StatusConflict
 	case api.ErrAgentFailed:
 		return http.StatusBadGateway

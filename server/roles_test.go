@@ -30,6 +30,8 @@ var (
 	removes  = [5]int{401, 403, 403, 204, 204}
 	// beyondDemo gets past the role to unsupported_operation.
 	beyondDemo = [5]int{401, 403, 403, 400, 400}
+	// readsNoCheckpoints does the same for a viewer, as the session is in no repository.
+	readsNoCheckpoints = [5]int{401, 400, 400, 400, 400}
 )
 
 var accessTable = []access{
@@ -65,6 +67,12 @@ var accessTable = []access{
 	{"PUT /v1/sessions/{id}/permissions", `{"kind":"portable","level":"ask"}`, manages},
 	{"PUT /v1/sessions/{id}/model", `{"model":"m"}`, beyondDemo},
 	{"POST /v1/sessions/{id}/fork", "", beyondDemo},
+	{"GET /v1/sessions/{id}/diff", "", readsNoCheckpoints},
+	{"GET /v1/sessions/{id}/checkpoints", "", readsNoCheckpoints},
+	{"POST /v1/sessions/{id}/undo", "", beyondDemo},
+	{"POST /v1/sessions/{id}/redo", "", beyondDemo},
+	{"POST /v1/sessions/{id}/commit", "", beyondDemo},
+	{"POST /v1/sessions/{id}/apply", "", beyondDemo},
 	{"POST /v1/sessions/{id}/close", "", manages},
 	{"POST /v1/sessions/{id}/resume", "", manages},
 	{"POST /v1/sessions", `{"dir":DIR}`, manages},

@@ -29,7 +29,8 @@ func (s *Server) routes() []route {
 	add("POST /v1/sessions", api.Admin, "createSession", "Start a session", typed(createSession))
 	add("GET /v1/sessions", api.Viewer, "listSessions", "List the sessions, the oldest first", typed(listSessions))
 	add("GET /v1/sessions/{id}", api.Viewer, "getSession", "Describe a session", typed(getSession))
-	add("DELETE /v1/sessions/{id}", api.Admin, "removeSession", "Close a session, and forget it and its events", typed(removeSession))
+	add("DELETE /v1/sessions/{id}", api.Admin, "removeSession", "Close a session, and forget it and its events", typed(removeSession),
+		parameter{"query", "force", "boolean", "With true, a worktree goes even if it holds uncommitted or unmerged work."})
 	add("POST /v1/sessions/{id}/messages", api.Admin, "sendMessage", "Begin or queue a turn", typed(s.sendMessage).upTo(messageRoom), key)
 	add("PUT /v1/sessions/{id}/permissions", api.Admin, "setPermissions", "Change a session's permissions", typed(setPermissions))
 	add("PUT /v1/sessions/{id}/model", api.Admin, "setModel", "Change a session's model or effort", typed(setModel))
@@ -70,5 +71,5 @@ func (s *Server) routes() []route {
 	add("GET /healthz", public, "getHealth", "Say whether the hub answers", typed(s.getHealth))
 	add("GET /metrics", api.Viewer, "getMetrics", "Give metrics for Prometheus", raw[string]("text/plain", s.getMetrics))
 	add("GET /openapi.json", api.Viewer, "getOpenAPI", "Give this document", raw[json.RawMessage]("", s.getDocument))
-	return routes
+	return append(routes, changeRoutes()...)
 }

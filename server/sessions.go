@@ -31,7 +31,16 @@ func listSessions(c *call, _ none) ([]api.Session, error) { return c.hub.Session
 
 func getSession(c *call, _ none) (api.Session, error) { return c.session().Info(c.ctx) }
 
-func removeSession(c *call, _ none) (none, error) { return none{}, c.session().Remove(c.ctx) }
+func removeSession(c *call, _ none) (none, error) {
+	force, err := c.flag("force", false)
+	if err != nil {
+		return none{}, err
+	}
+	if force {
+		return none{}, c.session().ForceRemove(c.ctx)
+	}
+	return none{}, c.session().Remove(c.ctx)
+}
 
 func interruptSession(c *call, _ none) (api.Session, error) {
 	s := c.session()

@@ -53,7 +53,7 @@ func TestScripts(t *testing.T) {
 func environment(root string) []string {
 	tools := filepath.Join(root, "tools")
 	_ = os.MkdirAll(tools, 0o700)
-	for _, name := range []string{"sh", "cat", "touch", "sleep", "grep", "head", "rm", "seq", "mkdir", "chmod"} {
+	for _, name := range []string{"sh", "cat", "touch", "sleep", "grep", "head", "rm", "seq", "mkdir", "chmod", "git"} {
 		if path, err := exec.LookPath(name); err == nil {
 			_ = os.Symlink(path, filepath.Join(tools, name))
 		}

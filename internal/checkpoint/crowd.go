@@ -18,71 +18,90 @@ const maxOverlaps = 3
 // checkpoint cannot tell one's edits from another's. The zero value is ready.
 type Crowd struct {
 	mu      sync.Mutex
-	working map[*History]*work
+	working []*work
 }
 
-// work is an open turn, or with no id an undo.
+// work is a turn, or else a visit.
 type work struct {
-	turnID string
-	others []string
+	session, folder string
+	// history and turnID are a turn's, and others the sessions that it has overlapped.
+	history *History
+	turnID  string
+	others  []string
 }
 
-// enter notes that a session is at work.
-func (c *Crowd) enter(h *History, turnID string) {
+// SetTurn says which turn the session is in or about to begin, or with "" that it
+// is at rest. It is quick, and is called whether or not checkpoints are on.
+func (h *History) SetTurn(turnID string) {
+	c := h.crowd
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.working == nil {
-		c.working = map[*History]*work{}
+	if i := slices.IndexFunc(c.working, func(w *work) bool { return w.history == h }); i >= 0 {
+		if c.working[i].turnID == turnID {
+			return
+		}
+		c.working = slices.Delete(c.working, i, i+1)
 	}
-	if c.working[h] == nil || c.working[h].turnID != turnID {
-		c.working[h] = &work{turnID: turnID}
+	if turnID != "" {
+		c.enter(&work{session: h.options.Session, folder: h.options.Workspace, history: h, turnID: turnID})
 	}
-	for other, theirs := range c.working {
-		if other != h && shareFiles(h, other) {
-			c.working[h].overlap(h, other)
-			theirs.overlap(other, h)
+}
+
+// Visit says that files in a folder are being written for a session, outside any turn.
+func (c *Crowd) Visit(session, folder string) (leave func()) {
+	visit := &work{session: session, folder: folder}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.enter(visit)
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.working = slices.DeleteFunc(c.working, func(w *work) bool { return w == visit })
+	}
+}
+
+func (c *Crowd) enter(w *work) {
+	for _, other := range c.working {
+		if other.meets(w.session, w.folder) {
+			w.overlap(other.session)
+			other.overlap(w.session)
 		}
 	}
+	c.working = append(c.working, w)
+}
+
+// meets reports whether the work is another session's, on some of the same files.
+func (w *work) meets(session, folder string) bool {
+	sharesFiles := snapshot.Within(w.folder, folder) || snapshot.Within(folder, w.folder)
+	return sharesFiles && w.session != session
 }
 
 // neighbours returns the other sessions that are at work in the same folder now.
 func (c *Crowd) neighbours(h *History) (others []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for other := range c.working {
-		if other != h && shareFiles(h, other) {
-			others = append(others, other.options.Session)
+	for _, w := range c.working {
+		if len(others) < maxOverlaps && w.meets(h.options.Session, h.options.Workspace) {
+			others = append(others, w.session)
 		}
 	}
-	slices.Sort(others)
-	return others[:min(len(others), maxOverlaps)]
-}
-
-func (c *Crowd) leave(h *History) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	delete(c.working, h)
-}
-
-func shareFiles(a, b *History) bool {
-	one, other := a.options.Workspace, b.options.Workspace
-	return snapshot.Within(one, other) || snapshot.Within(other, one)
+	return others
 }
 
 // overlap writes the fact down at once, where it outlasts this hub and the other
 // session. It has a file of its own, as the ledger may be busy for seconds.
-func (w *work) overlap(h, other *History) {
-	if len(w.others) >= maxOverlaps || slices.Contains(w.others, other.options.Session) {
+func (w *work) overlap(session string) {
+	if w.history == nil || len(w.others) >= maxOverlaps || slices.Contains(w.others, session) {
 		return
 	}
-	w.others = append(w.others, other.options.Session)
-	if w.turnID == "" || !h.Enabled() {
+	w.others = append(w.others, session)
+	if !w.history.Enabled() {
 		return
 	}
-	_ = os.MkdirAll(h.options.Dir, 0o700)
+	_ = os.MkdirAll(w.history.options.Dir, 0o700)
 	// A disk that refuses this line also refuses the turn's last checkpoint, which says so.
-	if file, err := os.OpenFile(h.overlapsPath(), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err == nil {
-		fmt.Fprintln(file, w.turnID, other.options.Session)
+	if file, err := os.OpenFile(w.history.overlapsPath(), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err == nil {
+		fmt.Fprintln(file, w.turnID, session)
 		file.Close()
 	}
 }

@@ -119,6 +119,9 @@ func (d *differ) allTurns(ctx context.Context) (snapshot.Delta, error) {
 	var unknown error
 	known := 0
 	for _, e := range d.ledger.Entries {
+		if e.alone() {
+			continue
+		}
 		step, err := d.stepSoFar(ctx, e)
 		if err != nil {
 			unknown = err

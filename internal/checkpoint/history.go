@@ -26,6 +26,8 @@ type Options struct {
 	Workspace string
 	// Enabled is nil for on in a git workspace and off elsewhere.
 	Enabled *bool
+	// InRepository says that it is a git workspace, although it may not have been made yet.
+	InRepository bool
 	// Share lets the first checkpoint hard-link the repository's objects. An agent
 	// could damage those in place, so one that is sandboxed gets copies.
 	Share bool
@@ -42,6 +44,8 @@ type Options struct {
 type History struct {
 	options Options
 	crowd   *Crowd
+	// onByDefault is settled once, so that a `git init` cannot turn checkpoints on in the middle of a turn.
+	onByDefault func() bool
 
 	mu     sync.Mutex
 	ledger *ledger
@@ -56,7 +60,14 @@ type History struct {
 }
 
 // New returns a session's history. It touches no file until it is used.
-func New(o Options, crowd *Crowd) *History { return &History{options: o, crowd: crowd} }
+func New(o Options, crowd *Crowd) *History {
+	h := &History{options: o, crowd: crowd}
+	h.onByDefault = sync.OnceValue(func() bool {
+		_, found := git.Find(o.Workspace)
+		return o.InRepository || found || h.exists()
+	})
+	return h
+}
 
 func (h *History) ledgerPath() string { return filepath.Join(h.options.Dir, "ledger.json") }
 
@@ -73,8 +84,7 @@ func (h *History) Enabled() bool {
 	if chosen := cmp.Or(h.options.Enabled, h.options.Limits().Enabled); chosen != nil {
 		return *chosen
 	}
-	_, inRepository := git.Find(h.options.Workspace)
-	return inRepository || h.exists()
+	return h.onByDefault()
 }
 
 func (h *History) exists() bool {
@@ -100,7 +110,7 @@ func (h *History) with(ctx context.Context, work func() error) (err error) {
 	if h.removed {
 		return api.Errorf(api.ErrSessionNotFound, "session %s has been removed", h.options.Session)
 	}
-	if err := h.load(ctx); err != nil {
+	if err := cmp.Or(ctx.Err(), h.load(ctx)); err != nil {
 		return err
 	}
 	if h.store, err = snapshot.Open(ctx, filepath.Join(h.options.Dir, "git"), h.ledger.Root); err != nil {
@@ -164,7 +174,7 @@ func (h *History) List(ctx context.Context) ([]api.Checkpoint, error) {
 
 // Remove deletes every checkpoint. The history cannot be used after that.
 func (h *History) Remove() error {
-	h.crowd.leave(h)
+	h.SetTurn("")
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.removed = true

@@ -31,7 +31,7 @@ type ledger struct {
 	Size int64 `json:"size"`
 }
 
-// entry is a turn, or else an undo or a redo.
+// entry is a turn, an undo or a redo, or else a checkpoint alone between turns.
 type entry struct {
 	// Points are a turn's from its start to its end, or the one before an undo.
 	Points []point `json:"points"`
@@ -75,6 +75,8 @@ type undo struct {
 
 func (e *entry) first() point { return e.Points[0] }
 func (e *entry) last() point  { return e.Points[len(e.Points)-1] }
+
+func (e *entry) alone() bool { return e.Turn == nil && e.Undo == nil }
 
 // open reports whether it is a turn that has not ended.
 func (e *entry) open() bool { return e.Turn != nil && e.last().Reason != api.CheckpointTurnEnd }

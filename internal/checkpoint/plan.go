@@ -136,7 +136,11 @@ func (h *History) planReturn(p *plan, o api.UndoOptions) error {
 		if i := slices.IndexFunc(e.Points, func(p point) bool { return p.ID == o.To }); i >= 0 {
 			from, p.goal = e.Points[i], &e.Points[i]
 		}
-		if p.goal == nil || from.Reason == api.CheckpointTurnEnd {
+		if e.alone() && from.ID == o.To && !p.exact {
+			return api.Errorf(api.ErrConflict,
+				"checkpoint %s was taken between turns; add --force to reverse all changes since, whoever made them", o.To)
+		}
+		if p.goal == nil || e.alone() || from.Reason == api.CheckpointTurnEnd {
 			continue
 		}
 		step, err := e.stepFrom(from)

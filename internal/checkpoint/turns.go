@@ -25,10 +25,6 @@ const (
 // StartTurn takes a turn's first checkpoint. It returns what the agent must be
 // told, of undos since its last prompt.
 func (h *History) StartTurn(ctx context.Context, turnID string) (notice string, warning error) {
-	h.crowd.enter(h, turnID)
-	if !h.Enabled() {
-		return "", nil
-	}
 	err := h.with(ctx, func() error {
 		l := h.ledger
 		h.forgetUnsent(turnID)
@@ -44,8 +40,7 @@ func (h *History) StartTurn(ctx context.Context, turnID string) (notice string, 
 
 // DropTurn forgets a turn that [History.StartTurn] was called for, but that was never sent.
 func (h *History) DropTurn(ctx context.Context, turnID string) error {
-	h.crowd.leave(h)
-	if !h.exists() {
+	if !h.Enabled() {
 		return nil
 	}
 	return h.with(ctx, func() error {
@@ -63,16 +58,15 @@ func (h *History) forgetUnsent(turnID string) {
 	}
 }
 
-// Rejoin says that a turn is open which [History.StartTurn] was not called for
-// in this process: an earlier hub began it, or the agent did.
-func (h *History) Rejoin(turnID string) { h.crowd.enter(h, turnID) }
-
-// BeforeCall takes a checkpoint before a call that discards work.
+// BeforeCall takes a checkpoint before a call that discards work. The turn is ""
+// for the call of a subagent that works on between turns.
 func (h *History) BeforeCall(ctx context.Context, turnID string) (warning error) {
-	if !h.Enabled() {
-		return nil
-	}
 	return h.with(ctx, func() error {
+		if turnID == "" {
+			p := h.takeWithinLimit(ctx, api.CheckpointBeforeCall, "")
+			h.ledger.Entries = append(h.ledger.Entries, &entry{Points: []point{p}})
+			return h.finish(ctx, p)
+		}
 		e := h.openTurn(turnID)
 		if len(e.Points) > maxCallPoints {
 			e.Points = slices.Delete(e.Points, 1, 2)
@@ -86,10 +80,6 @@ func (h *History) BeforeCall(ctx context.Context, turnID string) (warning error)
 // EndTurn takes a turn's last checkpoint, and returns what the turn changed. That
 // is nil if it is not known.
 func (h *History) EndTurn(ctx context.Context, turnID string) (changes *event.Changes, warning error) {
-	defer h.crowd.leave(h)
-	if !h.Enabled() {
-		return nil, nil
-	}
 	err := h.with(ctx, func() error {
 		e := h.openTurn(turnID)
 		e.Points = append(e.Points, h.takeWithinLimit(ctx, api.CheckpointTurnEnd, turnID))
@@ -100,15 +90,15 @@ func (h *History) EndTurn(ctx context.Context, turnID string) (changes *event.Ch
 		}
 		delta, err := h.store.Compare(ctx, step)
 		if err == nil {
-			changes = new(Brief(delta.Summary()))
+			changes = new(brief(delta.Summary()))
 		}
 		return cmp.Or(warning, err)
 	})
 	return changes, err
 }
 
-// Brief cuts the list of files to what an event holds.
-func Brief(changes event.Changes) event.Changes {
+// brief cuts the list of files to what an event holds.
+func brief(changes event.Changes) event.Changes {
 	changes.Files = changes.Files[:min(len(changes.Files), maxEventFiles)]
 	return changes
 }
@@ -126,8 +116,9 @@ func (h *History) openTurn(turnID string) *entry {
 	}
 	start := h.newPoint(api.CheckpointTurnStart, turnID)
 	start.Error = "the turn began before checkpoints did"
-	if n := len(l.Entries); n > 0 && l.Entries[n-1].Turn != nil {
-		before := l.Entries[n-1].last()
+	earlier := slices.DeleteFunc(slices.Clone(l.Entries), (*entry).alone)
+	if n := len(earlier); n > 0 && earlier[n-1].Turn != nil {
+		before := earlier[n-1].last()
 		start.Snapshot, start.Head, start.Error = before.Snapshot, before.Head, before.Error
 	}
 	l.Turns++

@@ -49,8 +49,8 @@ func (h *History) undo(ctx context.Context, r UndoRequest) (api.Restored, error)
 		return api.Restored{}, err
 	}
 	if !r.DryRun {
-		h.crowd.enter(h, "")
-		defer h.crowd.leave(h)
+		leave := h.crowd.Visit(h.options.Session, h.options.Workspace)
+		defer leave()
 	}
 	now, err := h.prepare(ctx, p, r)
 	if err != nil {
@@ -151,11 +151,11 @@ func (h *History) reverse(ctx context.Context, p *plan, now snapshot.Snapshot) (
 	}
 	draft := h.store.NewDraft(files)
 	for _, step := range slices.Backward(p.steps) {
-		delta, err := h.store.Compare(ctx, step.Reversed())
+		delta, err := h.store.Compare(ctx, step)
 		if err != nil {
 			return nil, err
 		}
-		delta = delta.Only(p.paths).Without(p.done)
+		delta = delta.Reversed().Only(p.paths).Without(p.done)
 		p.Result.NotCovered = append(p.Result.NotCovered, delta.NotCovered()...)
 		if err := draft.Merge(ctx, delta); err != nil {
 			return nil, err
@@ -169,7 +169,7 @@ func (h *History) reverse(ctx context.Context, p *plan, now snapshot.Snapshot) (
 
 // noteKept names the files that will still differ from the checkpoint.
 func (h *History) noteKept(ctx context.Context, p *plan, now snapshot.Snapshot, planned snapshot.Delta) error {
-	whole, err := h.store.Compare(ctx, snapshot.Step{Before: now, After: p.goal.Snapshot})
+	whole, err := h.store.Compare(ctx, snapshot.Step{Before: p.goal.Snapshot, After: now})
 	if err != nil {
 		return err
 	}
@@ -178,8 +178,8 @@ func (h *History) noteKept(ctx context.Context, p *plan, now snapshot.Snapshot, 
 		reached[c.Path] = c
 	}
 	var kept []string
-	for _, c := range whole.Only(p.paths).Changes {
-		if reached[c.Path] != c {
+	for _, c := range whole.Reversed().Only(p.paths).Changes {
+		if planned, isPlanned := reached[c.Path]; !isPlanned || planned.New != c.New {
 			kept = append(kept, c.Path)
 		}
 	}

@@ -32,6 +32,11 @@ func (c *Config) convert() error {
 			Wait: max(0, time.Duration(f.Approvals.Wait)), KeepAsking: !f.Approvals.StopAsking, LocalOnly: f.Approvals.LocalOnly,
 			UnattendedGrantAge: time.Duration(f.Approvals.UnattendedGrantAge), NoToolSentences: !f.Approvals.DescribeTools,
 		},
+		WorktreeDir: string(f.Worktrees.Dir),
+		Checkpoints: api.Checkpoints{
+			Enabled: f.Checkpoints.Enabled, Keep: f.Checkpoints.Keep, MaxFiles: f.Checkpoints.MaxFiles,
+			MaxSize: int64(f.Checkpoints.MaxSize), MaxFileSize: int64(f.Checkpoints.MaxFileSize),
+		},
 		Limits: api.Limits{
 			MaxPending: f.Limits.MaxPending, MaxSessions: f.Limits.MaxSessions, MaxQueue: f.Limits.MaxQueue,
 			MaxPrompt: int64(f.Limits.MaxPrompt), MaxLine: int64(f.Limits.MaxLine), MaxJournal: int64(f.Limits.MaxJournal),
@@ -87,7 +92,8 @@ func (c *Config) convertProjects() error {
 		}
 		c.SDK.Projects = append(c.SDK.Projects, api.Project{
 			Dir: string(dir), Rules: p.rules(), LocalOnly: p.LocalOnly, Sandbox: api.Sandbox(p.Sandbox),
-			Level: level, Trust: p.Trust, Skills: plain(p.Skills), MCPServers: servers,
+			Worktree: api.WorktreeSetup(p.Worktree),
+			Level:    level, Trust: p.Trust, Skills: plain(p.Skills), MCPServers: servers,
 		})
 	}
 	return nil

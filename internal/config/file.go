@@ -17,6 +17,8 @@ type File struct {
 	Hooks        hooks                `toml:"hooks"`
 	Judge        judge                `toml:"judge"`
 	Limits       limits               `toml:"limits"`
+	Checkpoints  checkpoints          `toml:"checkpoints"`
+	Worktrees    worktrees            `toml:"worktrees"`
 	Retention    retention            `toml:"retention"`
 	Hub          hub                  `toml:"hub"`
 	Bus          bus                  `toml:"bus"`
@@ -77,6 +79,24 @@ type project struct {
 	Sandbox   sandbox              `toml:"sandbox"`
 	Skills    []Path               `toml:"skills"`
 	MCP       map[string]mcpServer `toml:"mcp"`
+	Worktree  worktreeSetup        `toml:"worktree"`
+}
+
+type worktreeSetup struct {
+	Copy    []string `toml:"copy"`
+	Command string   `toml:"setup"`
+}
+
+type worktrees struct {
+	Dir Path `toml:"dir"`
+}
+
+type checkpoints struct {
+	Enabled     *bool `toml:"enabled"`
+	Keep        int   `toml:"keep"`
+	MaxSize     Size  `toml:"max_size"`
+	MaxFileSize Size  `toml:"max_file_size"`
+	MaxFiles    int   `toml:"max_files"`
 }
 
 type sandbox struct {

@@ -22,9 +22,6 @@ type Step struct {
 	After  Snapshot `json:"after"`
 }
 
-// Reversed is the step back.
-func (s Step) Reversed() Step { return Step{Before: s.After, After: s.Before} }
-
 // Change is one file's part in a step.
 type Change struct {
 	Path     string
@@ -99,6 +96,16 @@ func parseChanges(fields []string) (changes []Change) {
 		changes[i].removed, _ = strconv.Atoi(counts[1])
 	}
 	return changes
+}
+
+// Reversed is the way back. Comparing the two states the other way round would not
+// do: a file that only came into view would then look deleted.
+func (d Delta) Reversed() Delta {
+	d.before, d.after, d.Changes = d.after, d.before, slices.Clone(d.Changes)
+	for i, c := range d.Changes {
+		d.Changes[i] = Change{Path: c.Path, Old: c.New, New: c.Old, added: c.removed, removed: c.added, binary: c.binary}
+	}
+	return d
 }
 
 // Only keeps the delta to some files and folders. With none it keeps all.

@@ -64,11 +64,7 @@ func (s *Store) Write(ctx context.Context, step Step) (left []string, err error)
 	if err == nil {
 		return left, nil
 	}
-	back, backErr := s.Compare(ctx, step.Reversed())
-	if backErr == nil {
-		_, backErr = s.write(ctx, back)
-	}
-	if backErr != nil {
+	if _, backErr := s.write(ctx, forward.Reversed()); backErr != nil {
 		return nil, fmt.Errorf("%w: %w; then, putting them back: %w", ErrHalfWritten, err, backErr)
 	}
 	return nil, fmt.Errorf("%w; nothing was changed", err)

@@ -43,7 +43,7 @@ func (t *Tree) Ensure(ctx context.Context, setup Setup) (warnings []string, err 
 			return nil, err
 		}
 	}
-	t.plan.SetUp = true
+	t.plan.SetUp, t.plan.Used = true, true
 	return warnings, t.save()
 }
 

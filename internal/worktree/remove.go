@@ -12,6 +12,13 @@ import (
 	"github.com/supermux-go/supermux/internal/snapshot"
 )
 
+// WasUsed reports whether the worktree has ever been ready for an agent.
+func (t *Tree) WasUsed() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.plan.Used
+}
+
 // CheckRemovable fails with [api.ErrConflict] if removing the worktree and its
 // branch would lose work, or if that cannot be told.
 func (t *Tree) CheckRemovable(ctx context.Context) error {

@@ -58,6 +58,8 @@ type plan struct {
 	// Filled says that the files are there, and SetUp that the set-up command has passed.
 	Filled bool `json:"filled,omitempty"`
 	SetUp  bool `json:"setUp,omitempty"`
+	// Used says that it has been ready for an agent, and so may hold work.
+	Used bool `json:"used,omitempty"`
 	// Copied are the files and folders that were copied in. They are not the session's work.
 	Copied []string `json:"copied,omitempty"`
 	// Applied is the work as it was when it was last applied.
@@ -204,9 +206,6 @@ func (t *Tree) About() api.Worktree { return t.about }
 
 // Dir is the session's folder in the worktree.
 func (t *Tree) Dir() string { return filepath.Join(t.about.Path, t.folder) }
-
-// Origin is the same folder in the checkout.
-func (t *Tree) Origin() string { return filepath.Join(t.about.Checkout, t.folder) }
 
 func (t *Tree) ref() string { return "refs/heads/" + t.plan.Branch }
 

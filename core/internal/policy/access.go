@@ -85,7 +85,7 @@ func AuthorizeEnv(c wire.Caller, env wire.Environment) error {
 // AuthorizeDir checks that the caller may work in a folder. Call it before any other
 // look at the folder, so that a confined caller learns nothing of the rest of the disk.
 func (s *Settings) AuthorizeDir(c wire.Caller, dir string) error {
-	holdsDir := func(root string) bool { return within(dir, root) }
+	holdsDir := func(root string) bool { return within(s.Origin(dir), root) || within(dir, root) }
 	if c.Local || len(s.RemoteDirs) == 0 || slices.ContainsFunc(s.RemoteDirs, holdsDir) {
 		return nil
 	}

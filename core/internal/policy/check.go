@@ -114,6 +114,8 @@ func CheckOptions(o api.NewSession, about api.Agent, tools []hosttools.Tool) err
 	switch b := o.Budget; {
 	case b.Time < 0 || b.Tokens < 0 || b.CostUSD < 0 || o.Wait < api.WholeTurn:
 		return invalid("a budget or wait is negative; leave it out for no bound")
+	case !o.Worktree && o.Branch+o.Base != "":
+		return invalid("a branch or a base is for a worktree; add --worktree")
 	case len(o.Instructions) > maxInstructions:
 		return api.Errorf(api.ErrLimitExceeded,
 			"the instructions are over %d KiB; put them in a file and name that", maxInstructions>>10)

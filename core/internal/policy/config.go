@@ -9,6 +9,9 @@ import (
 
 // Config holds the hub's current settings. It is safe for concurrent use.
 type Config struct {
+	// Origins outlasts every reload.
+	Origins Origins
+
 	current   atomic.Pointer[Settings]
 	reloading sync.Mutex
 	load      func() (*Settings, error)
@@ -18,6 +21,7 @@ type Config struct {
 // settings, or nil when nothing has changed.
 func NewConfig(first *Settings, load func() (*Settings, error)) *Config {
 	c := &Config{load: load}
+	first.origins = &c.Origins
 	c.current.Store(first)
 	return c
 }
@@ -37,6 +41,7 @@ func (c *Config) Reload() (changed bool, err error) {
 		return false, api.AsError(err, api.ErrInvalidInput)
 	}
 	if settings != nil {
+		settings.origins = &c.Origins
 		c.current.Store(settings)
 	}
 	return settings != nil, nil

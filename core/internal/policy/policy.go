@@ -48,7 +48,7 @@ type grantsKey struct {
 // For returns the policy of a session in a workspace, whose agent has the environment env.
 func (s *Settings) For(o api.NewSession, workspace, stateDir string, env []string) *Policy {
 	p := &Policy{
-		Settings: s, Options: o, Project: gate.Project(workspace), origin: gate.Project(o.Dir),
+		Settings: s, Options: o, Project: gate.Project(s.Origin(workspace)), origin: gate.Project(s.Origin(o.Dir)),
 		RuleSet: s.rules, LocalOnly: s.Approvals.LocalOnly || o.LocalOnly,
 		Place: gate.Place{
 			Workspace: workspace, Dir: o.Dir, Home: cmp.Or(Getenv(env, "HOME"), s.Home), Env: env,
@@ -63,7 +63,7 @@ func (s *Settings) For(o api.NewSession, workspace, stateDir string, env []strin
 		sets = append(sets, o.Rules)
 	}
 	// Moving the workspace must not shed the rules of where the session began.
-	folders := []string{o.Dir, workspace, p.Project, p.origin}
+	folders := []string{o.Dir, s.Origin(o.Dir), workspace, p.Project, p.origin}
 	for _, project := range s.Projects {
 		if slices.ContainsFunc(folders, func(dir string) bool { return within(dir, project.Dir) }) {
 			sets = append(sets, project.Rules)

@@ -38,6 +38,8 @@ type Settings struct {
 	Limits       api.Limits
 	Sandbox      api.Sandbox
 	RemoteDirs   []string
+	Checkpoints  api.Checkpoints
+	WorktreeDir  string
 
 	BeforeTool, Judge, BeforeApproval permission.Hook
 
@@ -49,6 +51,8 @@ type Settings struct {
 
 	// rules is Rules compiled, which sessions with no rules of their own share.
 	rules *gate.RuleSet
+	// origins is nil outside a hub.
+	origins *Origins
 }
 
 // Agent is how to start one agent.
@@ -93,7 +97,7 @@ func (s *Settings) Prepare() error {
 	if err := s.checkSetUp(); err != nil {
 		return api.AsError(err, api.ErrInvalidInput)
 	}
-	return s.fillLimits()
+	return cmp.Or(s.checkWorkspaces(), s.fillLimits())
 }
 
 // SecretValues reads the secrets that the config names. A file that is not there,

@@ -21,6 +21,7 @@ func (s *Settings) layersFor(dir string) []api.Project {
 	if len(s.Projects) == 0 {
 		return layers
 	}
+	dir = s.Origin(dir)
 	origin := gate.Project(dir)
 	for _, project := range s.Projects {
 		if within(dir, project.Dir) || within(origin, project.Dir) {

@@ -37,6 +37,9 @@ func (f *Facts) NextSchema() json.RawMessage {
 func (t *Turn) addFindings(complete *event.TurnComplete) {
 	for _, result := range t.Steps {
 		complete.Checks = append(complete.Checks, result.Checks...)
+		if result.Changes != nil {
+			complete.Changes = result.Changes
+		}
 		isLatest := result.Continued == t.Continued
 		if result.Output != nil && isLatest && complete.Reason == event.ReasonOK {
 			complete.Output = result.Output

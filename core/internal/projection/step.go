@@ -35,6 +35,8 @@ type Outcome struct {
 	// Checks become events. They and Output go into the turn's end.
 	Checks []event.Check   `json:"checks,omitempty"`
 	Output json.RawMessage `json:"output,omitempty"`
+	// Changes, after a turn, is what that turn did to the files.
+	Changes *event.Changes `json:"changes,omitempty"`
 }
 
 // Subject is what a step runs for: a turn, or with Entry a call.

@@ -27,6 +27,8 @@ type Record struct {
 	Parent *Parent `json:"parent,omitempty"`
 	// ToldLeftOut says that it has warned of the settings that its launch leaves out.
 	ToldLeftOut bool `json:"toldLeftOut,omitempty"`
+	// Worktree is set if the session has one. Its options then name a folder in there.
+	Worktree *api.Worktree `json:"worktree,omitempty"`
 	// ForkOf is the conversation to copy, until the session has its own.
 	ForkOf string           `json:"forkOf,omitempty"`
 	Facts  projection.Facts `json:"facts"`

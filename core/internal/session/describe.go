@@ -36,6 +36,7 @@ func (s *Session) publish() {
 		info.Parent = s.Parent.SessionID
 	}
 	info.Sandbox, info.Publish = o.Sandbox || (j.process != nil && j.process.Config.Confined), o.Publish
+	info.Worktree = j.file.Worktree
 	for _, m := range v.Queue {
 		info.QueuedTurns = append(info.QueuedTurns, m.TurnID)
 	}
@@ -49,12 +50,33 @@ func (s *Session) publish() {
 	if j.live() && j.process.Keeper != nil {
 		info.KeeperPID, info.AgentPID = j.process.Keeper.KeeperPID, j.process.Keeper.AgentPID
 	}
+	s.announceTurn()
 	s.summary.mu.Lock()
 	defer s.summary.mu.Unlock()
 	s.summary.info, s.summary.ended = info, time.Time{}
 	if j.file.Launch == nil {
 		s.summary.ended = j.file.SavedAt
 	}
+}
+
+// announceTurn tells the hub when the session moves on, but not of the turns that a replay passes through.
+func (s *Session) announceTurn() {
+	var now currentTurn
+	if v := s.view; v.Turn != nil {
+		now = currentTurn{id: v.Turn.ID, open: true}
+	} else if len(v.Queue) > 0 {
+		now.id = v.Queue[0].TurnID
+	}
+	if now != s.turns.announced && s.journal.caughtUp() {
+		s.turns.announced = now
+		s.host.Hub.TurnChanged(s.Options.ID, now.id, now.open)
+	}
+}
+
+// currentTurn is a session's open turn, or the one that is next.
+type currentTurn struct {
+	id   string
+	open bool
 }
 
 // Describe returns the session as of its last round.

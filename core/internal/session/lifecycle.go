@@ -41,7 +41,7 @@ func (s *Session) Copy(c wire.Caller, o api.NewSession, offered wire.Environment
 			return true, err
 		}
 		r.Facts = projection.Facts{Spec: v.Spec, Model: v.Model, Effort: v.Effort, Workspace: v.Workspace}
-		r.ForkOf, r.Decoder = file.ForkOf, file.Decoder
+		r.ForkOf, r.Decoder, r.Worktree = file.ForkOf, file.Decoder, file.Worktree
 		if v.Prompted {
 			r.ForkOf = v.Conversation
 			if state, _ := v.DecoderState(); state != nil {

@@ -62,6 +62,8 @@ type Hub interface {
 	// FamilyOverspent says which budget has nothing left, among those of the
 	// session and its ancestors, given what the session has used by now.
 	FamilyOverspent(s *Session, used event.Usage) *event.Error
+	// TurnChanged gives the session's open turn, or else the one that is next, or else "".
+	TurnChanged(id, turnID string, open bool)
 	// Removed says that the session is gone.
 	Removed(id string)
 }

@@ -31,6 +31,8 @@ type turns struct {
 	// No turn starts while changing is set, as the agent is being told of new
 	// settings, or while paused is, as a caller has the workspace to itself.
 	changing, paused bool
+	// announced is what the hub was last told.
+	announced currentTurn
 	// familySpent is set for a session that shares a budget with its parent or its children.
 	familySpent func() *event.Error
 }

@@ -42,7 +42,14 @@ func (a *app) addCommands(root *cobra.Command) {
 		a.closeCommand(),
 		a.rmCommand(),
 	)
-	group("Review and undo changes")
+	group("Review and undo changes",
+		a.diffCommand(),
+		a.undoCommand(),
+		a.redoCommand(),
+		a.checkpointsCommand(),
+		a.commitCommand(),
+		a.applyCommand(),
+	)
 	group("Decide what agents may do",
 		a.permissionsCommand(),
 		a.explainCommand(),

@@ -62,6 +62,7 @@ the prompt causes. Ctrl-C interrupts them all.`,
 	completeFlag(cmd, "delegate", completeAgents)
 	flags.StringVar(&o.ID, "id", "", "the session's `ID` (default: a random one)")
 	f.registerSettings(cmd)
+	workspaceFlags(cmd, o)
 	flags.StringVar(&o.Hub, "hub", "", "the `NAME` of the cluster's hub that is to run it, or * for the least busy")
 	return cmd
 }
@@ -166,6 +167,7 @@ func (a *app) run(cmd *cobra.Command, f *runFlags, prompt string) (err error) {
 		return err
 	}
 	a.noteUnreadInput(&f.turnFlags, prompt)
+	a.noteWorktree(s, f.session)
 	var events *feed
 	if !f.detach {
 		events = startFeed(a.life, func(ctx context.Context) eventSeq { return s.Events(ctx, 0) })

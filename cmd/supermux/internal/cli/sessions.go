@@ -126,7 +126,16 @@ func (a *app) closeCommand() *cobra.Command {
 }
 
 func (a *app) rmCommand() *cobra.Command {
-	return a.sessionAction("rm", "Close a session, and forget it and its events", "removed", (*supermux.Session).Remove)
+	var force bool
+	remove := func(s *supermux.Session, ctx context.Context) error {
+		if force {
+			return s.ForceRemove(ctx)
+		}
+		return s.Remove(ctx)
+	}
+	cmd := a.sessionAction("rm", "Close a session, and forget it, its events and its worktree", "removed", remove)
+	cmd.Flags().BoolVar(&force, "force", false, "remove a worktree even if it holds uncommitted or unmerged work")
+	return cmd
 }
 
 // sessionAction is a command that does one thing to each session that it names,
