@@ -55,7 +55,7 @@ func (o Options) forCore() (core.Options, error) {
 		Env: o.Env, KeeperBinary: o.KeeperBinary, Log: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
 		Events:   bus.Retention{Age: cmp.Or(o.Retention.Events, 30*day), Bytes: cmp.Or(o.Retention.EventBytes, 2<<30)},
 		Audit:    bus.Retention{Age: cmp.Or(o.Retention.Audit, 365*day), Bytes: cmp.Or(o.Retention.AuditBytes, 512<<20)},
-		Replicas: o.Bus.Replicas,
+		Replicas: o.Bus.Replicas, ConfigFile: o.ConfigFile,
 	}
 	if min(int64(options.Events.Age), int64(options.Audit.Age)) < int64(time.Second) || min(options.Events.Bytes, options.Audit.Bytes) < 2<<20 {
 		return options, api.Errorf(api.ErrInvalidInput, "retention must be at least a second, and at least 2 MiB")

@@ -24,6 +24,9 @@ type Options struct {
 	// Reload, if set, is called before a session is created or sent a message.
 	// It returns a Config to use from then on, or nil if nothing has changed.
 	Reload func() (*Config, error)
+	// ConfigFile names the file that Config and Reload come from; config.Load sets it. The command gives
+	// no work to a hub that does not follow the user's file, since the user's rules would not hold there.
+	ConfigFile string
 	// Tools are Go functions that agents can call.
 	Tools     []Tool
 	Bus       BusOptions

@@ -18,6 +18,8 @@ type Hub struct {
 	Sessions int `json:"sessions"`
 	// Listen is the address on which it takes NATS subscribers, if it does.
 	Listen string `json:"listen,omitempty"`
+	// ConfigFile is the config file that it follows, if it follows one.
+	ConfigFile string `json:"configFile,omitempty"`
 }
 
 // Agent describes an agent that a hub can start.

@@ -36,3 +36,13 @@ func TestLoadNamesTheLineOfAMistake(t *testing.T) {
 		t.Errorf("got %v, want an error at line 2", err)
 	}
 }
+
+func TestExplainWithNoPermissionsUsesTheAgentsDefault(t *testing.T) {
+	options := supermux.Options{StateDir: t.TempDir(), Config: supermux.Config{Rules: permission.Rules{Deny: []string{"make deploy"}}}}
+	for command, want := range map[string]permission.Decision{"make deploy": permission.Deny, "make": permission.Undecided} {
+		got, err := options.Explain(supermux.SessionOptions{Dir: t.TempDir()}, permission.Call{Category: permission.Execute, Command: command})
+		if err != nil || got.Decision != want {
+			t.Errorf("%s: got %+v, %v; want %s", command, got, err, want)
+		}
+	}
+}

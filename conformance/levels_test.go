@@ -105,6 +105,8 @@ func veto(r *rig) {
 	} {
 		r.expect(when, p, refused).refusedBy(permission.ByDenyRule)
 	}
+	r.put(r.path("step"), "init -q banned")
+	r.expect(when, creates("a command that may be denied", r.path("banned"), scripted.Run("git $(cat step)")), asks)
 	r.expect(when, r.runNamed("hooked"), refused).refusedBy(permission.ByBeforeTool)
 	if canTellWhy.claimedBy(r.agent) {
 		r.saw("the hook objects")

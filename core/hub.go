@@ -41,6 +41,7 @@ type (
 // Options is the SDK's Options with its defaults filled in.
 type Options struct {
 	Dir, Name, Version string
+	ConfigFile         string
 	Settings           *Settings
 	Reload             func() (*Settings, error)
 	Tools              []hosttools.Tool
@@ -113,6 +114,7 @@ func (h *Hub) openFolder(context.Context) (err error) {
 	}
 	machine, _ := os.Hostname() // only for display
 	host.About = api.Hub{ID: host.Folder.Hub, PID: os.Getpid(), Version: o.Version, Host: machine, StartedAt: time.Now().UTC()}
+	host.About.ConfigFile = o.ConfigFile
 	h.user = cmp.Or(os.Getenv("USER"), "local")
 	if account, err := user.Current(); err == nil {
 		h.user = account.Username

@@ -39,6 +39,10 @@ func DefaultPath() string { return filepath.Join(supermux.DefaultConfigDir(), "c
 
 // Load reads and checks a file. A missing one gives the defaults.
 func Load(path string) (*Config, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
 	data, err := read(path)
 	if err != nil {
 		return nil, err
@@ -81,8 +85,7 @@ func checkAbsent(path string) error {
 
 // Parse checks the content of the file at path.
 func Parse(path string, data []byte) (*Config, error) {
-	c := &Config{Path: path, data: data, lines: map[string]int{}}
-	c.File.Approvals = approvals{Wait: Wait(10 * time.Minute), StopAsking: true, DescribeTools: true}
+	c := &Config{Path: path, File: defaults(), data: data, lines: map[string]int{}}
 	err := c.decode()
 	if err == nil {
 		err = c.convert()
@@ -128,7 +131,7 @@ func (c *Config) Options() (supermux.Options, error) {
 		return supermux.Options{}, c.Errorf("bus.token", "%v", err)
 	}
 	return supermux.Options{
-		Name: c.File.Hub.Name, Config: c.SDK, Reload: c.reloader(),
+		Name: c.File.Hub.Name, Config: c.SDK, Reload: c.reloader(), ConfigFile: c.Path,
 		Bus: supermux.BusOptions{
 			Listen: b.Listen, URL: b.URL, Token: token, Credentials: string(b.Credentials), Insecure: b.Insecure,
 			TLSCert: string(b.TLSCert), TLSKey: string(b.TLSKey), TLSCA: string(b.TLSCA), Replicas: b.Replicas,
@@ -138,6 +141,17 @@ func (c *Config) Options() (supermux.Options, error) {
 			Audit: time.Duration(r.Audit), AuditBytes: int64(r.AuditBytes),
 		},
 	}, nil
+}
+
+// ConcernsHub reports whether the file sets anything that a hub has to apply.
+func (c *Config) ConcernsHub() bool {
+	forHub := c.File
+	forHub.Server, forHub.Notify = Server{Dirs: forHub.Server.Dirs}, notify{}
+	return !reflect.DeepEqual(forHub, defaults())
+}
+
+func defaults() File {
+	return File{Approvals: approvals{Wait: Wait(10 * time.Minute), StopAsking: true, DescribeTools: true}}
 }
 
 func (c *Config) reloader() func() (*supermux.Config, error) {

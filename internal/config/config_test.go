@@ -49,7 +49,7 @@ func optionsOf(t *testing.T, text string) supermux.Options {
 
 func TestEveryKey(t *testing.T) {
 	want := supermux.Options{
-		Name: "desk",
+		Name: "desk", ConfigFile: testPath,
 		Config: supermux.Config{
 			DefaultAgent: "mine", Secrets: []string{"env:DEPLOY_KEY", "env:JUDGE_KEY"},
 			Agents: map[string]supermux.Agent{

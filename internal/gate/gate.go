@@ -20,10 +20,11 @@ type Input struct {
 	Rules  *RuleSet
 	Own    *OwnRules
 	Grants *Grants
-	// VetoOnly marks the hook of a native spec. Only the before-tool hook, deny
-	// rules and remembered refusals speak; all else is allowed, with an empty By.
+	// VetoOnly marks the hook of a native spec. Only the before-tool hook, deny rules and remembered
+	// refusals speak. A call that may match one of those asks; all else is allowed, with an empty By.
 	VetoOnly bool
-	// Repeated says that the same call was allowed a moment ago, so that nobody is asked again.
+	// Repeated marks a call that was allowed a moment ago, and that the agent asks about again. It can
+	// still be refused for certain, but any doubt has been settled, so it asks nobody.
 	Repeated bool
 
 	BeforeTool, Judge, BeforeApproval Step
@@ -95,7 +96,8 @@ func decide(in Input) Verdict {
 	if by, reason := c.refusal(); by != "" {
 		return refuse(by, reason, protected)
 	}
-	if in.VetoOnly && !c.asksForAgent() {
+	noObjection := in.VetoOnly && c.doubt == "" && !c.asksForAgent()
+	if in.Repeated || noObjection {
 		return allow("", "")
 	}
 

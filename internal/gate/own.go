@@ -88,9 +88,6 @@ func (c *check) ownHits(decision permission.Decision) iter.Seq2[*ownRule, hit] {
 
 // asksForAgent reports whether a call that the gate only vetoes matches an ask rule that the launch took from the agent.
 func (c *check) asksForAgent() bool {
-	if c.Repeated {
-		return false
-	}
 	for rule := range c.ownHits(vendors.Ask) {
 		if !rule.Kept {
 			return true

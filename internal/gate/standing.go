@@ -81,6 +81,7 @@ func (c *check) refusal() (by, reason string) {
 		}
 	}
 	switch {
+	case c.Repeated:
 	case c.VetoOnly && c.f.unread != "" && (c.Rules.HasDeny() || c.Grants.refuses() || c.Own.denies()):
 		return permission.ByDenyRule, c.f.unread + ", so it cannot be checked against the deny rules"
 	case c.VetoOnly || c.level() != permission.ReadOnly && c.policy() != permission.PolicyReadOnly:

@@ -102,7 +102,7 @@ func (d *Decider) askGate(a *projection.Ask, r *review, now time.Time) gate.Verd
 	}
 	// A call that was allowed a moment ago can still meet a deny rule, but asks nobody again.
 	if d.asksNothingNew(a, in.Facts) {
-		in.VetoOnly, in.Repeated = true, true
+		in.Repeated = true
 		in.BeforeTool.Configured = in.BeforeTool.Configured && a.Earlier.Incomplete
 	}
 	// The bridge asks about the command itself, so the agent's own asking would be a second card.

@@ -135,11 +135,24 @@ func (p *Policy) Covers(g permission.Grant) bool {
 	return g.Project == p.Project
 }
 
+// explainedSpec is the spec that is given, of whatever family, or else the one that a new session would get.
+func (s *Settings) explainedSpec(o api.NewSession) (permission.Spec, error) {
+	if !o.Permissions.IsZero() {
+		return CompleteSpec(o.Permissions, api.Agent{Family: o.Permissions.Kind}, o.Dir)
+	}
+	_, about, err := s.Agent(cmp.Or(o.Agent, s.DefaultAgent))
+	if err != nil {
+		return permission.Spec{}, err
+	}
+	return CompleteSpec(o.Permissions, about, o.Dir)
+}
+
 // Explain gives the gate's verdict without a session, hook or judge.
 func (s *Settings) Explain(stateDir string, o api.NewSession, call permission.Call) (api.Explanation, error) {
-	spec := s.AskedSpec(o).WithDefaults()
-	if err := spec.Validate(); err != nil {
-		return api.Explanation{}, invalid("%v", err)
+	o.Permissions = s.AskedSpec(o)
+	spec, err := s.explainedSpec(o)
+	if err != nil {
+		return api.Explanation{}, err
 	}
 	p, err := s.explaining(o, spec, stateDir, os.Environ())
 	if err != nil {

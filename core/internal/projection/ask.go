@@ -59,8 +59,7 @@ func (p *Projection) settle(s Settled) {
 	}
 	if s.By == permission.ByUnattended && !p.WarnedUnattended && !a.IsQuestion() {
 		p.WarnedUnattended = true
-		p.out.emit(event.Warning{Code: "unattended", Message: "nobody is present, so whatever would ask is refused; " +
-			"for automation use level auto, or allowlist or accept-edits with allow rules"}, "")
+		p.out.emit(event.Warning{Code: "unattended", Message: unattendedAdvice(p.InForce, s.Protected)}, "")
 	}
 	p.decided(a, s)
 	if s.Outcome == event.Expired && p.Turn != nil {
@@ -148,4 +147,18 @@ func auditOf(call permission.Call, decision permission.Decision, s Settled) *api
 func brief(call permission.Call) permission.Call {
 	call.Input, call.Diff, call.Plan = nil, "", ""
 	return call
+}
+
+// unattendedAdvice says what would let a call run with nobody present.
+func unattendedAdvice(spec permission.Spec, protected bool) string {
+	const cause = "nobody is present, so whatever would ask is refused; "
+	switch {
+	case protected:
+		return cause + "a protected call needs a person, so attend the session or leave its requests in the inbox"
+	case spec.Level == permission.Auto || spec.Level == permission.Bypass:
+		return cause + "change the rule or setting that the refusal names, or leave the session's requests in the inbox"
+	case spec.Level == permission.Allowlist || spec.Level == permission.AcceptEdits || spec.Level == permission.Smart:
+		return cause + "add an allow rule for what the agent needs, or use level auto"
+	}
+	return cause + "for automation use level auto, or allowlist or accept-edits with allow rules"
 }

@@ -160,7 +160,8 @@ func (w *Waiting) letThrough(a *Ask, s Settled) {
 	switch {
 	case a.RunByHub():
 		w.addJob(a.Entry, &Job{Source: a.Source, Line: a.Line, AllowedAt: w.out.entry})
-	case a.Source != Agent || a.VetoOnly:
+	case a.Source != Agent:
+	case a.VetoOnly && s.By == "": // the gate only had no objection
 	case s.By != "" || isHostTool(a.Call):
 		// A second asking does not vouch for a third, except that a host tool's call
 		// always asks once more, at the bridge.

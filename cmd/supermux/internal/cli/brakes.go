@@ -19,8 +19,9 @@ var brakes = []string{"supermux requests", "supermux deny", "supermux interrupt"
 
 // loadConfig reads the config for a command. For one of the brakes, a mistake is only a warning.
 func (a *app) loadConfig(cmd *cobra.Command) (err error) {
+	a.command = cmd.CommandPath()
 	a.config, err = config.Load(config.DefaultPath())
-	if err == nil || !slices.Contains(brakes, cmd.CommandPath()) {
+	if err == nil || !slices.Contains(brakes, a.command) {
 		return err
 	}
 	a.configErr = err

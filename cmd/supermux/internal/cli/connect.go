@@ -30,6 +30,18 @@ func (a *app) connect(ctx context.Context) (*supermux.Hub, error) { return a.con
 
 // connectAs is connect, but the audit records the handle's answers under the name user.
 func (a *app) connectAs(ctx context.Context, user string) (*supermux.Hub, error) {
+	hub, err := a.join(ctx, user)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.checkHubsConfig(ctx, hub); err != nil {
+		_ = hub.Close(a.life) // it holds only a connection
+		return nil, err
+	}
+	return hub, nil
+}
+
+func (a *app) join(ctx context.Context, user string) (*supermux.Hub, error) {
 	if a.server != "" {
 		return supermux.Connect(ctx, supermux.ConnectOptions{URL: a.server})
 	}

@@ -27,6 +27,8 @@ type app struct {
 	json bool
 	// server is the URL of the hub to use, or empty for this machine's.
 	server string
+	// command is the one that runs, such as "supermux hub stop".
+	command string
 	// config is loaded and checked before a command runs.
 	config *config.Config
 	// configErr is what is wrong with the config, for a command that goes on all the same.

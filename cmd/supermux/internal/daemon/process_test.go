@@ -17,8 +17,8 @@ func TestAHubIsKnownByItsArguments(t *testing.T) {
 	}
 	_, _ = stdout.Read(make([]byte, 1)) // It has started once it writes.
 	pid := cmd.Process.Pid
-	if !isOwnProcess(pid) || !running(pid) || isOwnProcess(os.Getpid()) {
-		t.Errorf("a hub: %t, running: %t; the test as a hub: %t", isOwnProcess(pid), running(pid), isOwnProcess(os.Getpid()))
+	if !IsOwnProcess(pid) || !running(pid) || IsOwnProcess(os.Getpid()) {
+		t.Errorf("a hub: %t, running: %t; the test as a hub: %t", IsOwnProcess(pid), running(pid), IsOwnProcess(os.Getpid()))
 	}
 	stdin.Close()
 	_ = cmd.Wait()

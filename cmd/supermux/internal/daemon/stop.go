@@ -34,7 +34,7 @@ func Stop(ctx context.Context, hub *supermux.Hub, pid int, detach bool) error {
 	}
 	_ = hub.Close(ctx) // it holds only a connection
 	patience := exitPatience
-	if !isOwnProcess(pid) {
+	if !IsOwnProcess(pid) {
 		patience = embeddedPatience
 	}
 	for began := time.Now(); running(pid) && time.Since(began) < patience && ctx.Err() == nil; {
@@ -50,8 +50,8 @@ func StoppedSince(then time.Time) bool {
 	return err == nil && at.After(then) && at.Before(time.Now())
 }
 
-// isOwnProcess reports whether the process is known to be nothing but a hub.
-func isOwnProcess(pid int) bool { return bytes.Contains(arguments(pid), []byte("\x00hub\x00run\x00")) }
+// IsOwnProcess reports whether the process is known to be nothing but a hub.
+func IsOwnProcess(pid int) bool { return bytes.Contains(arguments(pid), []byte("\x00hub\x00run\x00")) }
 
 // running is false for a zombie too, which a container's first process may never reap.
 func running(pid int) bool { return syscall.Kill(pid, 0) == nil && !isZombie(pid) }
