@@ -82,6 +82,8 @@ func (r *rig) startHub() {
 	}
 }
 
+func (r *rig) TurnChanged(string, string, bool) {}
+
 func (r *rig) stopHub() { r.host.Workers.Stop(context.Background()) }
 
 func (r *rig) create(o api.NewSession) {
