@@ -65,8 +65,11 @@ func measureEveryRow(t *testing.T, o options) {
 				t.Errorf("%s, %s: lost %v, failures %v", r.name, res.contender.name, res.figures[lost], res.failures)
 			}
 			for _, f := range r.figures {
-				hasNoHost := res.contender.name == pipe && slices.Contains([]figure{fewCPU, manyCPU, fewPSS, manyPSS}, f)
-				if v, ok := res.value(f); !hasNoHost && (!ok || v <= 0 && f != lost && f != furtherPSS) {
+				hasNoHost := res.contender.name == pipe && slices.Contains([]figure{fewCPU, manyCPU, manyFaults, manySwitches, fewPSS, manyPSS}, f)
+				hostIsThisProcess := res.contender.name == ourEmbedded && slices.Contains([]figure{allCPU, allFaults, allSwitches}, f)
+				v, ok := res.value(f)
+				plausible := ok && (v > 0 || slices.Contains([]figure{lost, furtherPSS, manyFaults}, f))
+				if !plausible && !hasNoHost && !hostIsThisProcess {
 					t.Errorf("%s, %s: %s is %v", r.name, res.contender.name, f, res.figures[f])
 				}
 			}

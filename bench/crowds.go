@@ -64,7 +64,7 @@ func measureCrowd(ctx context.Context, t *trial) error {
 		return err
 	}
 	var sessions []session
-	allFaults := 0
+	allLost := 0
 	for _, stage := range []struct {
 		count         int
 		p99, cpu, pss figure
@@ -74,19 +74,24 @@ func measureCrowd(ctx context.Context, t *trial) error {
 			return err
 		}
 		pids := t.hostPIDs()
-		before := cpuTime(pids)
+		before := liveCost(pids)
 		delays, faults, err := t.streamAll(ctx, sessions)
 		if err != nil {
 			return err
 		}
-		allFaults += faults
+		allLost += faults
 		t.record(stage.p99, millis(delays[len(delays)*99/100]))
 		if len(pids) > 0 {
-			t.record(stage.cpu, micros(cpuTime(pids)-before)/float64(stage.count*t.sizes.beats))
+			spent, chunks := liveCost(pids).minus(before), float64(stage.count*t.sizes.beats)
+			t.record(stage.cpu, micros(spent.cpu)/chunks)
+			if stage.cpu == manyCPU {
+				t.record(manyFaults, float64(spent.faults)/chunks)
+				t.record(manySwitches, float64(spent.switches)/chunks)
+			}
 			t.record(stage.pss, pssMiB(pids)/float64(stage.count))
 		}
 	}
-	t.record(lost, float64(allFaults))
+	t.record(lost, float64(allLost))
 	return nil
 }
 

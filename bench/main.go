@@ -33,6 +33,7 @@ type options struct {
 	scale      float64
 	sizes      sizes
 	limit      time.Duration
+	release    bool
 }
 
 func main() {
@@ -52,6 +53,7 @@ func parseFlags(args []string) (o options, err error) {
 	flags.IntVar(&o.runs, "runs", 5, "runs of each row; idle, crowd and reattach make at most 3")
 	flags.Float64Var(&o.scale, "scale", 1, "the share of the full amount of work, up to 1")
 	flags.DurationVar(&o.limit, "limit", 4*time.Minute, "the time after which one run of one contender has failed")
+	flags.BoolVar(&o.release, "release", false, "build as the release script does, and not as go install does")
 	_ = flags.Parse(args) // it exits on an error
 	switch {
 	case flags.NArg() > 0:
@@ -106,7 +108,7 @@ func prepareAndRun(o options) int {
 		defer os.RemoveAll(dir)
 		o.programs = programs(dir)
 		fmt.Fprintln(os.Stderr, "building supermux")
-		if err := errors.Join(o.programs.build(ctx, true), os.Setenv(programsVariable, dir)); err != nil {
+		if err := errors.Join(o.programs.build(ctx, o.release), os.Setenv(programsVariable, dir)); err != nil {
 			return exitCode(err)
 		}
 	}

@@ -67,11 +67,46 @@ func endAll() error {
 	}
 }
 
-// collectedCPU is the CPU time of all the descendants collected so far.
-func collectedCPU() time.Duration {
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage) // fails only on bad arguments
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+// cost is what processes took from the machine.
+type cost struct {
+	cpu              time.Duration
+	faults, switches int64
+}
+
+func (c cost) minus(d cost) cost {
+	return cost{c.cpu - d.cpu, c.faults - d.faults, c.switches - d.switches}
+}
+
+// collectedCost is that of all the descendants collected so far.
+func collectedCost() cost {
+	var u syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_CHILDREN, &u) // fails only on bad arguments
+	return cost{time.Duration(u.Utime.Nano() + u.Stime.Nano()), u.Minflt + u.Majflt, u.Nvcsw + u.Nivcsw}
+}
+
+// liveCost is that of running processes so far. The switches of threads that have ended are lost.
+func liveCost(pids []int) cost {
+	total := cost{cpu: cpuTime(pids)}
+	for _, pid := range pids {
+		stat := procFile(pid, "stat")
+		if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > 9 {
+			total.faults += wholeNumber(fields[7]) + wholeNumber(fields[9]) // minor and major
+		}
+		threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid)) // it may have just ended
+		for _, thread := range threads {
+			for line := range strings.Lines(string(procFile(pid, "task/"+thread.Name()+"/status"))) {
+				if _, count, ok := strings.Cut(line, "ctxt_switches:"); ok {
+					total.switches += wholeNumber(count)
+				}
+			}
+		}
+	}
+	return total
+}
+
+func wholeNumber(text string) int64 {
+	n, _ := strconv.ParseInt(strings.TrimSpace(text), 10, 64) // the kernel wrote it
+	return n
 }
 
 // hostPIDs lists the contender's own live processes, without the agents.

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 
 	"github.com/supermux-go/supermux/internal/testkit/pinned"
 )
@@ -23,16 +22,16 @@ var (
 type programs string
 
 func (p programs) supermux() string { return filepath.Join(string(p), "supermux") }
-func (p programs) keeper() string   { return filepath.Join(string(p), "supermux-keeper") }
 func (p programs) agent() string    { return filepath.Join(string(p), "loadagent") }
 
-// build compiles the programs. Without the release's flags, it shares Go's cache with ordinary builds.
+// build compiles the programs as `go install` does, or else as the release script does.
 func (p programs) build(ctx context.Context, asRelease bool) error {
-	cmd := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-trimpath="+strconv.FormatBool(asRelease), "-o", string(p)+"/",
-		module+"/cmd/supermux", module+"/keeper/cmd/supermux-keeper", module+"/bench/loadagent")
+	cmd := exec.CommandContext(ctx, "go", "build", "-o", string(p)+"/")
 	if asRelease {
+		cmd.Args = append(cmd.Args, "-ldflags=-s -w", "-trimpath")
 		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	}
+	cmd.Args = append(cmd.Args, module+"/cmd/supermux", module+"/bench/loadagent")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("build supermux (run this inside its checkout): %w\n%s", err, output)
 	}

@@ -12,6 +12,8 @@ import (
 // scratch is where one trial runs. Trials run one at a time, so every process
 // below this one is the current trial's.
 type scratch struct {
+	// stopping is the cost of a command that only stopped the host, where the peers take a signal.
+	stopping cost
 	programs
 	root, home, work string
 	env              []string

@@ -54,7 +54,9 @@ func startCommand(_ context.Context, s *scratch, _ bool) (host, error) {
 }
 
 func (h commandHost) stop(context.Context) error {
+	before := collectedCost()
 	_, err := h.run(h.supermux(), "hub", "stop")
+	h.stopping = collectedCost().minus(before)
 	return err
 }
 
@@ -86,7 +88,7 @@ type sdkHost struct {
 
 func startEmbedded(ctx context.Context, s *scratch, answers bool) (host, error) {
 	hub, err := supermux.Open(ctx, supermux.Options{
-		StateDir: s.stateDir(), Env: s.env, KeeperBinary: s.keeper(),
+		StateDir: s.stateDir(), Env: s.env, KeeperBinary: s.supermux(),
 		Config: supermux.Config{Agents: map[string]supermux.Agent{"load": {Family: permission.FamilyACP, Command: []string{s.agent()}}}},
 	})
 	return &sdkHost{scratch: s, hub: hub, answers: answers}, err

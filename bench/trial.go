@@ -38,8 +38,10 @@ func (t *trial) stop(ctx context.Context) (err error) {
 	return errors.Join(err, endAll())
 }
 
-// fromNothing starts the contender, plays one turn and stops it again.
+// fromNothing starts the contender, plays one turn and stops it again. It records
+// what that cost in all processes but this one.
 func (t *trial) fromNothing(ctx context.Context, answers bool, script string) (transcript, error) {
+	before := collectedCost()
 	h, err := t.start(ctx, answers)
 	if err != nil {
 		return transcript{}, err
@@ -49,7 +51,14 @@ func (t *trial) fromNothing(ctx context.Context, answers bool, script string) (t
 		return transcript{}, err
 	}
 	seen, err := s.play(ctx, script)
-	return seen, errors.Join(err, t.stop(ctx))
+	err = errors.Join(err, t.stop(ctx))
+	if t.contender.name != ourEmbedded { // its hub is in this process
+		spent := collectedCost().minus(before).minus(t.stopping)
+		t.record(allCPU, millis(spent.cpu))
+		t.record(allFaults, float64(spent.faults))
+		t.record(allSwitches, float64(spent.switches))
+	}
+	return seen, err
 }
 
 // runTrial gives the figures of a trial that went well.

@@ -31,7 +31,7 @@ func measureTools(ctx context.Context, t *trial) error {
 // start-up out in the same way for a command, a server and a library. The clock
 // stops at the last item, since acpx waits a while before it ends a turn.
 func (t *trial) burst(ctx context.Context, step string, check func(chunks, tools []piece) (good, faults int)) error {
-	cpu, began := collectedCPU(), time.Now()
+	began := time.Now()
 	seen, err := t.fromNothing(ctx, false, fmt.Sprintf("pace 1 0 ;; sleep %d ;; %s", pause.Milliseconds(), step))
 	if err != nil {
 		return err
@@ -53,7 +53,6 @@ func (t *trial) burst(ctx context.Context, step string, check func(chunks, tools
 	t.record(rate, float64(good)/took.Seconds())
 	t.record(elapsed, millis(took))
 	t.record(withStart, millis(time.Unix(0, seen.Ended).Sub(began)-pause))
-	t.record(allCPU, millis(collectedCPU()-cpu))
 	t.record(lost, float64(faults))
 	return nil
 }
