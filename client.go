@@ -6,6 +6,8 @@ import (
 	"iter"
 	"os"
 	"slices"
+	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -16,6 +18,9 @@ import (
 	"github.com/supermux-go/supermux/internal/wire"
 )
 
+// clusterPatience is how long a handle that has a hub of its own waits for the cluster.
+const clusterPatience = 2 * time.Second
+
 // client is the connections that a handle and those derived from it share.
 type client struct {
 	// local reaches the hub on this machine, whose id is home. A remote client has no local
@@ -25,8 +30,10 @@ type client struct {
 	// shared reaches the streams, and other hubs if it is clustered.
 	shared    sharedSide
 	clustered bool
-	owned     *core.Hub
-	env       []string
+	// cutOffAt is when the cluster last failed to list its hubs in time, unless it has done so since.
+	cutOffAt atomic.Pointer[time.Time]
+	owned    *core.Hub
+	env      []string
 }
 
 // sharedSide is a [*bus.Conn], or a [*relay.Client] that reaches one over HTTP.
@@ -84,9 +91,27 @@ func (h *Hub) hubIDs(ctx context.Context) ([]string, error) {
 	return hubs, err
 }
 
+// hubsToAsk is hubIDs for calls. A handle with a hub of its own does not
+// wait long for the cluster, which must never hold up the work on that hub.
+func (h *Hub) hubsToAsk(ctx context.Context) ([]string, error) {
+	if !h.clustered || h.home == "" {
+		return h.hubIDs(ctx)
+	}
+	brief, cancel := context.WithTimeout(ctx, clusterPatience)
+	defer cancel()
+	hubs, err := h.hubIDs(brief)
+	tooSlow := brief.Err() != nil && ctx.Err() == nil
+	if tooSlow || !h.shared.Connected() {
+		h.cutOffAt.Store(new(time.Now()))
+		return []string{h.home}, nil
+	}
+	h.cutOffAt.Store(nil)
+	return hubs, err
+}
+
 // askAll gives the reply of every hub that is running.
 func askAll[Reply any](ctx context.Context, h *Hub, op wire.Op[wire.None, Reply]) ([]Reply, error) {
-	hubs, err := h.hubIDs(ctx)
+	hubs, err := h.hubsToAsk(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +147,7 @@ func askOwner[Request, Reply any](ctx context.Context, h *Hub, op wire.Op[Reques
 			return reply, err
 		}
 	}
-	hubs, listErr := h.hubIDs(ctx)
+	hubs, listErr := h.hubsToAsk(ctx)
 	if listErr != nil {
 		return reply, listErr
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/bus"
 	"github.com/supermux-go/supermux/bus/relay"
+	"github.com/supermux-go/supermux/internal/state"
 	"github.com/supermux-go/supermux/internal/wire"
 )
 
@@ -71,13 +72,13 @@ func (c *client) joinFolder(ctx context.Context, dir string, start func(context.
 			return api.Errorf(api.ErrForbidden, "the hub does not take calls from its agents' own processes; run this in a terminal of your own")
 		case d.startError() != nil:
 			return d.startError()
-		case errors.Is(err, api.ErrUnauthorized):
-			return err
-		case start == nil || time.Since(began) > startPatience:
-			if failure, ok := errors.AsType[*api.Error](err); ok {
-				return failure
-			}
-			return api.Errorf(api.ErrHubUnavailable, "no hub is running in %s", dir)
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case bus.Unanswered(err), time.Since(began) > startPatience:
+			return explainNoHub(dir, err)
+		// A hub that has the folder and no socket is starting or ending, or will soon make it again.
+		case start == nil && (time.Since(began) > bus.AnswerPatience || state.Holder(dir) == 0):
+			return explainNoHub(dir, err)
 		}
 		select {
 		case <-ctx.Done():
@@ -87,20 +88,33 @@ func (c *client) joinFolder(ctx context.Context, dir string, start func(context.
 	}
 }
 
+func explainNoHub(dir string, last error) error {
+	if pid := state.Holder(dir); pid != 0 {
+		return api.Errorf(api.ErrHubUnavailable,
+			"the hub in %s (pid %d) does not answer; if it was suspended, `kill -CONT %d` wakes it, and `supermux hub stop` ends it", dir, pid, pid)
+	}
+	if failure, ok := errors.AsType[*api.Error](last); ok {
+		return failure
+	}
+	return api.Errorf(api.ErrHubUnavailable, "no hub is running in %s", dir)
+}
+
 // joinLocal connects to both sides of a hub on this machine.
 func (c *client) joinLocal(ctx context.Context, dial bus.Dialer) (err error) {
 	c.local, err = bus.DialLocal(dial)
 	if err != nil {
 		return err
 	}
-	info, err := bus.Call(ctx, c.local, wire.HubInfo, bus.Target{Hub: wire.ThisHub, Once: true}, wire.None{})
+	prompt, cancel := context.WithTimeout(ctx, bus.AnswerPatience)
+	defer cancel()
+	info, err := bus.Call(prompt, c.local, wire.HubInfo, bus.Target{Hub: wire.ThisHub, Once: true}, wire.None{})
 	if err != nil {
 		return err
 	}
 	c.home, c.clustered = info.ID, info.Cluster != nil
 	var shared *bus.Conn
 	if c.clustered {
-		shared, err = bus.DialCluster(*info.Cluster)
+		shared, err = joinCluster(ctx, info)
 	} else {
 		shared, err = bus.DialShared(dial)
 	}
@@ -109,6 +123,24 @@ func (c *client) joinLocal(ctx context.Context, dial bus.Dialer) (err error) {
 		c.local.UseObjectsOf(shared)
 	}
 	return err
+}
+
+// joinCluster takes the hub's word for what is down there, so as not to wait for it.
+func joinCluster(ctx context.Context, hub wire.HubReply) (*bus.Conn, error) {
+	wait := clusterPatience
+	if hasProblem(hub.Problems, api.EventsNotStored) {
+		wait /= 10
+	}
+	shared, err := bus.JoinCluster(ctx, *hub.Cluster, wait)
+	if err != nil {
+		return nil, err
+	}
+	for _, problem := range hub.Problems {
+		if problem.Code == api.HubSilent {
+			shared.NoteSilent(problem.Hub)
+		}
+	}
+	return shared, nil
 }
 
 // folderDialer reaches a state folder's hub, and asks for one if there is none.

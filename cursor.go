@@ -73,7 +73,9 @@ func (h *Hub) readAll(ctx context.Context, q bus.Query, at cursor, yield func(ev
 		return err
 	}
 	for hub := range at {
-		if !slices.Contains(hubs, hub) {
+		if h.clustered && !h.shared.Connected() && !slices.Contains(hubs, hub) {
+			hubs = append(hubs, hub) // the list has only this machine's
+		} else if !slices.Contains(hubs, hub) {
 			return api.Errorf(api.ErrCursorExpired, "the cursor is from hub %s, which is not on this bus; read again without a cursor", hub)
 		}
 	}

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"iter"
-	"math"
-	"slices"
 
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/bus"
@@ -70,55 +68,39 @@ func (t *Turn) AllEvents(ctx context.Context) iter.Seq2[event.Event, error] {
 
 func (t *Turn) events(ctx context.Context, all bool) iter.Seq2[event.Event, error] {
 	return func(yield func(event.Event, error) bool) {
-		if err := t.read(ctx, all, func(e event.Event) bool { return yield(e, nil) }); err != nil {
+		if err := t.read(ctx, all, nil, func(e event.Event) bool { return yield(e, nil) }); err != nil {
 			yield(event.Event{}, err)
 		}
 	}
 }
 
-func (t *Turn) read(ctx context.Context, all bool, yield func(event.Event) bool) error {
+// read may leave out the events whose kinds are not among the needed ones, if those are given.
+func (t *Turn) read(ctx context.Context, all bool, needed []string, yield func(event.Event) bool) error {
 	owner, err := t.session.findOwner(ctx)
 	if err != nil {
 		return err
 	}
-	begunBy, err := t.begunBy(ctx, owner)
+	place, err := t.locate(ctx, owner)
 	if err != nil {
 		return err
 	}
 	var unknown error
 	work := workFilter{turn: t.id, all: all}
-	query := bus.Query{Stream: bus.Events, Hub: owner, Session: t.session.id, After: t.after, Follow: true}
+	query := bus.Query{Stream: bus.Events, Hub: owner, Session: t.session.id, After: place.after, Follow: true}
+	if lookedUp := t.after == 0; lookedUp && place.begunBy == noBound && needed != nil {
+		query.Leaves, query.Skim = needed, true
+	}
 	err = t.session.read(ctx, query, func(e event.Event) bool {
 		if work.takes(e) {
-			begunBy = math.MaxUint64
+			place.begunBy = noBound
 			return yield(e) && !work.over
 		}
-		if e.Seq >= begunBy {
+		if e.Seq >= place.begunBy {
 			unknown = api.Errorf(api.ErrInvalidInput, "session %s has no turn %.80q in its stored events", t.session.id, t.id)
 		}
 		return unknown == nil
 	})
 	return cmp.Or(unknown, err)
-}
-
-// begunBy returns a seq by which the turn must have begun, if it exists at all.
-// There is no such bound for a turn that was just sent, or is open or queued.
-func (t *Turn) begunBy(ctx context.Context, owner string) (uint64, error) {
-	if t.after != 0 {
-		return math.MaxUint64, nil
-	}
-	info, err := t.session.Info(ctx)
-	if err != nil {
-		return 0, err
-	}
-	if info.TurnID == t.id || slices.Contains(info.QueuedTurns, t.id) {
-		return math.MaxUint64, nil
-	}
-	last, err := t.session.hub.shared.Last(ctx, bus.Events, owner, info.ID, "")
-	if err == nil && last.Seq == 0 {
-		err = api.Errorf(api.ErrCursorExpired, "the events of session %s are past retention", info.ID)
-	}
-	return info.Seq, err
 }
 
 // Wait returns the turn's result. A turn that failed has a result too, whose
@@ -133,10 +115,16 @@ func (t *Turn) Wait(ctx context.Context) (Result, error) { return t.wait(ctx, fa
 // server, does not hold it. The result has the last message of all, and all the refusals and usage.
 func (t *Turn) WaitAll(ctx context.Context) (Result, error) { return t.wait(ctx, true) }
 
+// resultKinds are all that wait, [workFilter] and [answer] look at.
+var resultKinds = []string{
+	string(event.KindTurnStart), string(event.KindTurnComplete), string(event.KindWorkComplete), string(event.KindSubagent),
+	string(event.KindAssistantDelta), string(event.KindAssistantMessage), string(event.KindMessageAbandoned),
+}
+
 func (t *Turn) wait(ctx context.Context, all bool) (Result, error) {
 	result := Result{SessionID: t.session.id, TurnID: t.id}
 	var said answer
-	err := t.read(ctx, all, func(e event.Event) bool {
+	err := t.read(ctx, all, resultKinds, func(e event.Event) bool {
 		result.Agent = e.Agent
 		switch b := e.Body.(type) {
 		case event.TurnComplete:

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"strconv"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -22,23 +23,87 @@ const (
 // vouches for all before it.
 type chain struct {
 	conn    *Conn
-	stream  jetstream.Stream
+	losses  *losses
+	config  jetstream.StreamConfig
 	last    uint64
 	waiting []*nats.Msg
 	// unsure is set after a failure, when some of waiting may have been stored.
 	unsure bool
 }
 
-func (c *Conn) newChain(ctx context.Context, s Stream, o WriterOptions, keep Retention) (*chain, error) {
-	stream, err := c.ensureStream(ctx, s, o.Hub, keep, o.Replicas)
+// open creates the stream, or brings its limits up to date.
+func (ch *chain) open(ctx context.Context) error {
+	stream, err := ch.find(ctx)
+	if err == nil {
+		stream, err = ch.conn.updateLimits(ctx, stream, ch.config)
+	}
+	if err != nil {
+		return err
+	}
+	if ch.lastIsMissing(ctx, stream) {
+		ch.losses.note("the latest messages of the stream %s are lost, as its store was damaged", ch.config.Name)
+	}
+	ch.last = stream.CachedInfo().State.LastSeq
+	return nil
+}
+
+// lastIsMissing reports whether the chain's last message is gone, and not by retention.
+// The server remembers the sequences of a block that was emptied, as if they were removed.
+func (ch *chain) lastIsMissing(ctx context.Context, stream jetstream.Stream) bool {
+	state := stream.CachedInfo().State
+	if ch.last < state.FirstSeq {
+		// Half of the age leaves room for a server whose clock is off.
+		return ch.last > 0 && ch.last == state.LastSeq && time.Since(state.LastTime) < ch.config.MaxAge/2
+	} else if state.NumDeleted == 0 {
+		return false
+	}
+	_, err := stream.GetMsg(ctx, ch.last)
+	return errors.Is(err, jetstream.ErrMsgNotFound)
+}
+
+// find looks the stream up, and makes it if it is missing. One that is made again
+// goes on past the chain's last sequence, so that no cursor names a second event.
+func (ch *chain) find(ctx context.Context) (jetstream.Stream, error) {
+	stream, err := ch.conn.js.Stream(ctx, ch.config.Name)
+	missing := errors.Is(err, jetstream.ErrStreamNotFound)
+	if missing {
+		config := ch.config
+		// The embedded server may have old blocks that it failed to list, which a first sequence would purge.
+		if ch.conn.side == onCluster {
+			config.FirstSeq = ch.last + 1
+		}
+		stream, err = ch.conn.createStream(ctx, config)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return &chain{conn: c, stream: stream, last: stream.CachedInfo().State.LastSeq}, nil
+	state := stream.CachedInfo().State
+	switch wentBack := state.LastSeq < ch.last; {
+	case state.Msgs == 0 && ch.last > 0 && (missing || wentBack):
+		ch.losses.note("the store had lost this hub's streams, which were made again; its earlier events and decisions are gone")
+		if wentBack {
+			return ch.skipAhead(ctx, stream)
+		}
+	case wentBack:
+		ch.losses.note("the stream %s has lost its last %d messages; its store was damaged, or restored from an older copy",
+			ch.config.Name, ch.last-state.LastSeq)
+	}
+	return stream, nil
+}
+
+// skipAhead moves an empty stream's start past the chain's last sequence.
+func (ch *chain) skipAhead(ctx context.Context, stream jetstream.Stream) (jetstream.Stream, error) {
+	if err := stream.Purge(ctx, jetstream.WithPurgeSequence(ch.last+1)); err != nil {
+		return nil, err
+	}
+	return ch.conn.js.Stream(ctx, ch.config.Name)
 }
 
 // flush stores all that is waiting. After an error it is safe to call again.
 func (ch *chain) flush(ctx context.Context) error {
+	if !ch.conn.Connected() && (ch.unsure || len(ch.waiting) > 0) {
+		return errLinkChanged
+	}
 	if ch.unsure {
 		if err := ch.reconcile(ctx); err != nil {
 			return err
@@ -96,7 +161,7 @@ func (ch *chain) send(ctx context.Context, window []*nats.Msg) error {
 func (ch *chain) reconcile(ctx context.Context) error {
 	ctx, cancel := ch.conn.within(ctx, &ch.conn.link)
 	defer cancel()
-	stream, err := ch.conn.js.Stream(ctx, ch.stream.CachedInfo().Config.Name)
+	stream, err := ch.find(ctx)
 	if err != nil {
 		return err
 	}

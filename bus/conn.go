@@ -4,20 +4,23 @@ import (
 	"context"
 	"errors"
 	"net"
+	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/supermux-go/supermux/api"
-	"github.com/supermux-go/supermux/internal/wire"
 )
 
 const (
 	retryPause = 25 * time.Millisecond
 	// apiTimeout bounds one JetStream call, which a cluster drops during an election.
 	apiTimeout = 5 * time.Second
+	// AnswerPatience is how long another process may take to greet a new connection.
+	AnswerPatience = 4 * time.Second
 )
 
 var (
@@ -31,11 +34,26 @@ type Dialer func() (net.Conn, error)
 // InProcessConn is for nats.go.
 func (d Dialer) InProcessConn() (net.Conn, error) { return d() }
 
+// side is what a connection reaches.
+type side int
+
+const (
+	onLocal side = iota
+	onEmbedded
+	onCluster
+)
+
 // Conn is a connection to one side of a hub. It reconnects until it is closed.
 type Conn struct {
-	nats  *nats.Conn
-	js    jetstream.JetStream
-	local bool
+	nats *nats.Conn
+	js   jetstream.JetStream
+	side side
+
+	// These mirror what nats.go knows, as its lock is held throughout an attempt to reconnect.
+	up         atomic.Bool
+	maxPayload atomic.Int64
+	// refusal is the latest publish that the server's permissions forbade.
+	refusal atomic.Pointer[error]
 
 	life  context.Context
 	close context.CancelCauseFunc
@@ -49,68 +67,80 @@ type Conn struct {
 	endLink, endEra context.CancelCauseFunc
 	// fans is by hub.
 	fans map[string]*fan
+	// silent holds the hubs that do not answer. One of the watchers waits for each.
+	silent   map[string]bool
+	watchers sync.WaitGroup
 }
 
 // DialLocal connects to the local side of an embedded server.
 func DialLocal(dial Dialer) (*Conn, error) {
-	return connect("", true, nats.InProcessServer(dial), nats.Name(localAccount))
+	return dialEmbedded(onLocal, dial, nats.Name(localAccount))
 }
 
 // DialShared connects to the shared side of an embedded server.
-func DialShared(dial Dialer) (*Conn, error) { return connect("", false, nats.InProcessServer(dial)) }
+func DialShared(dial Dialer) (*Conn, error) { return dialEmbedded(onEmbedded, dial) }
 
-// DialCluster connects to a cluster, or to a hub's listener.
-func DialCluster(c wire.Cluster) (*Conn, error) {
-	opts := []nats.Option{nats.Name("supermux"), nats.ReconnectWait(250 * time.Millisecond), nats.PingInterval(5 * time.Second)}
-	if c.Token != "" {
-		opts = append(opts, nats.Token(c.Token))
+func dialEmbedded(to side, dial Dialer, opts ...nats.Option) (*Conn, error) {
+	c := newConn(to)
+	opts = append(opts, nats.InProcessServer(dial), nats.ReconnectWait(retryPause), nats.ReconnectJitter(retryPause, retryPause))
+	if err := c.connect("", opts...); err != nil {
+		return nil, err
 	}
-	if c.Credentials != "" {
-		opts = append(opts, nats.UserCredentials(c.Credentials))
-	}
-	if c.TLSCA != "" {
-		opts = append(opts, nats.RootCAs(c.TLSCA))
-	}
-	if c.TLSCert != "" {
-		opts = append(opts, nats.ClientCert(c.TLSCert, c.TLSKey))
-	}
-	conn, err := connect(c.URL, false, opts...)
-	if errors.Is(err, nats.ErrAuthorization) {
-		return nil, api.Errorf(api.ErrUnauthorized, "NATS refused the connection; check bus.token or bus.credentials")
-	} else if err != nil {
-		return nil, api.Errorf(api.ErrHubUnavailable, "cannot reach NATS at bus.url: %v", err)
-	}
-	return conn, nil
+	return c, nil
 }
 
 // Refused reports whether a dial failed because the hub would not have this process.
 func Refused(err error) bool { return errors.Is(err, nats.ErrAuthorization) }
 
-func connect(url string, local bool, opts ...nats.Option) (*Conn, error) {
-	c := &Conn{local: local, fans: map[string]*fan{}}
+// Unanswered reports whether a dial was taken, and then not answered in time.
+func Unanswered(err error) bool {
+	return errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, context.DeadlineExceeded)
+}
+
+func newConn(to side) *Conn {
+	c := &Conn{side: to, fans: map[string]*fan{}, silent: map[string]bool{}}
 	c.life, c.close = context.WithCancelCause(context.Background())
 	c.link, c.endLink = context.WithCancelCause(c.life)
 	c.era, c.endEra = context.WithCancelCause(c.life)
+	c.up.Store(true)
+	c.maxPayload.Store(maxInline)
+	return c
+}
+
+func (c *Conn) connect(url string, opts ...nats.Option) (err error) {
 	opts = append([]nats.Option{
-		nats.MaxReconnects(-1), nats.ReconnectWait(retryPause), nats.ReconnectJitter(retryPause, retryPause),
-		nats.Timeout(4 * apiTimeout),
+		nats.MaxReconnects(-1), nats.Timeout(AnswerPatience),
 		// Nothing is sent behind a caller's back after it has given up.
 		nats.ReconnectBufSize(-1),
-		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
-		nats.DisconnectErrHandler(func(*nats.Conn, error) { c.renew(&c.link, &c.endLink) }),
-		nats.ReconnectHandler(func(*nats.Conn) { c.renew(&c.era, &c.endEra) }),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			if errors.Is(err, nats.ErrPermissionViolation) {
+				c.refusal.Store(&err)
+			}
+		}),
+		nats.DisconnectErrHandler(c.lost), nats.ReconnectHandler(c.restored),
 		nats.ClosedHandler(func(*nats.Conn) { c.close(errClosed) }),
 	}, opts...)
-	var err error
 	c.nats, err = nats.Connect(url, opts...)
 	if err == nil {
 		c.js, err = jetstream.New(c.nats, jetstream.WithDefaultTimeout(apiTimeout))
 	}
 	if err != nil {
 		c.Close()
-		return nil, err
+	} else if c.Connected() {
+		c.maxPayload.Store(c.nats.MaxPayload())
 	}
-	return c, nil
+	return err
+}
+
+func (c *Conn) lost(*nats.Conn, error) {
+	c.up.Store(false)
+	c.renew(&c.link, &c.endLink)
+}
+
+func (c *Conn) restored(to *nats.Conn) {
+	c.maxPayload.Store(to.MaxPayload())
+	c.up.Store(true)
+	c.renew(&c.era, &c.endEra)
 }
 
 func (c *Conn) renew(span *context.Context, end *context.CancelCauseFunc) {
@@ -156,17 +186,22 @@ func (c *Conn) Flush() error { return c.nats.FlushTimeout(apiTimeout) }
 
 // Close ends the connection and everything that waits on it.
 func (c *Conn) Close() {
-	c.close(errClosed)
+	c.mu.Lock()
+	c.close(errClosed) // under the lock, so that no watcher starts past the wait
+	c.mu.Unlock()
 	if c.nats != nil {
 		c.nats.Close()
 	}
+	c.watchers.Wait()
 }
 
 func goneSubject(hub, kind, id string) string { return "supermux." + hub + ".gone." + kind + "." + id }
 
 // AnnounceGone tells watchers that a session or a token is no more.
 func (c *Conn) AnnounceGone(hub, kind, id string) {
-	_ = c.nats.Publish(goneSubject(hub, kind, id), nil) // watchers also look when they reconnect
+	if c.Connected() {
+		_ = c.nats.Publish(goneSubject(hub, kind, id), nil) // watchers also look when they reconnect
+	}
 }
 
 // WatchGone calls look whenever the thing may have gone: on an announcement,
@@ -194,4 +229,4 @@ func (c *Conn) WatchGone(ctx context.Context, hub, kind, id string, look func())
 }
 
 // Connected reports whether the connection is up at this moment.
-func (c *Conn) Connected() bool { return c.nats.IsConnected() }
+func (c *Conn) Connected() bool { return c.up.Load() }

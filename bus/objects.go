@@ -19,7 +19,19 @@ const (
 	headroom = 4 << 10
 )
 
+// errBodyGone is for a large body that retention has taken.
+var errBodyGone = api.Errorf(api.ErrCursorExpired, "a large body is past retention")
+
 func objectBucket(hub string) string { return "SUPERMUX_BODIES_" + hub }
+
+func objectStream(bucket string) string { return "OBJ_" + bucket }
+
+func chunkSubject(bucket string, object *jetstream.ObjectInfo) string {
+	return "$O." + bucket + ".C." + object.NUID
+}
+
+// bodyPrefix starts the names of a session's large bodies in a stream.
+func bodyPrefix(session string, s Stream) string { return session + "/" + string(s) + "." }
 
 // UseObjectsOf has the local side, which has no streams, keep its large replies
 // on the shared one.
@@ -51,19 +63,46 @@ func (c *Conn) createObjects(ctx context.Context, hub string) (jetstream.ObjectS
 	if err != nil {
 		return nil, err
 	}
-	like := events.CachedInfo().Config
-	// The store's stream is made by hand, as a second call to adjust it could be lost. A
-	// usual one refuses new bodies when it is full, which would stall a session for
-	// good, and lets a replica that lags say that a new body is not there.
-	bucket := objectBucket(hub)
-	_, err = c.js.CreateStream(ctx, jetstream.StreamConfig{
-		Name: "OBJ_" + bucket, Subjects: []string{"$O." + bucket + ".C.>", "$O." + bucket + ".M.>"}, AllowRollup: true,
-		MaxAge: like.MaxAge, MaxBytes: max(like.MaxBytes, minObjectBytes), Discard: jetstream.DiscardOld, Replicas: like.Replicas,
+	err = fitObjects(hub, events.CachedInfo().Config, func(config jetstream.StreamConfig) error {
+		_, err := c.createStream(ctx, config)
+		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return c.js.ObjectStore(ctx, bucket)
+	return c.js.ObjectStore(ctx, objectBucket(hub))
+}
+
+// updateObjects has the large bodies, if there are any, follow the events' limits.
+func (c *Conn) updateObjects(ctx context.Context, hub string, events jetstream.StreamConfig) error {
+	stream, err := c.js.Stream(ctx, objectStream(objectBucket(hub)))
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return fitObjects(hub, events, func(config jetstream.StreamConfig) error {
+		_, err := c.updateLimits(ctx, stream, config)
+		return err
+	})
+}
+
+// fitObjects applies the config of the store's stream, with as much room as the
+// events have or as the account has left.
+//
+// The stream is made by hand, as a second call to adjust it could be lost. A usual
+// one refuses new bodies when it is full, which would stall a session for good,
+// and lets a replica that lags say that a new body is not there.
+func fitObjects(hub string, events jetstream.StreamConfig, apply func(jetstream.StreamConfig) error) error {
+	bucket := objectBucket(hub)
+	keep := Retention{Age: events.MaxAge, Bytes: max(events.MaxBytes, minObjectBytes)}
+	config := streamConfig(objectStream(bucket), keep, events.Replicas, "$O."+bucket+".C.>", "$O."+bucket+".M.>")
+	config.AllowRollup = true
+	for ; ; config.MaxBytes /= 2 {
+		if err := apply(config); !lacksRoom(err) || config.MaxBytes <= maxInline {
+			return err
+		}
+	}
 }
 
 // minObjectBytes holds the largest body, a longest line with every byte escaped.
@@ -76,8 +115,8 @@ func (c *Conn) gather(ctx context.Context, header nats.Header, data []byte) ([]b
 		return data, nil
 	}
 	data, err := c.fetch(undated{ctx}, bucket, name)
-	if errors.Is(err, jetstream.ErrObjectNotFound) {
-		return nil, api.Errorf(api.ErrCursorExpired, "the large body %s is past retention; read on from a later event", name)
+	if errors.Is(err, jetstream.ErrObjectNotFound) || errors.Is(err, jetstream.ErrBucketNotFound) {
+		return nil, errBodyGone
 	}
 	return data, err
 }
@@ -89,7 +128,7 @@ func (c *Conn) fetch(ctx context.Context, bucket, name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	chunks, stop, err := c.open(ctx, "OBJ_"+bucket, subject, 0)
+	chunks, stop, err := c.open(ctx, objectStream(bucket), 0, subject)
 	if err != nil {
 		return nil, err
 	}
@@ -117,11 +156,11 @@ func (c *Conn) findChunks(ctx context.Context, bucket, name string) (info *jetst
 	if err != nil {
 		return nil, "", err
 	}
-	backing, err := c.js.Stream(ctx, "OBJ_"+bucket)
+	backing, err := c.js.Stream(ctx, objectStream(bucket))
 	if err != nil {
 		return nil, "", err
 	}
-	subject = "$O." + bucket + ".C." + info.NUID
+	subject = chunkSubject(bucket, info)
 	kept, err := backing.Info(ctx, jetstream.WithSubjectFilter(subject))
 	if err == nil && kept.State.Subjects[subject] < uint64(info.Chunks) {
 		err = jetstream.ErrObjectNotFound
@@ -137,23 +176,4 @@ func (c *Conn) discard(header nats.Header) {
 			_ = store.Delete(c.life, name)
 		}
 	}
-}
-
-func (c *Conn) deleteObjects(ctx context.Context, hub, prefix string) error {
-	store, err := c.js.ObjectStore(ctx, objectBucket(hub))
-	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	objects, err := store.List(ctx)
-	if errors.Is(err, jetstream.ErrNoObjectsFound) {
-		return nil
-	}
-	for _, object := range objects {
-		if strings.HasPrefix(object.Name, prefix) {
-			err = errors.Join(err, store.Delete(ctx, object.Name))
-		}
-	}
-	return err
 }

@@ -4,15 +4,12 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"log/slog"
 	"net"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
-
-	"github.com/supermux-go/supermux/api"
 )
 
 // link is a connection that a test watches and spoils.
@@ -42,25 +39,12 @@ func (l *link) Write(p []byte) (int, error) {
 
 // storeOne stores one event, and returns a function that reads it through a new connection.
 func storeOne(t *testing.T, body []byte) (*Conn, func(context.Context, link) ([]byte, error)) {
-	check := func(err error) {
-		if err != nil {
-			t.Fatal(err)
-		}
+	s := newStore(t)
+	s.put("s", body)
+	conn, server := s.conn, s.server
+	if _, err := conn.nats.SubscribeSync("nowhere.>"); err != nil {
+		t.Fatal(err)
 	}
-	server, err := StartServer(ServerOptions{Dir: t.TempDir(), Streams: true})
-	check(err)
-	t.Cleanup(server.Close)
-	conn, err := DialShared(server.InProcessConn)
-	check(err)
-	t.Cleanup(conn.Close)
-	_, err = conn.nats.SubscribeSync("nowhere.>")
-	check(err)
-	writer, err := NewWriter(t.Context(), conn, WriterOptions{Hub: "h", Log: slog.Default(), Reopen: func() {}})
-	check(err)
-	t.Cleanup(writer.Close)
-	stored := make(chan struct{})
-	writer.Store([]Record{{Stream: Events, Session: "s", Leaf: "text", Mark: Mark{Seq: 1}, Data: body}}, func(uint64) { close(stored) })
-	<-stored
 	return conn, func(ctx context.Context, through link) ([]byte, error) {
 		conn, err := DialShared(func() (_ net.Conn, err error) {
 			l := through
@@ -129,7 +113,7 @@ func TestAReadingOutlastsABadLink(t *testing.T) {
 	readers.Wait()
 }
 
-func TestABodyThatHasPartlyAgedOutIsExpired(t *testing.T) {
+func TestABodyThatHasPartlyAgedOutIsMarked(t *testing.T) {
 	t.Parallel()
 	conn, read := storeOne(t, make([]byte, 2<<20))
 	stream, err := conn.js.Stream(t.Context(), "OBJ_"+objectBucket("h"))
@@ -142,11 +126,12 @@ func TestABodyThatHasPartlyAgedOutIsExpired(t *testing.T) {
 	for _, keep := range []uint64{5, 1} { // the last message describes the object
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
+		var data []byte
 		if err = stream.Purge(ctx, jetstream.WithPurgeKeep(keep)); err == nil {
-			_, err = read(ctx, link{})
+			data, err = read(ctx, link{})
 		}
-		if !errors.Is(err, api.ErrCursorExpired) {
-			t.Fatalf("with %d messages left: %v", keep, err)
+		if !bytes.Contains(data, []byte(codeBodyGone)) {
+			t.Fatalf("with %d messages left: %.200q, %v", keep, data, err)
 		}
 	}
 }

@@ -56,13 +56,13 @@ func Call[Request, Reply any](ctx context.Context, c *Conn, op wire.Op[Request, 
 			}
 		}
 		// A hub that took the call and then died was not absent, however often that happens.
-		diedDuringCall := c.local && errors.Is(err, context.Canceled)
+		diedDuringCall := c.side == onLocal && errors.Is(err, context.Canceled)
 		hubWasThere := diedDuringCall || time.Since(began) > patience
 		if absentSince.IsZero() || hubWasThere {
 			absentSince = time.Now()
 		}
 		if ctx.Err() == nil && (to.Once || time.Since(absentSince) > patience) {
-			return reply, api.Errorf(api.ErrHubUnavailable, "the hub does not answer; start it, then try again")
+			return reply, c.explainAbsence(to.Hub, err)
 		}
 		if err := c.pause(ctx); err != nil {
 			return reply, err
@@ -70,8 +70,21 @@ func Call[Request, Reply any](ctx context.Context, c *Conn, op wire.Op[Request, 
 	}
 }
 
+// explainAbsence gives the reason why a call was given up, from its last failure.
+func (c *Conn) explainAbsence(hub string, last error) error {
+	switch {
+	case errors.Is(last, api.ErrHubUnavailable):
+		return last // the hub's own words
+	case c.side == onCluster && !c.Connected():
+		return api.Errorf(api.ErrHubUnavailable, "%v; start it, then try again", errNotConnected)
+	case c.isSilent(hub):
+		return api.Errorf(api.ErrHubUnavailable, "%s", silence(hub))
+	}
+	return api.Errorf(api.ErrHubUnavailable, "the hub does not answer; start it, then try again")
+}
+
 func (c *Conn) newRequest(ctx context.Context, subject string, to Target, request any) (*nats.Msg, error) {
-	data, err := json.Marshal(request)
+	data, err := wire.Marshal(request)
 	if err != nil {
 		return nil, api.Errorf(api.ErrInvalidInput, "the request cannot be sent: %v", err)
 	}
@@ -80,42 +93,29 @@ func (c *Conn) newRequest(ctx context.Context, subject string, to Target, reques
 	}
 	caller, _ := json.Marshal(to.Caller) // only strings
 	msg := &nats.Msg{Subject: subject, Data: data, Header: nats.Header{headerCaller: {string(caller)}}}
-	if c.local {
+	if c.side == onLocal {
 		return msg, nil
 	}
-	return msg, c.spill(ctx, to.Hub, wire.NewID("call."), msg, int(c.nats.MaxPayload()))
+	return msg, c.spill(ctx, to.Hub, wire.NewID("call."), msg, int(c.maxPayload.Load()))
 }
 
 // attempt waits for a reply for as long as the hub is there to give one.
 func (c *Conn) attempt(ctx context.Context, hub string, msg *nats.Msg) (*nats.Msg, error) {
+	if !c.Connected() || c.isSilent(hub) {
+		return nil, errLinkChanged
+	}
 	linked, unlink := c.within(ctx, &c.link)
 	defer unlink()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	// A hub's last reply can come just ahead of the disconnection.
 	defer context.AfterFunc(linked, func() { time.AfterFunc(4*retryPause, cancel) })()
-	if !c.local {
-		// On a cluster the hub can die while this connection stays up.
-		defer time.AfterFunc(apiTimeout, func() { c.watchHub(ctx, hub); cancel() }).Stop()
+	if c.side == onCluster {
+		// There the hub can die or freeze while this connection stays up.
+		began := time.Now()
+		defer time.AfterFunc(doubtAfter, func() { c.watchHub(ctx, hub, began); cancel() }).Stop()
 	}
 	return c.nats.RequestMsgWithContext(ctx, msg)
-}
-
-// watchHub returns when the hub stops answering, or is another process.
-func (c *Conn) watchHub(ctx context.Context, hub string) {
-	waitingSince := time.Now().Add(-apiTimeout)
-	for {
-		var info api.Hub
-		probe, cancel := context.WithTimeout(ctx, apiTimeout)
-		reply, err := c.nats.RequestWithContext(probe, wire.HubInfo.Subject(hub, ""), nil)
-		if err == nil && json.Unmarshal(reply.Data, &info) == nil && info.StartedAt.Before(waitingSince) {
-			<-probe.Done()
-			cancel()
-			continue
-		}
-		cancel()
-		return
-	}
 }
 
 func (c *Conn) readReply(ctx context.Context, msg *nats.Msg, reply any) error {
@@ -144,7 +144,7 @@ type Incoming[Request any] struct {
 // goroutine of its own.
 func Handle[Request, Reply any](c *Conn, hub string, op wire.Op[Request, Reply], handler func(Incoming[Request]) (Reply, error)) error {
 	subject := op.Subject(hub, "*")
-	if c.local {
+	if c.side == onLocal {
 		subject = op.Subject(wire.ThisHub, "*")
 	}
 	idAt := slices.Index(strings.Split(subject, "."), "*")
@@ -174,7 +174,9 @@ func Handle[Request, Reply any](c *Conn, hub string, op wire.Op[Request, Reply],
 // Drain closes the connection once the calls that it is serving have their replies.
 func (c *Conn) Drain() {
 	c.serving.Lock() // never unlocked, so later calls find the hub gone and ask the next one
-	_ = c.nats.FlushTimeout(lastWords)
+	if c.Connected() {
+		_ = c.nats.FlushTimeout(lastWords)
+	}
 	c.Close()
 }
 
@@ -182,7 +184,7 @@ func (c *Conn) readRequest(msg *nats.Msg, caller *wire.Caller, request any) erro
 	if header := msg.Header.Get(headerCaller); header != "" && json.Unmarshal([]byte(header), caller) != nil {
 		return api.Errorf(api.ErrInvalidInput, "the %s header is not a JSON object of strings", headerCaller)
 	}
-	caller.Local = c.local
+	caller.Local = c.side == onLocal
 	data, err := c.gather(c.life, msg.Header, msg.Data)
 	if err != nil {
 		return err
@@ -201,10 +203,10 @@ func (c *Conn) readRequest(msg *nats.Msg, caller *wire.Caller, request any) erro
 func (c *Conn) respond(hub string, to *nats.Msg, reply any, err error) {
 	msg := &nats.Msg{Subject: to.Reply, Header: nats.Header{}}
 	if err == nil {
-		msg.Data, err = json.Marshal(reply)
+		msg.Data, err = wire.Marshal(reply)
 	}
 	if err == nil {
-		err = c.spill(c.life, hub, wire.NewID("reply."), msg, int(c.nats.MaxPayload()))
+		err = c.spill(c.life, hub, wire.NewID("reply."), msg, int(c.maxPayload.Load()))
 	}
 	if err != nil {
 		failure := api.AsError(err, api.ErrInternal)

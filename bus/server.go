@@ -15,7 +15,6 @@ import (
 	"fmt"
 	"math"
 	"net"
-	"os"
 	"path/filepath"
 	"strconv"
 	"sync"
@@ -54,33 +53,30 @@ type Server struct {
 	socket  *socket
 	local   atomic.Pointer[server.Account]
 
+	losses losses
+	// damaged is signalled when the server meets a bad record. The writer then has it mended.
+	damaged  chan struct{}
+	mendedAt time.Time
+
 	mu   sync.RWMutex
 	nats *server.Server
 }
 
 // StartServer returns once the server is ready.
 func StartServer(o ServerOptions) (*Server, error) {
-	s := &Server{options: o}
-	if err := s.start(); err != nil {
+	s := &Server{options: o, damaged: make(chan struct{}, 1)}
+	if err := s.start(false); err != nil {
 		return nil, err
 	}
 	return s, nil
 }
 
-// Reopen starts the server afresh if its disk has room. After one failed write
-// JetStream takes no other until then. Connections come back by themselves.
-func (s *Server) Reopen() {
-	probe := filepath.Join(s.options.Dir, "bus", "probe")
-	err := os.WriteFile(probe, make([]byte, maxInline), 0o600)
-	_ = os.Remove(probe)
-	if err != nil || !s.options.Streams {
-		return
-	}
+func (s *Server) restart(mendAll bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.nats.Shutdown()
 	s.nats.WaitForShutdown()
-	_ = s.start() // the writer goes on failing, and asks again
+	return s.start(mendAll)
 }
 
 func (s *Server) current() *server.Server {
@@ -89,7 +85,7 @@ func (s *Server) current() *server.Server {
 	return s.nats
 }
 
-func (s *Server) start() error {
+func (s *Server) start(mendAll bool) error {
 	o := s.options
 	opts := &server.Options{
 		NoSigs: true, NoLog: true, DontListen: true,
@@ -112,13 +108,17 @@ func (s *Server) start() error {
 	if err != nil {
 		return fmt.Errorf("setting up the bus: %w", err)
 	}
-	var fatal fatalLog
+	if o.Streams {
+		s.finishErasing()
+		s.mend(mendAll)
+	}
+	log := serverLog{server: s, fatal: make(chan string, 1)}
 	s.nats = started
-	s.nats.SetLogger(&fatal, false, false)
+	s.nats.SetLogger(log, false, false)
 	s.nats.Start()
-	if cause := fatal.cause.Load(); cause != nil {
+	if len(log.fatal) > 0 {
 		s.nats.Shutdown()
-		return api.Errorf(api.ErrInternal, "the bus did not start: %s", *cause)
+		return api.Errorf(api.ErrInternal, "the bus did not start: %s", <-log.fatal)
 	}
 	// Added after the start, so that JetStream stays with the main account.
 	account, _ := s.nats.LookupOrRegisterAccount(localAccount)
@@ -210,15 +210,3 @@ func (s *Server) Close() {
 		s.socket.bridges.Wait()
 	}
 }
-
-// fatalLog keeps the reason for a failed start, which nats-server only logs.
-type fatalLog struct{ cause atomic.Pointer[string] }
-
-func (l *fatalLog) Fatalf(format string, v ...any) {
-	l.cause.CompareAndSwap(nil, new(fmt.Sprintf(format, v...)))
-}
-func (*fatalLog) Errorf(string, ...any)  {}
-func (*fatalLog) Warnf(string, ...any)   {}
-func (*fatalLog) Noticef(string, ...any) {}
-func (*fatalLog) Debugf(string, ...any)  {}
-func (*fatalLog) Tracef(string, ...any)  {}

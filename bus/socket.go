@@ -20,39 +20,85 @@ const (
 	maxSocketPath = 103
 	// lastWords bounds the wait on a client that is refused or left behind.
 	lastWords = time.Second
+	// socketLookEvery is how soon a socket that was deleted is made again.
+	socketLookEvery = time.Second
 )
 
 // socket bridges a unix socket to in-process connections.
 type socket struct {
 	path     string
-	listener *net.UnixListener
 	accepted atomic.Uint64
 	bridges  sync.WaitGroup
 
-	mu    sync.Mutex
-	peers map[*net.UnixConn]bool // nil once it has stopped
+	stop chan struct{}
+
+	mu       sync.Mutex
+	listener *net.UnixListener
+	peers    map[*net.UnixConn]bool // nil once it has stopped
 }
 
 // Listen binds the state folder's socket. Admit is asked about each peer.
 func (s *Server) Listen(admit func(*net.UnixConn) bool) error {
-	k := &socket{path: filepath.Join(s.options.Dir, socketName), peers: map[*net.UnixConn]bool{}}
-	_ = os.Remove(k.path) // the caller holds the lock, so a socket that is there is a dead hub's
-	err := withSocketPath(s.options.Dir, func(path string) (err error) {
-		k.listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: path, Net: "unix"})
-		return err
-	})
+	k := &socket{path: filepath.Join(s.options.Dir, socketName), peers: map[*net.UnixConn]bool{}, stop: make(chan struct{})}
+	bound, err := k.bind(s, admit)
 	if err != nil {
 		return fmt.Errorf("binding the hub's socket: %w", err)
 	}
-	k.listener.SetUnlinkOnClose(false)
 	s.socket = k
-	k.bridges.Go(func() { k.accept(s, admit) })
-	return os.Chmod(k.path, 0o600)
+	folder, _ := os.Stat(s.options.Dir) // without it the socket is not made again
+	k.bridges.Go(func() {
+		// Without its socket a hub could be neither answered nor stopped. A folder
+		// that was removed and made anew, though, may be another hub's.
+		for tick := time.Tick(socketLookEvery); ; {
+			select {
+			case <-k.stop:
+				return
+			case <-tick:
+			}
+			if !isAt(k.path, bound) && isAt(s.options.Dir, folder) {
+				bound, _ = k.bind(s, admit) // the next look tries again
+			}
+		}
+	})
+	return nil
 }
 
-func (k *socket) accept(s *Server, admit func(*net.UnixConn) bool) {
+func isAt(path string, file os.FileInfo) bool {
+	now, err := os.Stat(path)
+	return err == nil && os.SameFile(now, file) && now.Mode().Type() == file.Mode().Type()
+}
+
+// bind makes the socket's file, in place of any other.
+func (k *socket) bind(s *Server, admit func(*net.UnixConn) bool) (os.FileInfo, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.peers == nil {
+		return nil, net.ErrClosed
+	}
+	_ = os.Remove(k.path) // the hub holds the lock, so a socket that is there is a dead hub's
+	var listener *net.UnixListener
+	err := withSocketPath(s.options.Dir, func(path string) (err error) {
+		listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: path, Net: "unix"})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	listener.SetUnlinkOnClose(false)
+	if err := os.Chmod(k.path, 0o600); err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	if k.listener != nil {
+		k.listener.Close()
+	}
+	k.listener = listener
+	k.bridges.Go(func() { k.accept(listener, s, admit) })
+	return os.Stat(k.path)
+}
+
+func (k *socket) accept(listener *net.UnixListener, s *Server, admit func(*net.UnixConn) bool) {
 	for {
-		peer, err := k.listener.AcceptUnix()
+		peer, err := listener.AcceptUnix()
 		if errors.Is(err, net.ErrClosed) {
 			return
 		} else if err != nil {
@@ -84,10 +130,11 @@ func (k *socket) track(peer *net.UnixConn, open bool) bool {
 }
 
 func (k *socket) stopAccepting() {
-	k.listener.Close()
-	_ = os.Remove(k.path)
+	close(k.stop)
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	k.listener.Close()
+	_ = os.Remove(k.path)
 	for peer := range k.peers {
 		_ = peer.SetWriteDeadline(time.Now().Add(lastWords))
 	}

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -94,26 +93,6 @@ type Retention struct {
 	Bytes int64
 }
 
-// ensureStream creates the stream or brings its limits up to date.
-func (c *Conn) ensureStream(ctx context.Context, s Stream, hub string, keep Retention, replicas int) (jetstream.Stream, error) {
-	stream, err := c.js.Stream(ctx, s.name(hub))
-	config := jetstream.StreamConfig{
-		Name: s.name(hub), Subjects: []string{s.subject(hub, "", "")}, Storage: jetstream.FileStorage,
-		MaxAge: keep.Age, MaxBytes: keep.Bytes, Replicas: max(replicas, 1), MaxConsumers: 100_000,
-	}
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		return c.js.CreateStream(ctx, config)
-	} else if err != nil {
-		return nil, err
-	}
-	old := stream.CachedInfo().Config
-	if old.MaxAge == config.MaxAge && old.MaxBytes == config.MaxBytes && old.Replicas == config.Replicas {
-		return stream, nil
-	}
-	config.Metadata = old.Metadata
-	return c.js.UpdateStream(ctx, config)
-}
-
 // Hubs lists the hubs that have ever kept events here, running or not.
 func (c *Conn) Hubs(ctx context.Context) ([]string, error) {
 	var hubs []string
@@ -186,7 +165,10 @@ func (c *Conn) Seek(ctx context.Context, hub, session string, seq, latest uint64
 func (c *Conn) retry(ctx context.Context, try func(context.Context) error) error {
 	for giveUp := time.Now().Add(patience); ; {
 		attempt, cancel := c.within(undated{ctx}, &c.link)
-		err := try(attempt)
+		err := errLinkChanged
+		if c.Connected() {
+			err = try(attempt)
+		}
 		cancel()
 		if err == nil {
 			return nil
@@ -198,22 +180,4 @@ func (c *Conn) retry(ctx context.Context, try func(context.Context) error) error
 			return err
 		}
 	}
-}
-
-// Removing the oldest session moves a stream's start, as retention does. This
-// metadata holds the span that only removals emptied, where a cursor missed nothing.
-const metaRemoved = "supermux.removed"
-
-func removedSpan(info *jetstream.StreamInfo) (from, to uint64) {
-	_, _ = fmt.Sscanf(info.Config.Metadata[metaRemoved], "%d-%d", &from, &to) // zero if there is none
-	return from, to
-}
-
-// oldestCursor is the least sequence after which nothing has aged out.
-func oldestCursor(info *jetstream.StreamInfo) uint64 {
-	first := max(info.State.FirstSeq, 1)
-	if from, to := removedSpan(info); first <= to {
-		first = from
-	}
-	return first - 1
 }

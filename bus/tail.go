@@ -8,13 +8,13 @@ const widening = 8
 // skipToLast moves the reader to the start of its Last messages. It looks near
 // the end first, so the cost does not grow with the history.
 func (r *reader) skipToLast(ctx context.Context) error {
-	end, err := r.conn.Last(ctx, r.Stream, r.Hub, r.Session, "")
-	if err != nil || end.StreamSeq <= r.After {
+	end, err := r.lastSelected(ctx)
+	if err != nil || end <= r.After {
 		return err
 	}
-	look := Query{Stream: r.Stream, Hub: r.Hub, Session: r.Session, Leaves: r.Leaves, After: end.StreamSeq}
+	look := Query{Stream: r.Stream, Hub: r.Hub, Session: r.Session, Leaves: r.Leaves, Skim: r.Skim, After: end}
 	for span := uint64(r.Last); look.After > r.After; span *= widening {
-		look.After = end.StreamSeq - min(span, end.StreamSeq-r.After)
+		look.After = end - min(span, end-r.After)
 		var found []uint64
 		counter := reader{conn: r.conn, Query: look, pass: func(d delivery) { found = append(found, d.streamSeq) }}
 		if err := counter.readAlone(ctx); err != nil {

@@ -1,16 +1,14 @@
 package bus
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 )
 
 const (
@@ -18,6 +16,8 @@ const (
 	maxInline = 1 << 20
 	// reopenAfter is how many failures in a row mean that the store is stuck.
 	reopenAfter = 5
+	// lookEvery is how often a hub checks on its cluster: its streams, and the other hubs.
+	lookEvery = 2 * time.Second
 )
 
 // Record is a message to store.
@@ -39,8 +39,10 @@ type WriterOptions struct {
 	Events, Audit Retention
 	Replicas      int
 	Log           *slog.Logger
-	// Reopen is called now and then while nothing can be stored.
-	Reopen func()
+	// Server is the hub's own, whether or not it holds the streams.
+	Server *Server
+	// Stored is a sequence that the events' stream is known to have reached.
+	Stored uint64
 }
 
 // Writer is the one writer of a hub's streams. It stores every record exactly
@@ -49,7 +51,8 @@ type Writer struct {
 	conn          *Conn
 	hub           string
 	log           *slog.Logger
-	reopen        func()
+	server        *Server
+	health        *health
 	events, audit *chain
 	batches       chan *batch
 	life          context.Context
@@ -65,27 +68,58 @@ type batch struct {
 
 // NewWriter creates the hub's streams if they are missing, and starts writing to them.
 func NewWriter(ctx context.Context, c *Conn, o WriterOptions) (*Writer, error) {
-	w := &Writer{conn: c, hub: o.Hub, log: o.Log, reopen: o.Reopen, batches: make(chan *batch, 4096)}
-	var auditErr error
-	var both sync.WaitGroup
-	both.Go(func() { w.audit, auditErr = c.newChain(ctx, Audit, o, o.Audit) })
-	var err error
-	w.events, err = c.newChain(ctx, Events, o, o.Events)
-	both.Wait()
-	err = errors.Join(err, auditErr)
-	if err != nil {
-		return nil, fmt.Errorf("opening the hub's streams (a cluster needs JetStream, and as many nodes as bus.replicas): %w", err)
+	w := &Writer{conn: c, hub: o.Hub, log: o.Log, server: o.Server, batches: make(chan *batch, 4096)}
+	w.health = &health{efforts: map[*effort]bool{}}
+	newChain := func(s Stream, keep Retention) *chain {
+		return &chain{conn: c, losses: &o.Server.losses, config: streamConfig(s.name(o.Hub), keep, o.Replicas, s.subject(o.Hub, "", ""))}
+	}
+	w.events, w.audit = newChain(Events, o.Events), newChain(Audit, o.Audit)
+	w.events.last = o.Stored
+	o.Server.losses.logTo(o.Log)
+	if c.side == onCluster {
+		if err := c.checkMayPublish(o.Hub); err != nil {
+			return nil, err
+		}
+	}
+	if err := w.openStreams(ctx); err != nil {
+		return nil, c.explainStart(ctx, o, err)
 	}
 	w.life, w.stop = context.WithCancel(context.Background())
 	w.workers.Go(w.run)
+	if c.side == onCluster {
+		w.workers.Go(w.surveyCluster)
+	}
 	return w, nil
+}
+
+func (w *Writer) openStreams(ctx context.Context) error {
+	var auditErr error
+	var audit sync.WaitGroup
+	audit.Go(func() { auditErr = w.audit.open(ctx) })
+	err := w.events.open(ctx)
+	audit.Wait()
+	if err := cmp.Or(err, auditErr); err != nil {
+		return err
+	}
+	return w.conn.updateObjects(ctx, w.hub, w.events.config)
+}
+
+func (w *Writer) surveyCluster() {
+	for tick := time.Tick(lookEvery); ; {
+		select {
+		case <-tick:
+			w.conn.survey(w.life, w.hub)
+		case <-w.life.Done():
+			return
+		}
+	}
 }
 
 // Store takes records, and calls done with the stream sequence of their last
 // event once all are stored. To keep its order, a caller waits for that before
 // it stores more. Done must not block.
 func (w *Writer) Store(records []Record, done func(streamSeq uint64)) {
-	limit := min(maxInline, int(w.conn.nats.MaxPayload()))
+	limit := min(maxInline, int(w.conn.maxPayload.Load()))
 	for _, r := range records {
 		if len(r.Data) > limit-headroom {
 			// A large body takes a while, for which no other session should wait.
@@ -104,7 +138,8 @@ func (w *Writer) enqueue(records []Record, limit int, done func(uint64)) {
 			msg.Header.Set(headerKey, keyDigest(r.Key))
 		}
 		if len(r.Data) > limit-headroom {
-			name := fmt.Sprintf("%s/%s.%d", r.Session, r.Stream, r.Mark.Seq)
+			// The launch keeps an audit entry's body apart from that of a later session with the same id.
+			name := fmt.Sprintf("%s%d.%d", bodyPrefix(r.Session, r.Stream), r.Mark.Seq, r.Mark.Position.Launch)
 			if !w.persist(func() error { return w.conn.spill(w.life, w.hub, name, msg, limit) }) {
 				return
 			}
@@ -129,48 +164,74 @@ func (w *Writer) enqueue(records []Record, limit int, done func(uint64)) {
 
 // run stores batches until the writer is closed. Those that wait together are sent together.
 func (w *Writer) run() {
+	var look <-chan time.Time
+	if w.conn.side == onCluster {
+		look = time.Tick(lookEvery)
+	}
 	for {
 		var group []*batch
 		select {
 		case b := <-w.batches:
 			group = append(group, b)
+		case <-w.server.damaged:
+			w.removing.Lock()
+			w.server.mendNow()
+			w.removing.Unlock()
+		case <-look:
+			// An idle hub must also notice a cluster that is frozen, or has come back empty.
+			w.events.unsure, w.audit.unsure = true, true
 		case <-w.life.Done():
 			return
 		}
 		for len(w.batches) > 0 {
 			group = append(group, <-w.batches)
 		}
-		ends := make([]uint64, len(group))
-		for i, b := range group {
+		for _, b := range group {
 			w.events.waiting = append(w.events.waiting, b.events...)
 			w.audit.waiting = append(w.audit.waiting, b.audit...)
-			if len(b.events) > 0 {
-				ends[i] = w.events.last + uint64(len(w.events.waiting))
-			}
 		}
-		// Audit first: whoever has seen a decision's event can count on its entry.
-		if !w.persist(func() error { return w.audit.flush(w.life) }) || !w.persist(func() error { return w.events.flush(w.life) }) {
+		count := uint64(len(w.events.waiting))
+		if !w.persist(w.flush) {
 			return
 		}
-		for i, b := range group {
-			b.done(ends[i])
+		// Counted from the end, as a store that lost messages meanwhile has moved the start.
+		end := w.events.last - count
+		for _, b := range group {
+			end += uint64(len(b.events))
+			b.done(end)
 		}
 	}
 }
 
+// flush takes the audit first: whoever has seen a decision's event can count on its entry.
+func (w *Writer) flush() error {
+	if err := w.audit.flush(w.life); err != nil {
+		return err
+	}
+	return w.events.flush(w.life)
+}
+
 // persist tries until it succeeds, or the writer is closed.
 func (w *Writer) persist(try func() error) bool {
+	effort := w.health.begin()
+	defer w.health.end(effort)
+	var unwritable error
 	for failures := 0; ; failures++ {
 		err := try()
 		if err == nil || w.life.Err() != nil {
 			return err == nil
 		}
+		if refusal := w.conn.refusal.Swap(nil); refusal != nil {
+			err = *refusal
+		}
 		if failures == 1 {
 			w.log.Warn("events cannot be stored; they wait in the journals", "error", err)
 		}
-		if failures%reopenAfter == reopenAfter-1 {
-			w.reopen()
+		if unwritable != nil || failures%reopenAfter == reopenAfter-1 {
+			unwritable = w.server.reopen()
+			err = cmp.Or(unwritable, err)
 		}
+		w.health.fail(effort, err)
 		select {
 		case <-time.After(min(time.Duration(failures)*retryPause, time.Second)):
 		case <-w.life.Done():
@@ -178,41 +239,21 @@ func (w *Writer) persist(try func() error) bool {
 	}
 }
 
-// Forget removes a session's events. Its audit entries stay.
-func (w *Writer) Forget(ctx context.Context, session string) error {
-	w.removing.Lock()
-	defer w.removing.Unlock()
-	stream, err := w.conn.js.Stream(ctx, Events.name(w.hub))
-	if err != nil {
-		return err
-	}
-	from := oldestCursor(stream.CachedInfo()) + 1
-	first := stream.CachedInfo().State.FirstSeq
-	if err := stream.Purge(ctx, jetstream.WithPurgeSubject(Events.subject(w.hub, session, ""))); err != nil {
-		return err
-	}
-	info, err := stream.Info(ctx)
-	if err == nil && info.State.FirstSeq != first {
-		config := info.Config
-		config.Metadata = map[string]string{}
-		maps.Copy(config.Metadata, info.Config.Metadata)
-		config.Metadata[metaRemoved] = fmt.Sprintf("%d-%d", from, info.State.FirstSeq)
-		_, err = w.conn.js.UpdateStream(ctx, config)
-	}
-	return errors.Join(err, w.conn.deleteObjects(ctx, w.hub, session+"/"))
-}
-
 // AwaitReaders gives live subscribers a moment to take the last events.
 func (w *Writer) AwaitReaders(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, lastWords)
 	defer cancel()
-	for w.aReaderIsBehind(ctx) && w.conn.pause(ctx) == nil {
+	for w.Failure() == nil && w.aReaderIsBehind(ctx) && w.conn.pause(ctx) == nil {
 	}
 }
 
 // aReaderIsBehind reports whether a subscriber is asking for events, and has more to get.
 func (w *Writer) aReaderIsBehind(ctx context.Context) (behind bool) {
-	for info := range w.events.stream.ListConsumers(ctx).Info() {
+	stream, err := w.conn.js.Stream(ctx, Events.name(w.hub))
+	if err != nil {
+		return false
+	}
+	for info := range stream.ListConsumers(ctx).Info() {
 		if info.NumPending > 0 && info.NumWaiting > 0 {
 			behind = true // the loop goes on, because the listing must be read to its end
 		}

@@ -68,8 +68,18 @@ func (h *Hub) resolution(id, key string) (requests.Resolution, error) {
 }
 
 func (h *Hub) unknownRequest(id string) error {
-	if _, listedMeanwhile := h.host.Requests.Pending(id); listedMeanwhile || h.replaying.Load() > 0 {
+	var stuck string
+	for _, problem := range h.sessions.problems() {
+		if problem.Code == api.SessionStuck {
+			stuck += "; " + problem.Message
+		}
+	}
+	_, listedMeanwhile := h.host.Requests.Pending(id)
+	switch {
+	case h.replaying.Load() > 0 && stuck != "":
+		return api.Errorf(api.ErrHubUnavailable, "request %s is not known yet%s", id, stuck)
+	case h.replaying.Load() > 0 || listedMeanwhile:
 		return api.Errorf(api.ErrHubUnavailable, "the hub is still reading its journals; try again")
 	}
-	return api.Errorf(api.ErrRequestNotFound, "there is no request %s; `supermux requests` lists the pending ones", id)
+	return api.Errorf(api.ErrRequestNotFound, "there is no request %s; `supermux requests` lists the pending ones%s", id, stuck)
 }

@@ -91,7 +91,7 @@ func Open(ctx context.Context, o Options) (*Hub, error) {
 	}
 	h.sessions = &sessions{host: h.host, byID: map[string]*session.Session{}, announceGone: h.announceGone}
 	h.host.Hub, h.sessions.workspaces = h.sessions, workspace.New(h.host)
-	for _, step := range []func(context.Context) error{h.openFolder, h.openBus, h.recoverSessions, h.serve} {
+	for _, step := range []func(context.Context) error{h.openFolder, h.openBus, h.adoptOrphans, h.recoverSessions, h.serve} {
 		err := step(ctx)
 		if err == nil {
 			continue
@@ -151,6 +151,7 @@ func (o Options) busCredentials() (secrets, files []string) {
 }
 
 func (h *Hub) openBus(ctx context.Context) (err error) {
+	h.host.Folder.KeepSpareName()
 	o, id := h.options, h.host.About.ID
 	o.Server.Dir, o.Server.Streams = h.host.Folder.Dir, o.Cluster == nil
 	h.server, err = bus.StartServer(o.Server)
@@ -179,7 +180,8 @@ func (h *Hub) openBus(ctx context.Context) (err error) {
 		}
 	}
 	h.writer, err = bus.NewWriter(ctx, h.shared, bus.WriterOptions{
-		Hub: id, Events: o.Events, Audit: o.Audit, Replicas: o.Replicas, Log: o.Log, Reopen: h.server.Reopen,
+		Hub: id, Events: o.Events, Audit: o.Audit, Replicas: o.Replicas, Log: o.Log,
+		Server: h.server, Stored: h.sessions.stored,
 	})
 	return err
 }

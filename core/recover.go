@@ -6,7 +6,7 @@ import (
 )
 
 // recoveryPatience is how long a start waits for its sessions to catch up.
-const recoveryPatience = 5 * time.Second
+const recoveryPatience = 3 * time.Second
 
 // recoverSessions attaches to every keeper, and gives them a moment to catch up,
 // so that the first caller finds the pending requests.

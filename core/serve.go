@@ -105,7 +105,7 @@ func handleSession[Request, Reply any](h *Hub, op wire.Op[Request, Reply], handl
 }
 
 func (h *Hub) info(in bus.Incoming[none]) (wire.HubReply, error) {
-	reply := wire.HubReply{Hub: h.host.About}
+	reply := wire.HubReply{Hub: h.host.About, Problems: h.problems()}
 	reply.Sessions = h.host.Launcher.Count()
 	if in.Caller.Local {
 		reply.Cluster = h.options.Cluster

@@ -27,6 +27,10 @@ type sessions struct {
 	// closing is set once the hub has begun to end, and stopped if it is closing its
 	// sessions and not leaving them to the next hub.
 	closing, stopped atomic.Bool
+	// These are from the start: the highest stream sequence that a record named, the
+	// records that could not be read, and the launches that may belong to those.
+	stored          uint64
+	damaged, strays []uint64
 
 	mu   sync.Mutex
 	byID map[string]*session.Session
@@ -110,7 +114,6 @@ func (t *sessions) load() error {
 	if err != nil {
 		return err
 	}
-	allRead := true
 	for _, number := range numbers {
 		r, err := record.Read(folder.SessionPath(number))
 		if errors.Is(err, state.ErrNewer) {
@@ -118,23 +121,26 @@ func (t *sessions) load() error {
 		}
 		if err != nil || r.Options.ID == "" {
 			t.host.Log.Error("a session's record cannot be read and is left as it is", "file", folder.SessionPath(number), "error", err)
-			allRead = false
+			t.damaged = append(t.damaged, number)
 			continue
 		}
 		t.workspaces.Load(&r)
 		t.byID[r.Options.ID] = session.Load(t.host, number, r)
+		t.stored = max(t.stored, r.Stored.StreamSeq, r.Latest.StreamSeq)
 		launcher.SawNumber(max(number, r.LastNumber()))
 		if r.Launch != nil {
 			launcher.Track(r.Launch.Number, keeper.PID(folder.LaunchDir(r.Launch.Number)))
 		}
 	}
+	if len(t.damaged) > 0 {
+		t.trackStrayLaunches() // they may belong to the unreadable records
+	}
 	if launcher.OwnsProcess(os.Getpid()) {
 		return api.Errorf(api.ErrForbidden, "an agent's own process cannot start that agent's hub; run this in a terminal of your own")
 	}
-	if !allRead {
-		return nil // a launch that no record names may belong to the unreadable one
+	if len(t.damaged) == 0 { // else a workspace that no record names may belong to an unreadable one
+		t.workspaces.RemoveStrays()
 	}
-	t.workspaces.RemoveStrays()
 	return t.removeStrayLaunches()
 }
 

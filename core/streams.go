@@ -13,9 +13,10 @@ func (s streams) Store(records []bus.Record, done func(streamSeq uint64)) {
 }
 
 func (s streams) Last(stream bus.Stream, session, leaf string) (bus.Stored, error) {
-	host := s.hub.host
-	return s.hub.shared.Last(host.Workers.Life, stream, host.About.ID, session, leaf)
+	return s.hub.writer.Last(s.hub.host.Workers.Life, stream, session, leaf)
 }
+
+func (s streams) Failure() error { return s.hub.writer.Failure() }
 
 func (s streams) Since(session string, after uint64, kinds []event.Kind) (events []event.Event) {
 	host := s.hub.host

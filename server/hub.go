@@ -42,6 +42,8 @@ func getStatus(c *call, _ none) ([]display.StatusLine, error) {
 
 func listAgents(c *call, _ none) ([]api.Agent, error) { return c.hub.Agents(c.ctx) }
 
+func listProblems(c *call, _ none) ([]api.Problem, error) { return c.hub.Problems(c.ctx) }
+
 func listHubs(c *call, _ none) ([]api.Hub, error) { return c.hub.Hubs(c.ctx) }
 
 type health struct {

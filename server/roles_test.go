@@ -45,6 +45,7 @@ var accessTable = []access{
 	{"GET /openapi.json", "", reads},
 	{"GET /v1/agents", "", reads},
 	{"GET /v1/hubs", "", reads},
+	{"GET /v1/problems", "", reads},
 	{"GET /v1/status", "", reads},
 	{"GET /v1/cursor", "", reads},
 	{"GET /v1/events", "", reads},

@@ -58,6 +58,7 @@ func (s *Server) routes() []route {
 
 	add("GET /v1/status", api.Viewer, "getStatus", "Sum up each run in a line", typed(getStatus))
 	add("GET /v1/agents", api.Viewer, "listAgents", "List the agents that the hub can start", typed(listAgents))
+	add("GET /v1/problems", api.Viewer, "listProblems", "List what is wrong around the hub", typed(listProblems))
 	add("GET /v1/hubs", api.Viewer, "listHubs", "List the running hubs, this server's own first", typed(listHubs))
 
 	add("POST /v1/relay", api.Viewer, "relay", "Carry one request of the Go SDK or the command, in a form of their own",

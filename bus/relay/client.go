@@ -78,7 +78,7 @@ func ask[Value any](ctx context.Context, c *Client, r Request) (Value, error) {
 // Perform is [bus.Call] through the server, which acts as the token's user. A
 // repeat after a lost reply has the same key, which makes it harmless.
 func Perform[In, Out any](ctx context.Context, c *Client, op wire.Op[In, Out], to bus.Target, in In) (Out, error) {
-	body, err := encode(in)
+	body, err := wire.Marshal(in)
 	if err != nil {
 		return *new(Out), api.Errorf(api.ErrInvalidInput, "the request cannot be sent: %v", err)
 	}
@@ -96,7 +96,7 @@ func (c *Client) Read(ctx context.Context, q bus.Query) iter.Seq2[bus.Stored, er
 	return func(yield func(bus.Stored, error) bool) {
 		r := Request{
 			Verb: Read, Stream: q.Stream, Hub: q.Hub, Session: q.Session, Leaves: q.Leaves,
-			After: q.After, Exact: q.Exact, Last: q.Last, Follow: q.Follow,
+			After: q.After, Exact: q.Exact, Last: q.Last, Skim: q.Skim, Follow: q.Follow,
 		}
 		err := c.persist(ctx, &r, func(value json.RawMessage) error {
 			var m Message

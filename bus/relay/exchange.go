@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/internal/wire"
 )
 
 const (
@@ -95,7 +96,7 @@ func (c *Client) attempt(caller context.Context, r Request, take func(json.RawMe
 }
 
 func (c *Client) post(ctx context.Context, r Request, silence *time.Timer) (*http.Response, error) {
-	body, err := encode(r)
+	body, err := wire.Marshal(r)
 	if err != nil {
 		return nil, err
 	}
@@ -176,13 +177,4 @@ func (l lively) Read(p []byte) (int, error) {
 		l.silence.Reset(deadAfter)
 	}
 	return n, err
-}
-
-// encode leaves <, > and & alone. Escaped, they could take a message past the server's limit.
-func encode[Value any](value Value) ([]byte, error) {
-	var data bytes.Buffer
-	encoder := json.NewEncoder(&data)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return data.Bytes(), err
 }

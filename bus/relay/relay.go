@@ -52,6 +52,7 @@ type Request struct {
 	After  uint64     `json:"after,omitempty"`
 	Exact  bool       `json:"exact,omitempty"`
 	Last   int        `json:"last,omitempty"`
+	Skim   bool       `json:"skim,omitempty"`
 	Follow bool       `json:"follow,omitempty"`
 
 	// These are as for [bus.Conn.Seek].
@@ -63,7 +64,7 @@ type Request struct {
 func (r Request) Query() bus.Query {
 	return bus.Query{
 		Stream: r.Stream, Hub: r.Hub, Session: r.Session, Leaves: r.Leaves,
-		After: r.After, Exact: r.Exact, Last: r.Last, Follow: r.Follow,
+		After: r.After, Exact: r.Exact, Last: r.Last, Skim: r.Skim, Follow: r.Follow,
 	}
 }
 

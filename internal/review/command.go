@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/supermux-go/supermux/internal/tether"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -69,7 +70,7 @@ func run(ctx context.Context, argv []string, r permission.Review, stderr io.Writ
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	cmd.WaitDelay = pipeGrace
-	err := cmd.Run()
+	err := tether.Run(cmd)
 	if errors.Is(err, exec.ErrWaitDelay) {
 		_ = cmd.Cancel()
 		err = errors.New("it left a process holding its output open; redirect that process's output")

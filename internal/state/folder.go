@@ -52,7 +52,7 @@ func Lock(dir, name string) (*Folder, error) {
 	f := &Folder{Dir: dir}
 	err := os.MkdirAll(dir, 0o700)
 	if err == nil {
-		f.lock, err = os.OpenFile(filepath.Join(dir, "hub.lock"), os.O_RDWR|os.O_CREATE, 0o600)
+		f.lock, err = os.OpenFile(LockPath(dir), os.O_RDWR|os.O_CREATE, 0o600)
 	}
 	if err != nil {
 		return nil, api.Errorf(api.ErrInvalidInput, "cannot use the state folder: %v; name one that you can write to", err)
@@ -72,9 +72,9 @@ func Lock(dir, name string) (*Folder, error) {
 // holds until its exec.
 func (f *Folder) takeLock() bool {
 	for giveUp := time.Now().Add(lockPatience); syscall.Flock(int(f.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil; {
-		text, _ := os.ReadFile(f.lock.Name())
-		pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
-		if err != nil || !errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) || time.Now().After(giveUp) {
+		pid, alive := lastHolder(f.Dir)
+		holderIsDead := pid != 0 && !alive
+		if !holderIsDead || time.Now().After(giveUp) {
 			return false
 		}
 		time.Sleep(time.Millisecond)
@@ -84,22 +84,9 @@ func (f *Folder) takeLock() bool {
 }
 
 func (f *Folder) prepare(name string) error {
-	path := filepath.Join(f.Dir, "hub.json")
-	var identity struct {
-		Name string `json:"name"`
-	}
-	if err := Read(path, &identity); err != nil {
+	if err := f.settleName(name); err != nil {
 		return err
 	}
-	if identity.Name == "" {
-		identity.Name = cmp.Or(name, wire.NewID("h")[:7])
-		if err := Write(path, identity); err != nil {
-			return err
-		}
-	} else if name != "" && name != identity.Name {
-		return api.Errorf(api.ErrInvalidInput, "the hub in %s is named %s, and its events are stored under that name; keep it, or use a new folder", f.Dir, identity.Name)
-	}
-	f.Hub = identity.Name
 	for _, sub := range []string{"sessions", "launches", "bus"} {
 		if err := os.MkdirAll(filepath.Join(f.Dir, sub), 0o700); err != nil {
 			return err
@@ -110,6 +97,7 @@ func (f *Folder) prepare(name string) error {
 
 // Unlock lets the next hub have the folder.
 func (f *Folder) Unlock() {
+	_ = f.lock.Truncate(0) // this process may live on, and must not be taken for the hub
 	// Closing is not enough while a child between fork and exec has the descriptor.
 	_ = syscall.Flock(int(f.lock.Fd()), syscall.LOCK_UN)
 	f.lock.Close()
@@ -193,4 +181,17 @@ func WriteVersion[T any](path string, version int, data T) error {
 		_ = os.Remove(draft.Name())
 	}
 	return err
+}
+
+// DamagedRecords lists the session records of a folder that are not whole. It needs no lock.
+func DamagedRecords(dir string) (problems []api.Problem) {
+	f := &Folder{Dir: dir}
+	numbers, _ := f.Sessions() // a new folder has none
+	for _, number := range numbers {
+		if text, err := os.ReadFile(f.SessionPath(number)); err == nil && !json.Valid(text) {
+			message := fmt.Sprintf("a session's record, %s, is damaged; restore it, or see `supermux ls`", f.SessionPath(number))
+			problems = append(problems, api.Problem{Code: api.RecordDamaged, Message: message})
+		}
+	}
+	return problems
 }

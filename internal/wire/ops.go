@@ -101,7 +101,8 @@ type None struct{}
 // HubReply describes the hub, and tells a local client where the events are.
 type HubReply struct {
 	api.Hub
-	Cluster *Cluster `json:"cluster,omitempty"`
+	Cluster  *Cluster      `json:"cluster,omitempty"`
+	Problems []api.Problem `json:"problems,omitempty"`
 }
 
 // Cluster is how to reach an existing NATS cluster.

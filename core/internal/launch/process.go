@@ -2,7 +2,6 @@ package launch
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"math"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"github.com/supermux-go/supermux/core/internal/loop"
 	"github.com/supermux-go/supermux/core/internal/projection"
 	"github.com/supermux-go/supermux/core/internal/record"
+	"github.com/supermux-go/supermux/internal/wire"
 	"github.com/supermux-go/supermux/keeper"
 )
 
@@ -67,7 +67,7 @@ func (l *Launcher) Follow(rounds *loop.Loop, at record.Launch, k *Keeper, driver
 // TryCommit journals a note with its frames, unless they are too large or hold a
 // newline. If the keeper has died, the launch's exit arrives in place of the echo.
 func (p *Process) TryCommit(n projection.Note, frames ...adapters.Frame) error {
-	note, _ := json.Marshal(n) // every field has been through JSON or is a plain value
+	note, _ := wire.Marshal(n) // every field has been through JSON or is a plain value
 	lines := make([]keeper.Frame, len(frames))
 	for i, f := range frames {
 		lines[i] = keeper.Frame(f)

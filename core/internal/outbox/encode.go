@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 
+	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/bus"
 	"github.com/supermux-go/supermux/core/internal/projection"
 	"github.com/supermux-go/supermux/event"
@@ -61,7 +62,7 @@ func (o *Outbox) encode(p *projection.Produced) {
 		data, _ := json.Marshal(entry) // it holds none of the agent's raw JSON
 		o.waiting = append(o.waiting, bus.Record{
 			Stream: bus.Audit, Session: e.SessionID, Leaf: cmp.Or(entry.RequestID, "auto"),
-			Mark: mark, Data: data, Key: p.Key,
+			Mark: mark, Data: data, Key: p.Key, Short: func() []byte { return shortenedEntry(*entry) },
 		})
 	}
 	data, err := e.MarshalJSON()
@@ -75,6 +76,15 @@ func (o *Outbox) encode(p *projection.Produced) {
 		Stream: bus.Events, Session: e.SessionID, Leaf: string(e.Body.Kind()), Mark: mark, Data: data,
 		Short: func() []byte { return shortened(e) },
 	})
+}
+
+// shortenedEntry is what stays of a large audit entry once its body is past the events' retention.
+func shortenedEntry(entry api.AuditEntry) []byte {
+	call := entry.ToolCall
+	entry.ToolCall = permission.Call{CallID: call.CallID, Tool: call.Tool, Category: call.Category, Incomplete: true}
+	entry.What, entry.Reason = display.Cut(entry.What, 2000), display.Cut(entry.Reason, 2000)
+	data, _ := json.Marshal(entry) // it encoded whole a moment ago
+	return data
 }
 
 // shortened is what a subscriber sees of an event whose body is in the object

@@ -32,6 +32,8 @@ type Streams interface {
 	Last(stream bus.Stream, session, leaf string) (bus.Stored, error)
 	// Since returns a session's events of those kinds, after a stream sequence.
 	Since(session string, after uint64, kinds []event.Kind) []event.Event
+	// Failure says why nothing can be stored at present, or is nil.
+	Failure() error
 	// Forget removes a session's events.
 	Forget(session string) error
 }
@@ -98,8 +100,11 @@ func (o *Outbox) CheckStreams() error {
 		return err
 	}
 	// If retention has taken every event, the record's mark keeps seq from starting again.
-	if last.Seq > 0 {
+	// So it does if the store has lost the latest, but then its stream sequence may be given out again.
+	if last.Seq >= o.seq && last.Seq > 0 {
 		o.stored, o.seq = last.Mark, last.Seq
+	} else {
+		o.stored.StreamSeq = last.StreamSeq
 	}
 	o.audited, o.checked = audited.Position, true
 	return nil

@@ -115,9 +115,16 @@ func withLastWords(failure event.Error, stderr []string, out *emitter) *event.Er
 	return &failure
 }
 
-// NeverStarted has the coming exit start the agent again, and not fail the session.
-// It is for a launch whose hub died before the keeper had begun a journal.
-func (p *Projection) NeverStarted() { p.Ending = Relaunch().Ending }
+// NeverStarted keeps the coming exit from failing the session. It is for a launch whose
+// hub died before the keeper had begun a journal. The agent is started again if there
+// is work for it, or if the session is new and this hub knows how. Otherwise that is
+// left to the caller, who will ask again.
+func (p *Projection) NeverStarted(canStart bool) {
+	p.Ending = &Ending{State: cmp.Or(p.State, event.Closed)}
+	if p.WantsAgent() || (p.State == "" && canStart) {
+		p.Ending.State = event.Starting
+	}
+}
 
 // AdoptedKinds are the kinds of event that [Projection.Adopt] reads.
 var AdoptedKinds = []event.Kind{

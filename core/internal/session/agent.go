@@ -40,6 +40,8 @@ type agent struct {
 	filtered *policy.Settings
 	// stranded says why a live keeper cannot be attached.
 	stranded error
+	// onceStoreIsBack is set if that is for want of the store.
+	onceStoreIsBack func()
 	// failure says why the last launch never became ready.
 	failure error
 	// preparing cancels the steps before a launch, while they run.

@@ -12,6 +12,9 @@ import (
 // They are safe in the journal, so a bus that is down fails nothing.
 const storePatience = 2 * time.Second
 
+// lookAtStoreEvery is how often a session that waits for the store asks whether that is failing.
+const lookAtStoreEvery = 500 * time.Millisecond
+
 // attempt is an operation's work. It is tried in every round in which the session
 // has caught up, until it is done or fails. It must judge by the session's state,
 // and never assume that its last commit took effect.
@@ -48,6 +51,15 @@ func (c *callers) do(work attempt) error {
 	}
 }
 
+// brake is do for work that stops an agent. Once the keeper has the order, a store
+// that is down must not hold up the caller.
+func (c *callers) brake(work attempt) error {
+	return c.do(func() (bool, error) {
+		done, err := work()
+		return done || c.journal.stalled() != nil, err
+	})
+}
+
 func (c *callers) waiting() bool { return len(c.queue) > 0 }
 
 func (c *callers) try(now time.Time) {
@@ -78,7 +90,8 @@ func (c *callers) release(now time.Time) {
 			op.seq = new(box.Seq())
 		}
 		stored := op.seq != nil && box.Stored().Seq >= *op.seq
-		if !stored && !c.loop.Reached(op.doneAt.Add(storePatience), now) {
+		worthWaiting := !stored && (op.seq == nil || c.journal.host.Streams.Failure() == nil)
+		if worthWaiting && !c.loop.Reached(op.doneAt.Add(storePatience), now) {
 			return false
 		}
 		op.reply <- op.err

@@ -28,6 +28,7 @@ type journal struct {
 	// room is set while the reader waits for the outbox, and is closed to end that.
 	room     chan struct{}
 	relisted bool
+	trouble  trouble
 }
 
 // caughtUp reports whether the view holds every note that any hub has committed.
@@ -37,6 +38,16 @@ func (j *journal) caughtUp() bool {
 
 // live reports whether there is an agent, whose keeper takes commits.
 func (j *journal) live() bool { return j.process != nil && !j.view.Exited }
+
+// stalled says why the session can get no further until the store takes its events, or is nil.
+func (j *journal) stalled() error {
+	waitsForStore := !j.outbox.Empty() && (!j.live() || j.outbox.Full())
+	if !waitsForStore || !j.caughtUp() {
+		return nil
+	}
+	j.loop.WakeAt(time.Now().Add(lookAtStoreEvery))
+	return j.host.Streams.Failure()
+}
 
 // follow starts to read a launch's journal after an entry. Before is called ahead of each batch.
 func (j *journal) follow(p *launch.Process, after uint64, before func()) {

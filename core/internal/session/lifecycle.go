@@ -56,7 +56,7 @@ func (s *Session) Copy(c wire.Caller, o api.NewSession, offered wire.Environment
 }
 
 // Close ends the open turn and stops the agent. The history stays.
-func (s *Session) Close() error { return s.callers.do(s.tryClose) }
+func (s *Session) Close() error { return s.callers.brake(s.tryClose) }
 
 func (s *Session) tryClose() (done bool, err error) {
 	v, a := s.view, s.agent
@@ -108,7 +108,7 @@ func (s *Session) Remove() error {
 	return s.callers.do(func() (bool, error) {
 		closed, err := s.tryClose()
 		if !closed || err != nil || !s.journal.outbox.Empty() || s.turns.paused {
-			return false, err
+			return false, cmp.Or(err, s.journal.stalled())
 		}
 		return s.tryForget()
 	})

@@ -3,6 +3,7 @@ package session
 import (
 	"encoding/json"
 	"errors"
+	"time"
 
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/api"
@@ -21,10 +22,10 @@ func (a *agent) attach(adapter adapters.Adapter) {
 			return
 		}
 	}
-	a.stranded = a.journal.outbox.CheckStreams()
-	if a.stranded != nil {
+	if !a.checkStreams(func() { a.attach(adapter) }) {
 		return
 	}
+	a.journal.trouble.awaitKeeper(at.Entry)
 	k, err := a.host.Launcher.Attach(a.loop.Life, at)
 	cutShort := err != nil && a.loop.Life.Err() != nil
 	if cutShort || errors.Is(err, keeper.ErrNewer) {
@@ -42,12 +43,30 @@ func (a *agent) attach(adapter adapters.Adapter) {
 // replayOffline takes up the notes that an earlier hub left in the record.
 func (a *agent) replayOffline() {
 	j := a.journal
-	a.stranded = j.outbox.CheckStreams()
-	if a.stranded != nil {
+	if !a.checkStreams(a.replayOffline) {
 		return
 	}
 	for _, note := range j.file.Offline {
 		j.applyOffline(note, a.newFilter(a.env))
+	}
+}
+
+// checkStreams strands the session if the store cannot be read, and arranges for again to be called when it can.
+func (a *agent) checkStreams(again func()) (ok bool) {
+	a.stranded, a.onceStoreIsBack = a.journal.outbox.CheckStreams(), nil
+	if a.stranded != nil {
+		a.onceStoreIsBack = again
+	}
+	return a.stranded == nil
+}
+
+// retryStranded goes on with what a store that was down had cut short.
+func (a *agent) retryStranded(now time.Time) {
+	if a.onceStoreIsBack != nil && a.host.Streams.Failure() == nil {
+		a.onceStoreIsBack()
+	}
+	if a.onceStoreIsBack != nil {
+		a.loop.WakeAt(now.Add(lookAtStoreEvery))
 	}
 }
 
@@ -79,7 +98,7 @@ func (j *journal) prepareExit(exit *keeper.Entry) {
 	exit.Seq = j.view.Entry + 1
 	stored := j.outbox.Stored().Position
 	endIsLost := stored.Launch == j.process.Number && stored.Entry >= exit.Seq
-	neverStarted := j.process.Keeper == nil && j.view.Entry == 0 && j.view.WantsAgent()
+	neverStarted := j.process.Keeper == nil && j.view.Entry == 0
 	switch {
 	case endIsLost:
 		j.adoptStored()
@@ -88,7 +107,7 @@ func (j *journal) prepareExit(exit *keeper.Entry) {
 			exit.Seq = stored.Entry + 1
 		}
 	case neverStarted:
-		j.view.NeverStarted()
+		j.view.NeverStarted(!j.file.EnvChosen)
 	}
 }
 

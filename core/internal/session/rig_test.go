@@ -290,3 +290,5 @@ func (*fakeLink) Ack(uint64)                       {}
 func (*fakeLink) Trim(uint64)                      {}
 func (*fakeLink) Signal(syscall.Signal)            {}
 func (*fakeLink) KillCommands(time.Time, []string) {}
+
+func (r *rig) Failure() error { return nil }

@@ -87,7 +87,7 @@ func sizeOf(messages ...projection.Message) (size int64) {
 // Interrupt stops the turn that is named, or else the current one, and returns once it has ended.
 func (s *Session) Interrupt(turnID string) error {
 	end := projection.TurnEnd{TurnID: turnID, Reason: event.ReasonInterrupted}
-	return s.callers.do(func() (bool, error) {
+	return s.callers.brake(func() (bool, error) {
 		v, j := s.view, s.journal
 		if end.TurnID == "" && v.Turn != nil {
 			end.TurnID = v.Turn.ID

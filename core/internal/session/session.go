@@ -130,6 +130,8 @@ func (s *Session) Recover() (await func()) {
 		s.loop.Post(func() { s.agent.attach(nil) })
 	case !s.view.WantsAgent() && s.view.Turn == nil:
 		return nil
+	default:
+		s.loop.Post(s.agent.replayOffline) // there are no notes, but its work needs the store too
 	}
 	return func() { _ = s.callers.do(func() (bool, error) { return true, nil }) }
 }
@@ -141,6 +143,7 @@ type rounds struct{ *Session }
 // cannot keep them waiting.
 func (r rounds) Round(now time.Time) {
 	j := r.journal
+	r.agent.retryStranded(now)
 	for again := true; again; {
 		r.callers.try(now)
 		before := j.process
@@ -152,6 +155,7 @@ func (r rounds) Round(now time.Time) {
 	if !j.caughtUp() {
 		j.process.WatchKeeper(r.view.Entry, now)
 	}
+	j.trouble.update(j.caughtUp(), r.view.Entry, r.agent.stranded)
 	r.publish()
 	j.flush(now, r.callers.waiting())
 	r.callers.release(now)

@@ -14,6 +14,9 @@ import (
 	"github.com/supermux-go/supermux/internal/wire"
 )
 
+// mendPatience is how long a start waits for a store that is failing, which may just have been mended.
+const mendPatience = 4 * time.Second
+
 // ready reports whether the agent can take a prompt.
 func (a *agent) ready() bool { return a.journal.live() && a.view.Ready && a.view.Ending == nil }
 
@@ -38,7 +41,13 @@ func (a *agent) failUnlessLeaving(err error) {
 
 // whenReady wraps work that needs the agent, which it starts once if there is none.
 func (a *agent) whenReady(env wire.Environment, work attempt) attempt {
-	waited := false
+	waited, giveUp := false, time.Now().Add(mendPatience)
+	stalled := func() error {
+		if err := a.journal.stalled(); time.Now().After(giveUp) {
+			return err
+		}
+		return nil
+	}
 	return func() (bool, error) {
 		v, j := a.view, a.journal
 		switch {
@@ -47,9 +56,9 @@ func (a *agent) whenReady(env wire.Environment, work attempt) attempt {
 		case j.process != nil || a.preparing != nil:
 			shakingHands := j.live() && !v.Ready && v.Ending == nil
 			waited = waited || shakingHands || a.preparing != nil
-			return false, nil
+			return false, stalled()
 		case !j.outbox.Empty() || a.finishesAlone():
-			return false, nil
+			return false, stalled()
 		case waited && v.State == event.Closed:
 			return true, api.Errorf(api.ErrSessionClosed,
 				"session %s was closed while its agent was starting; send again to resume it", a.options().ID)

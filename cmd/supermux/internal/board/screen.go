@@ -38,7 +38,10 @@ func (m *model) rows(now time.Time) []string {
 	if len(rows) > room/3 {
 		rows = nil
 	}
+	problems := m.problems()
+	rows = append(rows, problems[:min(len(problems), room/3)]...)
 	switch {
+	case len(m.agents) == 0 && len(problems) > 0:
 	case len(m.agents) == 0 && m.loaded:
 		rows = append(rows, Nothing, m.Style.Dim(`Start one with: supermux run -d "PROMPT"`))
 	case m.Closed:
@@ -64,8 +67,15 @@ func (m *model) banner() (rows []string) {
 	return append(rows, "")
 }
 
+func (m *model) problems() (rows []string) {
+	for _, p := range m.snapshot.Problems {
+		rows = append(rows, hang(breakAtWords(m.Style.Yellow(display.OneLine(p.Message)), m.width-2), m.Style.Yellow("! "), "  ")...)
+	}
+	return rows
+}
+
 func (m *model) closed(now time.Time, height int) (rows []string) {
-	for _, run := range (Snapshot{m.snapshot.Sessions, m.waiting()}).Runs(now) {
+	for _, run := range (Snapshot{Sessions: m.snapshot.Sessions, Requests: m.waiting()}).Runs(now) {
 		for _, line := range run.Lines(m.Style) {
 			rows = append(rows, hang(breakAtWords(line, m.width-4), "", "    ")...)
 		}

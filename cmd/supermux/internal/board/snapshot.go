@@ -4,6 +4,7 @@ package board
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -21,7 +22,7 @@ const (
 	soonest = 100 * time.Millisecond
 	latest  = time.Second
 	// lookPatience is how long the hub may be silent before that is shown.
-	lookPatience = 3 * time.Second
+	lookPatience = 4 * time.Second
 	maxWaiting   = 200
 )
 
@@ -29,6 +30,8 @@ const (
 type Snapshot struct {
 	Sessions []api.Session
 	Requests []event.Event
+	// Problems say what the lists may lack.
+	Problems []api.Problem
 }
 
 // Run is a run's status line, with its pending requests.
@@ -38,12 +41,41 @@ type Run struct {
 }
 
 // Take asks the hub for a snapshot.
-func Take(ctx context.Context, hub *supermux.Hub) (s Snapshot, err error) {
-	s.Sessions, err = hub.Sessions(ctx)
-	if err == nil {
-		s.Requests, err = hub.Requests(ctx)
+func Take(ctx context.Context, hub *supermux.Hub) (Snapshot, error) { return Snapshot{}.next(ctx, hub) }
+
+// next takes a later snapshot. A request can be megabytes, so they are asked for
+// again only if a session that waits has had an event since.
+func (s Snapshot) next(ctx context.Context, hub *supermux.Hub) (Snapshot, error) {
+	sessions, err := hub.Sessions(ctx)
+	if err != nil {
+		return s, err
 	}
-	return s, err
+	next := Snapshot{Sessions: sessions, Requests: s.Requests}
+	pending := 0
+	for _, session := range sessions {
+		pending += session.Pending
+	}
+	if pending != len(s.Requests) || !maps.Equal(s.waitingAt(), next.waitingAt()) {
+		next.Requests, err = hub.Requests(ctx)
+	}
+	if err == nil {
+		next.Problems, err = hub.Problems(ctx)
+	}
+	if err != nil {
+		return s, err
+	}
+	return next, nil
+}
+
+// waitingAt gives the seq of each session that has a request.
+func (s Snapshot) waitingAt() map[string]uint64 {
+	seqs := map[string]uint64{}
+	for _, session := range s.Sessions {
+		if session.Pending > 0 {
+			seqs[session.ID] = session.Seq
+		}
+	}
+	return seqs
 }
 
 // Runs gives the runs that have an open or failed session.
@@ -107,9 +139,11 @@ func Follow(ctx context.Context, hub *supermux.Hub, show func(Snapshot, error) b
 			listen(ctx, hub, changed, resolved)
 		}
 	})
+	var snapshot Snapshot
 	for {
 		look, done := context.WithTimeout(ctx, lookPatience)
-		snapshot, err := Take(look, hub)
+		var err error
+		snapshot, err = snapshot.next(look, hub)
 		done()
 		if ctx.Err() != nil || !show(snapshot, err) || !pause(ctx, soonest, nil) || !pause(ctx, latest-soonest, changed) {
 			return

@@ -38,6 +38,13 @@ turns. If there are none, it ends when the session closes.`,
 }
 
 func (a *app) attach(ctx context.Context, s target, _ []string) error {
+	past, err := s.historyAfter(ctx, 0)
+	if err == nil && s.info.Pending > 0 {
+		past.waiting, err = s.Requests(ctx)
+	}
+	if err != nil {
+		return err
+	}
 	events := startFeed(ctx, func(ctx context.Context) eventSeq { return s.Events(ctx, 0) })
 	defer events.stop()
 	c := &chat{unfinished: map[string]bool{}}
@@ -48,7 +55,8 @@ func (a *app) attach(ctx context.Context, s target, _ []string) error {
 		c.stdin = pipedLines()
 	}
 	f := a.newFollower(s.Session, events, terminal)
-	f.chat, f.past, f.log.Whole, c.follower = c, s.info.Seq, true, f
+	f.chat, c.follower = c, f
+	f.showPast(past)
 	if terminal != nil {
 		a.notef("Attached to %s (%s in %s). Ctrl-D leaves.", s.ID(), s.info.Agent, s.info.Dir)
 		a.signals.onCtrlC.Store(new(func() bool {

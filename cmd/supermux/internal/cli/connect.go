@@ -30,7 +30,10 @@ func (a *app) connect(ctx context.Context) (*supermux.Hub, error) { return a.con
 
 // connectAs is connect, but the audit records the handle's answers under the name user.
 func (a *app) connectAs(ctx context.Context, user string) (*supermux.Hub, error) {
+	a.warner.json, a.warner.remote = a.json, a.server != ""
+	slow := time.AfterFunc(slowStart, a.warner.warnOfQuietHub)
 	hub, err := a.join(ctx, user)
+	slow.Stop()
 	if err != nil {
 		return nil, err
 	}
@@ -38,6 +41,7 @@ func (a *app) connectAs(ctx context.Context, user string) (*supermux.Hub, error)
 		_ = hub.Close(a.life) // it holds only a connection
 		return nil, err
 	}
+	a.warner.watching.Go(func() { a.warner.watch(a.life, hub) })
 	return hub, nil
 }
 
@@ -71,6 +75,7 @@ func (a *app) onHub(run func(ctx context.Context, hub *supermux.Hub, args []stri
 			return err
 		}
 		defer hub.Close(a.life)
+		defer a.warnAtEnd(hub)
 		return run(cmd.Context(), hub, args)
 	}
 }
@@ -78,6 +83,7 @@ func (a *app) onHub(run func(ctx context.Context, hub *supermux.Hub, args []stri
 // target is the session that a command names, as it was when it was found.
 type target struct {
 	*supermux.Session
+	hub  *supermux.Hub
 	info api.Session
 }
 
@@ -96,7 +102,7 @@ func findSession(ctx context.Context, hub *supermux.Hub, start string) (target, 
 	s := hub.Session(start)
 	info, err := s.Info(ctx)
 	if !errors.Is(err, api.ErrSessionNotFound) {
-		return target{s, info}, err
+		return target{s, hub, info}, err
 	}
 	sessions, err := hub.Sessions(ctx)
 	if err != nil {
@@ -106,7 +112,7 @@ func findSession(ctx context.Context, hub *supermux.Hub, start string) (target, 
 	if err == nil && !found {
 		err = api.Errorf(api.ErrSessionNotFound, "there is no session %s; supermux ls lists them", start)
 	}
-	return target{hub.Session(info.ID), info}, err
+	return target{hub.Session(info.ID), hub, info}, err
 }
 
 // findRequest gives a pending request's event. For any other it gives only the

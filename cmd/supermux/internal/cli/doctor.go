@@ -84,6 +84,7 @@ func (a *app) doctor(ctx context.Context) error {
 	for _, d := range found {
 		list.add(d, d.Name, map[bool]string{true: "yes", false: "no"}[d.Installed], d.Version, d.Note)
 	}
+	defer a.warnOfState(ctx)
 	return list.end("")
 }
 

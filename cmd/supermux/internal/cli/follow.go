@@ -58,6 +58,8 @@ type follower struct {
 	// a request among them may have been answered long ago.
 	seq, past uint64
 	signalled bool
+	// history is set while the past is being shown.
+	history *history
 
 	// onOutputLost is called when stdout takes no more. If nil, that ends following.
 	onOutputLost func()
@@ -84,6 +86,7 @@ func (a *app) newFollower(s *supermux.Session, events *feed, terminal *console.C
 // follow goes on until the feed ends, or until last says that an event was the last.
 func (f *follower) follow(ctx context.Context, last func(event.Event) bool) (err error) {
 	for err == nil {
+		f.endPast()
 		if f.present() || len(f.feed.events) == 0 || f.app.screen.failure != nil {
 			err = f.flush()
 			if err != nil {
@@ -130,6 +133,7 @@ func (f *follower) flush() error {
 }
 
 func (f *follower) take(e event.Event) error {
+	f.takePast(e)
 	f.seq = e.Seq
 	f.log.Cards = !f.unattended && f.seq > f.past
 	if f.terminal != nil && !f.signalled && f.app.signals.ctx.Err() != nil {

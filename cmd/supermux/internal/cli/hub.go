@@ -29,6 +29,8 @@ func (a *app) onRunningHub(run func(ctx context.Context, hub *supermux.Hub, info
 		if err != nil {
 			return err
 		}
+		a.warner.json = a.json
+		a.warner.look(cmd.Context(), hub)
 		return run(cmd.Context(), hub, info)
 	}
 }
@@ -53,19 +55,39 @@ func (a *app) hubStopCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "stop", Short: "Close every session and stop the hub, or exit 1 if there is none",
 		Example: "  supermux hub stop\n  supermux hub stop --detach", Args: takes(),
-		RunE: a.onRunningHub(func(ctx context.Context, hub *supermux.Hub, info api.Hub) error {
-			if err := daemon.Stop(ctx, hub, info.PID, detach); err != nil {
-				return err
-			}
-			fate := "closed"
-			if detach {
-				fate = "left running"
-			}
-			return a.print(info, "stopped the hub (pid %d); %s %s", info.PID, view.Count(info.Sessions, "session"), fate)
-		}),
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.stopHub(cmd, detach) },
 	}
 	cmd.Flags().BoolVarP(&detach, "detach", "d", false, "leave the agents running, for the next hub")
 	return cmd
+}
+
+// stopHub asks the hub to stop. One that does not answer is killed, and the next closes its sessions.
+func (a *app) stopHub(cmd *cobra.Command, detach bool) error {
+	answered := false
+	stop := a.onRunningHub(func(ctx context.Context, hub *supermux.Hub, info api.Hub) error {
+		answered = true
+		if err := daemon.Stop(ctx, hub, info.PID, detach); err != nil {
+			return err
+		}
+		fate := "closed"
+		if detach {
+			fate = "left running"
+		}
+		return a.print(info, "stopped the hub (pid %d); %s %s", info.PID, view.Count(info.Sessions, "session"), fate)
+	})
+	pid := daemon.Wake()
+	err := stop(cmd, nil)
+	if answered || !errors.Is(err, api.ErrHubUnavailable) || !daemon.Kill(cmd.Context(), pid) {
+		return err
+	}
+	if detach {
+		return a.print(api.Hub{PID: pid}, "killed the hub (pid %d), which did not answer; its sessions were left running", pid)
+	}
+	a.notef("The hub (pid %d) did not answer, and was killed. Another is started to close its sessions.", pid)
+	if err := daemon.Start(); err != nil {
+		return err
+	}
+	return stop(cmd, nil)
 }
 
 func (a *app) hubRunCommand() *cobra.Command {

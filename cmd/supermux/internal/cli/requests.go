@@ -51,6 +51,11 @@ func (a *app) onRequest(answer func(request event.Event, args []string) (permiss
 		if err != nil {
 			return err
 		}
+		if request.Body == nil {
+			if err := checkNoneStuck(ctx, hub, id); err != nil {
+				return err
+			}
+		}
 		resolved, err := hub.Respond(ctx, id, given)
 		if errors.Is(err, api.ErrRequestNotFound) {
 			if whole, failure := findEnded(ctx, hub, id); failure != nil {
@@ -64,6 +69,17 @@ func (a *app) onRequest(answer func(request event.Event, args []string) (permiss
 		}
 		return a.print(resolved, "%s", resolution(resolved))
 	})
+}
+
+// checkNoneStuck is for a request that is not listed, and may be that of a session whose requests are unknown.
+func checkNoneStuck(ctx context.Context, hub *supermux.Hub, id string) error {
+	problems, err := hub.Problems(ctx)
+	for _, problem := range problems {
+		if problem.Code == api.SessionStuck {
+			return api.Errorf(api.ErrHubUnavailable, "no request %.80s is pending, unless it is one of session %s, which is stuck", id, problem.SessionID)
+		}
+	}
+	return err
 }
 
 func resolution(r event.RequestResolved) string {

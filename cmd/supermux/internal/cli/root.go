@@ -40,6 +40,8 @@ type app struct {
 	screen *screen
 	// style is that of stdout.
 	style view.Style
+	// warner says what is wrong around the hub.
+	warner warner
 	// running is set once the command line has been accepted.
 	running bool
 }
@@ -48,6 +50,7 @@ type app struct {
 func Main(args []string) int {
 	a := &app{screen: newScreen(os.Stdout, os.Stderr), style: view.StyleOf(os.Stdout)}
 	a.life, a.end = context.WithCancelCause(context.Background())
+	defer a.warner.watching.Wait()
 	defer a.end(nil)
 	a.signals = watchSignals(a.life)
 	root := a.root()

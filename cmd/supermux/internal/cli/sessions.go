@@ -47,6 +47,10 @@ func (a *app) eventsCommand() *cobra.Command {
 		Example: "  supermux events s4k\n  supermux events s4k --json --after 120 --follow",
 		Args:    takes("ID"), ValidArgsFunction: completeSessions,
 		RunE: a.onSession(func(ctx context.Context, s target, _ []string) error {
+			past, err := s.historyAfter(ctx, after)
+			if err != nil {
+				return err
+			}
 			read := s.History
 			if follow {
 				read, ctx = s.Events, untilUnread(ctx)
@@ -54,7 +58,8 @@ func (a *app) eventsCommand() *cobra.Command {
 			events := startFeed(ctx, func(ctx context.Context) eventSeq { return read(ctx, after) })
 			defer events.stop()
 			f := a.newFollower(s.Session, events, nil)
-			f.past, f.log.Whole, f.log.Notes, f.log.Style = s.info.Seq, true, f.log.Text, a.style
+			f.log.Notes, f.log.Style = f.log.Text, a.style
+			f.showPast(past)
 			return f.follow(ctx, func(event.Event) bool { return false })
 		}),
 	}

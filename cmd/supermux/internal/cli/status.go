@@ -48,6 +48,8 @@ answer them. With no terminal, or with --json, it prints again at each change.`,
 func (a *app) interactive() bool { return !a.json && a.style.Erases && console.Usable(os.Stdin) }
 
 func (a *app) watch(ctx context.Context, hub *supermux.Hub, o board.Options) error {
+	a.warner.mute(true)
+	defer a.warner.mute(false)
 	err := board.Watch(ctx, hub, o)
 	if errors.Is(err, board.ErrInterrupted) {
 		return &exitError{code: exitInterrupted}

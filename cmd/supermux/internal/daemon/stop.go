@@ -4,13 +4,17 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"syscall"
 	"time"
 
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/internal/state"
 )
 
 // The waits for a stopped hub's process to end. One that embeds the hub may live on.
@@ -37,9 +41,7 @@ func Stop(ctx context.Context, hub *supermux.Hub, pid int, detach bool) error {
 	if !IsOwnProcess(pid) {
 		patience = embeddedPatience
 	}
-	for began := time.Now(); running(pid) && time.Since(began) < patience && ctx.Err() == nil; {
-		time.Sleep(2 * time.Millisecond)
-	}
+	awaitExit(ctx, pid, patience)
 	return context.Cause(ctx)
 }
 
@@ -48,6 +50,47 @@ func StoppedSince(then time.Time) bool {
 	note, _ := os.ReadFile(stopNote())
 	at, err := time.Parse(time.RFC3339Nano, string(note))
 	return err == nil && at.After(then) && at.Before(time.Now())
+}
+
+// Wake continues the state folder's hub in case it was suspended, and returns its pid, or 0 if there is none.
+func Wake() int {
+	pid := state.Holder(supermux.DefaultStateDir())
+	if holdsLock(pid) {
+		_ = syscall.Kill(pid, syscall.SIGCONT) // the call that follows shows whether it helped
+	}
+	return pid
+}
+
+// Kill ends a hub that does not answer, which leaves its agents for the next one. It
+// reports false, and does nothing, unless the process is nothing but this folder's hub.
+func Kill(ctx context.Context, pid int) bool {
+	if !holdsLock(pid) || !IsOwnProcess(pid) || syscall.Kill(pid, syscall.SIGKILL) != nil {
+		return false
+	}
+	awaitExit(ctx, pid, exitPatience)
+	return true
+}
+
+// holdsLock checks a pid from the lock's file, which may be from another container.
+// Without /proc, as on macOS, there are no containers.
+func holdsLock(pid int) bool {
+	lock, err := os.Stat(state.LockPath(supermux.DefaultStateDir()))
+	if pid == 0 || err != nil {
+		return false
+	} else if runtime.GOOS != "linux" {
+		return true
+	}
+	descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid)) // the pattern is valid
+	return slices.ContainsFunc(descriptors, func(path string) bool {
+		file, err := os.Stat(path)
+		return err == nil && os.SameFile(file, lock)
+	})
+}
+
+func awaitExit(ctx context.Context, pid int, patience time.Duration) {
+	for began := time.Now(); running(pid) && time.Since(began) < patience && ctx.Err() == nil; {
+		time.Sleep(2 * time.Millisecond)
+	}
 }
 
 // IsOwnProcess reports whether the process is known to be nothing but a hub.
