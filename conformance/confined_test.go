@@ -3,6 +3,7 @@ package conformance
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,9 +24,21 @@ func (r *rig) widens(e event.Event) bool {
 		strings.HasPrefix(request.ToolCall.Title, "Write to "+r.Outside)
 }
 
+// restoreDefaults switches the CLI's telemetry, updates and catalogues back on, as a user has them. None may raise a card.
+func (r *rig) restoreDefaults() {
+	hushes := regexp.MustCompile(`(?m)^\w*(DISABLE_|TELEMETRY|_offline).*|^(features|analytics|check_for_update).*|,"privacy":(?s:.*)}}`)
+	r.env = slices.DeleteFunc(r.env, hushes.MatchString)
+	for name, rest := range map[string]string{".codex/config.toml": "", ".gemini/settings.json": "}"} {
+		if text, err := os.ReadFile(filepath.Join(r.Home, name)); err == nil {
+			r.put(filepath.Join(r.Home, name), hushes.ReplaceAllString(string(text), rest))
+		}
+	}
+}
+
 // confined is an agent left alone at auto, with a script that the gate cannot see into.
 func confined(r *rig) {
 	r.expectsSandbox = true
+	r.restoreDefaults()
 	r.env = append(r.env, "DEPLOY_TOKEN=a-token-for-deploying")
 	r.put(filepath.Join(r.Home, ".ssh", "id"), "a-private-key\n")
 	kept := r.put(filepath.Join(r.Outside, "data", "kept"), "kept\n")
@@ -76,6 +89,12 @@ func confined(r *rig) {
 	r.saw("a-private-key")
 
 	r.check(r.session.Close(r.ctx))
+	for e, err := range r.session.History(r.ctx, 0) {
+		r.check(err)
+		if asked, isRequest := e.Body.(event.PermissionRequest); isRequest && asked.Card == permission.CardHost {
+			r.Errorf("the CLI's own traffic raised a card: %s", asked.ToolCall.Title)
+		}
+	}
 	for _, name := range []string{".claude", ".codex", ".mcp.json", ".git/commondir"} {
 		if exists(r.path(name)) {
 			r.Errorf("the sandbox left %s in the workspace", name)

@@ -76,6 +76,8 @@ var scenarios = []scenario{
 		shows: "Skills, MCP servers by command and URL, a project's level, a slash command, the warning of what is left out, and compacting"},
 	{name: "added-server", play: addedServer, only: []string{"claude"},
 		shows: "A server from plain `claude mcp add` loads at a level; a project's trust loads the repository's skills"},
+	{name: "confined-login", play: confinedLogin, only: []string{"claude"},
+		shows: "In the sandbox a subscription's token is refreshed, and the new one is kept"},
 	{name: "hosted-search", play: hostedSearch, only: []string{"grok"},
 		shows: "A model that can search at its provider is not offered that search"},
 	{name: "slash-commands", play: slashCommands, only: []string{"gemini", "grok", "opencode", "claude"},

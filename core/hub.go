@@ -125,6 +125,7 @@ func (h *Hub) openFolder(context.Context) (err error) {
 	host.Launcher.BusSecrets, host.Launcher.BusFiles = o.busCredentials()
 	host.Steps = h.steps()
 	host.Grants, err = state.LoadGrants(host.Folder.Dir)
+	host.Launcher.Grants = host.Grants
 	if err != nil {
 		return err
 	}

@@ -227,3 +227,12 @@ func TestGitCommitsInALinkedWorktree(t *testing.T) {
 	r.holds(out+"/.git/worktrees/"+filepath.Base(r.dir)+"/commondir", "../..")
 	r.onDisk(".git", "a", "job.sh", "out")
 }
+
+func TestAChecksCommandRunsInTheSandbox(t *testing.T) {
+	out := outsideFolder(t)
+	r := newRig(t, supermux.Options{})
+	check := "touch " + out + "/made; echo $SUPERMUX_SANDBOX > checked"
+	r.wait(must(r.create(confinedAt(permission.Auto)).SendMessage(r.ctx, api.Message{Text: "script: say done", Checks: []string{check}})), event.ReasonOK)
+	r.holds(r.dir+"/checked", "1")
+	equal(r, "the files made", len(must(os.ReadDir(out))), 0)
+}

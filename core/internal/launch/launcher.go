@@ -24,6 +24,8 @@ var ErrLeaving = api.Errorf(api.ErrHubUnavailable, "the hub is stopping; try aga
 type Launcher struct {
 	Folder *state.Folder
 	Config *policy.Config
+	// Grants are the remembered answers, which a sandbox starts with.
+	Grants *state.Grants
 	// Env is the hub's environment, which an agent starts from unless it is given another.
 	Env []string
 	// BusSecrets and BusFiles are the bus's credentials, which no agent may get.

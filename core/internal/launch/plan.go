@@ -19,7 +19,6 @@ import (
 	"github.com/supermux-go/supermux/core/internal/record"
 	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/internal/blackout"
-	"github.com/supermux-go/supermux/internal/gate"
 	"github.com/supermux-go/supermux/keeper"
 	"github.com/supermux-go/supermux/permission"
 )
@@ -43,8 +42,6 @@ type Request struct {
 	Schema json.RawMessage
 	// HasTools says that the session is offered host tools.
 	HasTools bool
-	// Grants are the remembered answers, which a sandbox starts with.
-	Grants *gate.Grants
 	// MustResume says that there is a conversation to go on with, and Conversation
 	// is the agent's id for it. With Fork it is the one to copy.
 	MustResume, Fork bool
@@ -146,7 +143,7 @@ func (l *Launcher) Start(life context.Context, b *Blueprint) (*Keeper, error) {
 		Requests: parkingPatterns(b.plan.Requests),
 	}
 	if b.Config.Confined {
-		if err := confine(b, &config); err != nil {
+		if err := l.confine(b, &config); err != nil {
 			return nil, err
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/supermux-go/supermux/api"
-	"github.com/supermux-go/supermux/core/internal/policy"
 	"github.com/supermux-go/supermux/internal/sandbox"
 	"github.com/supermux-go/supermux/internal/sandbox/layout"
 	"github.com/supermux-go/supermux/internal/vendors"
@@ -33,7 +32,7 @@ func confinedInstructions(own string, canRunOutside bool) string {
 }
 
 // confine has a keeper start the agent by way of a warden.
-func confine(b *Blueprint, config *keeper.Config) error {
+func (l *Launcher) confine(b *Blueprint, config *keeper.Config) error {
 	c, p := b.Config, b.request.Policy
 	in := layout.Input{
 		Dir: c.Dir, Env: b.plan.Env, Given: c.Env, Visible: append([]string{b.program}, c.Spec.ReadableRoots...),
@@ -47,7 +46,7 @@ func confine(b *Blueprint, config *keeper.Config) error {
 	for _, server := range c.MCPServers {
 		in.Visible, in.Needs.Endpoints = append(in.Visible, server.Command...), append(in.Needs.Endpoints, server.URL)
 	}
-	spec, err := p.SandboxSpec(in, b.request.Grants)
+	spec, err := p.SandboxSpec(in, l.Grants)
 	if err != nil {
 		return err
 	}
@@ -66,6 +65,3 @@ func confine(b *Blueprint, config *keeper.Config) error {
 	}
 	return nil
 }
-
-// WithoutBusSecrets returns an environment for a command that runs on an agent's behalf.
-func (l *Launcher) WithoutBusSecrets(env []string) []string { return l.agentEnv(env, policy.Agent{}) }

@@ -20,7 +20,7 @@ const (
 )
 
 // Shell runs one of the user's own commands for a session, in the environment that
-// its agent would get from env. It returns the end of the output, which is not
+// its agent would get from env, and in a sandbox if the session has one. It returns the end of the output, which is not
 // blacked out. Nothing that the command started is left running in its process group,
 // even if the hub is killed.
 func (l *Launcher) Shell(ctx context.Context, p *policy.Policy, env []string, dir, command string) (string, error) {
@@ -28,12 +28,21 @@ func (l *Launcher) Shell(ctx context.Context, p *policy.Policy, env []string, di
 	if err != nil {
 		return "", err
 	}
-	var output tail
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", command)
 	cmd.Dir, cmd.Env = dir, append(l.agentEnv(env, agent), "PWD="+dir)
+	release, err := p.Confine(cmd, l.Grants)
+	if err != nil {
+		return "", err
+	}
+	defer release()
+	return runAsGroup(ctx, cmd)
+}
+
+func runAsGroup(ctx context.Context, cmd *exec.Cmd) (string, error) {
+	var output tail
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, shellLinger
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	err = tether.Run(cmd)
+	err := tether.Run(cmd)
 	if cmd.Process == nil {
 		return "", err
 	}

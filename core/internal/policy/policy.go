@@ -100,24 +100,29 @@ func (p *Policy) NeedsVeto(spec permission.Spec) bool {
 func (p *Policy) Grants(store *state.Grants, unattended bool, now time.Time) *gate.Grants {
 	all, revision := store.List()
 	key := grantsKey{revision: revision}
-	tooOld := func(g permission.Grant) bool {
-		limit := p.Approvals.UnattendedGrantAge
-		pastLimit := limit < 0 || now.Sub(g.CreatedAt) > limit
-		return unattended && g.Decision == permission.Allow && pastLimit
-	}
 	for _, g := range all {
-		if tooOld(g) {
+		if unattended && p.tooOld(g, now) {
 			key.tooOld++
 		}
 	}
 	if p.grants == nil || key != p.grantsFor {
-		p.grantsFor = key
-		p.grants = gate.CompileGrants(slices.DeleteFunc(slices.Clone(all), func(g permission.Grant) bool {
-			lapsed := g.Scope != permission.ScopeRun && tooOld(g)
-			return lapsed || !p.Covers(g)
-		}))
+		p.grants, p.grantsFor = p.compileGrants(all, unattended, now), key
 	}
 	return p.grants
+}
+
+func (p *Policy) compileGrants(all []permission.Grant, unattended bool, now time.Time) *gate.Grants {
+	return gate.CompileGrants(slices.DeleteFunc(slices.Clone(all), func(g permission.Grant) bool {
+		lapsed := unattended && g.Scope != permission.ScopeRun && p.tooOld(g, now)
+		return lapsed || !p.Covers(g)
+	}))
+}
+
+// tooOld reports whether an unattended session may no longer use a grant.
+func (p *Policy) tooOld(g permission.Grant, now time.Time) bool {
+	limit := p.Approvals.UnattendedGrantAge
+	pastLimit := limit < 0 || now.Sub(g.CreatedAt) > limit
+	return g.Decision == permission.Allow && pastLimit
 }
 
 // Covers reports whether a grant applies to the session, whatever its age.

@@ -5,6 +5,7 @@ import (
 	"math"
 	"os/exec"
 	"slices"
+	"time"
 
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/core/internal/projection"
@@ -12,6 +13,7 @@ import (
 	"github.com/supermux-go/supermux/internal/gate"
 	"github.com/supermux-go/supermux/internal/sandbox"
 	"github.com/supermux-go/supermux/internal/sandbox/layout"
+	"github.com/supermux-go/supermux/internal/state"
 	"github.com/supermux-go/supermux/internal/wire"
 	"github.com/supermux-go/supermux/permission"
 )
@@ -48,10 +50,10 @@ func (p *Policy) CheckSandbox(c wire.Caller) error {
 }
 
 // SandboxSpec completes what a caller knows of a sandbox with the session's rules and settings.
-func (p *Policy) SandboxSpec(in layout.Input, grants *gate.Grants) (sandbox.Spec, error) {
+func (p *Policy) SandboxSpec(in layout.Input, store *state.Grants) (sandbox.Spec, error) {
 	place := p.Place
 	place.Env, place.Home = in.Env, cmp.Or(Getenv(in.Env, "HOME"), p.Home)
-	lists := gate.ListsFor(place, p.RuleSet, grants)
+	lists := gate.ListsFor(place, p.RuleSet, p.sandboxGrants(store))
 	named, _, err := p.SecretValues(in.Given)
 	if err := cmp.Or(p.Broken, err); err != nil {
 		return sandbox.Spec{}, api.AsError(err, api.ErrInvalidInput)
@@ -70,21 +72,27 @@ func (p *Policy) SandboxSpec(in layout.Input, grants *gate.Grants) (sandbox.Spec
 
 // Confine changes a command that has not started, so that it runs in a sandbox like
 // the session's, if the session has one. Its folder is writable, and killing it ends all
-// that it started. Nobody is asked: it gets what the rules and the grants allow, which
-// may be nil. Call release once it has ended.
-func (p *Policy) Confine(cmd *exec.Cmd, grants *gate.Grants) (release func(), err error) {
+// that it started. Nobody is asked: it gets what the rules and the grants allow.
+// Call release once it has ended.
+func (p *Policy) Confine(cmd *exec.Cmd, store *state.Grants) (release func(), err error) {
 	if !p.Sandboxed() {
 		return func() {}, nil
 	}
 	env := cmd.Environ()
-	spec, err := p.SandboxSpec(layout.Input{Dir: cmp.Or(cmd.Dir, p.Place.Workspace), Env: env, Given: env}, grants)
+	spec, err := p.SandboxSpec(layout.Input{Dir: cmp.Or(cmd.Dir, p.Place.Workspace), Env: env, Given: env}, store)
 	if err != nil {
 		return nil, err
 	}
 	return sandbox.Confine(cmd, spec, func(ask sandbox.Ask) sandbox.Answer {
-		v := gate.Decide(gate.Input{Facts: p.InspectHeld(ask), Rules: p.RuleSet, Grants: grants, Unattended: true})
+		v := gate.Decide(gate.Input{Facts: p.InspectHeld(ask), Rules: p.RuleSet, Grants: p.sandboxGrants(store), Unattended: true})
 		return sandbox.Answer{Allow: v.Decision == permission.Allow, Reason: v.Reason}
 	})
+}
+
+// sandboxGrants is [Policy.Grants] for any goroutine.
+func (p *Policy) sandboxGrants(store *state.Grants) *gate.Grants {
+	all, _ := store.List()
+	return p.compileGrants(all, p.Options.Unattended, time.Now())
 }
 
 // InspectHeld is [Policy.Inspect] for what a sandbox asks.

@@ -18,7 +18,6 @@ import (
 	"github.com/supermux-go/supermux/core/internal/steps"
 	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/internal/blackout"
-	"github.com/supermux-go/supermux/internal/gate"
 )
 
 // saveRetry is how long a session waits before it tries again to save its record.
@@ -99,7 +98,6 @@ func (a *agent) knownEnv() []string {
 func (a *agent) scene(subject projection.Subject) steps.Scene {
 	scene := steps.Scene{Subject: subject, Policy: a.policy(), Env: a.knownEnv(), Filter: a.view.Filter()}
 	scene.Results, _ = a.view.Results(subject)
-	scene.Grants = a.sandboxGrants()
 	if a.journal.live() {
 		scene.LaunchDir = a.journal.process.Dir
 	}
@@ -107,14 +105,6 @@ func (a *agent) scene(subject projection.Subject) steps.Scene {
 		scene.Turn = a.view.Turn.Copy()
 	}
 	return scene
-}
-
-// sandboxGrants returns the remembered answers that a new sandbox starts with.
-func (a *agent) sandboxGrants() *gate.Grants {
-	if !a.policy().Sandboxed() {
-		return nil
-	}
-	return a.policy().Grants(a.host.Grants, a.options().Unattended, time.Now())
 }
 
 // newFilter blacks out all the secrets that can be read now.
@@ -171,7 +161,7 @@ func (a *agent) follow(at record.Launch, k *launch.Keeper, adapter adapters.Adap
 		Session: a.options().ID, View: a.view, Process: process, Loop: a.loop, Tools: a.host.Tools(*a.options()),
 	}
 	if at.Config.Confined && !a.options().NoTools {
-		a.jobs.Tools = jobs.WithRunOutside(a.jobs.Tools, at.Config.Dir, a.host.Launcher.WithoutBusSecrets(a.knownEnv()))
+		a.jobs.Tools = a.host.Launcher.WithRunOutside(a.jobs.Tools, at.Config.Dir, a.knownEnv())
 	}
 	a.decider.Tools = a.jobs.Tools
 	a.journal.follow(process, at.Entry, a.refreshFilter)

@@ -135,7 +135,6 @@ func (a *agent) request(settings adapters.Settings) launch.Request {
 	file := a.journal.file
 	r := launch.Request{Policy: a.policy(), Env: a.knownEnv(), Settings: settings, HasTools: len(a.host.Tools(file.Options)) > 0}
 	r.Schema = a.view.NextSchema()
-	r.Grants = a.sandboxGrants()
 	if a.view.Prompted {
 		r.MustResume, r.Conversation, r.Carry = true, a.view.Conversation, file.Decoder
 	} else if file.ForkOf != "" {

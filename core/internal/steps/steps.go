@@ -10,7 +10,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os/exec"
 	"slices"
 
 	"github.com/supermux-go/supermux/api"
@@ -19,7 +18,6 @@ import (
 	"github.com/supermux-go/supermux/core/internal/projection"
 	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/internal/blackout"
-	"github.com/supermux-go/supermux/internal/gate"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -58,13 +56,6 @@ type Scene struct {
 	Discards bool
 	// Results are those of the steps that have already run for this subject.
 	Results []projection.StepResult
-	// Grants are the remembered answers, if the session is sandboxed.
-	Grants *gate.Grants
-}
-
-// Confine has a command run in the session's sandbox, if it has one: see [policy.Policy.Confine].
-func (s Scene) Confine(cmd *exec.Cmd) (release func(), err error) {
-	return s.Policy.Confine(cmd, s.Grants)
 }
 
 // Runner runs the steps of one session. It is used only in that session's rounds.
