@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/sys/unix"
 
 	"github.com/supermux-go/supermux/internal/sandbox/confine"
@@ -17,10 +16,6 @@ import (
 
 // Write asks about a write that the sandbox is holding, and widens it if that is allowed.
 func (w *warden) Write(ctx context.Context, write confine.Write) {
-	isQuiet := func(glob string) bool { return doublestar.MatchUnvalidated(glob, write.Path) }
-	if slices.ContainsFunc(w.spec.QuietPaths, isQuiet) {
-		return
-	}
 	// Programs try such places and then take others. No grant could change the outcome.
 	if !write.Protected && unix.Access(write.Folder, unix.W_OK) != nil && unix.Access(write.Path, unix.W_OK) != nil {
 		return

@@ -131,7 +131,7 @@ func (w *warden) complete(c confine.Config, proxyAt netip.AddrPort) confine.Conf
 		"http_proxy=" + url, "https_proxy=" + url, "no_proxy=" + ownLoopback, Variable + "=1",
 	}, w.spec.Set...))
 	c.Env, c.Args, c.Proxy = fill(env), fill(c.Args), proxyAt
-	c.NoHold, c.Nested = w.spec.NoHold, w.spec.Nested
+	c.NoHold, c.Nested, c.Quiet = w.spec.NoHold, w.spec.Nested, w.spec.QuietPaths
 	for _, m := range w.spec.Mounts {
 		m.Content = strings.ReplaceAll(m.Content, ProxyURL, url)
 		c.Mounts = append(c.Mounts, m)

@@ -63,6 +63,8 @@ type Config struct {
 	Sockets []string
 	// Proxy is where the listener for the proxy is opened inside.
 	Proxy netip.AddrPort
+	// Quiet are globs for paths whose writes simply fail, if they are not writable.
+	Quiet []string
 	// NoHold notices nothing: calls simply fail, and a missing guarded path can be made.
 	NoHold bool
 	// Nested lets the program mount, in namespaces of its own. Landlock forbids that,

@@ -7,10 +7,12 @@ import (
 	"os"
 	"path"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"unsafe"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/sys/unix"
 )
 
@@ -22,6 +24,7 @@ type watcher struct {
 	tree     *tree
 	link     *link
 	proxy    netip.AddrPort
+	quiet    []string
 	stand    standIn
 }
 
@@ -141,7 +144,7 @@ func (w *watcher) hold(c call) {
 		write.MakesFolder, write.Opens = c.op == opMkdir, c.op == opOpen
 		if write.Protected {
 			// The report comes first, so that it is recorded before the command can end.
-			_, _ = w.link.call(message{Verb: verbWrite, Write: write})
+			w.tell(write)
 			w.finish(c.id, unix.EROFS)
 			return
 		}
@@ -163,7 +166,7 @@ func (w *watcher) hold(c call) {
 // access says that a path can be written if a grant would make it so. A program that
 // checks first, as rm does on a terminal, would otherwise give up and raise no request.
 func (w *watcher) access(c *call, t target) {
-	grantable := t.changedBy(c, false) && !w.tree.protects(t.real) && isReadOnly(t.named)
+	grantable := t.changedBy(c, false) && !w.tree.protects(t.real) && isReadOnly(t.named) && !w.isQuiet(t.real)
 	if grantable && w.stand.do(func() error { return onlyReadOnly(t.real, uint32(c.values[0])) }) == nil {
 		w.finish(c.id, nil)
 	} else {
@@ -179,9 +182,20 @@ func onlyReadOnly(file string, mode uint32) error {
 	return nil
 }
 
+// tell waits for the handler, whose answer shows in the mounts.
+func (w *watcher) tell(write Write) {
+	if !w.isQuiet(write.Path) {
+		_, _ = w.link.call(message{Verb: verbWrite, Write: write})
+	}
+}
+
+func (w *watcher) isQuiet(file string) bool {
+	return slices.ContainsFunc(w.quiet, func(glob string) bool { return doublestar.MatchUnvalidated(glob, file) })
+}
+
 // ask reports whether the call is still to be seen through. If not, it has been ended.
 func (w *watcher) ask(c *call, t target, write Write) bool {
-	_, _ = w.link.call(message{Verb: verbWrite, Write: write}) // the mounts show the answer
+	w.tell(write)
 	now := resolve(c.pid, t.real, false)
 	madeByGrant := !t.exists && now.exists && !isReadOnly(t.real) && isReadOnly(write.Folder)
 	switch {

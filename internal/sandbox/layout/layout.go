@@ -116,7 +116,7 @@ func below(folder string, names ...string) (paths []string) {
 // harmless are writes below the home folder that programs try, and do without.
 var harmless = []string{
 	".{cache,config,local,local/share}", ".cache/**", ".local/state/**", ".npm/**", ".config/{go,configstore}/**", ".pki/**",
-	".*_history*", ".{lesshst,wget-hsts,viminfo,zcompdump}*", ".oh-my-zsh/{cache,log}/**", ".{pyenv,rbenv,nodenv}/shims/**",
+	".*_history*", ".{lesshst,wget-hsts,viminfo,zcompdump}*", ".oh-my-zsh/{cache,log}/**",
 }
 
 // machine hides what is secret, and the places where the user's sockets are.
@@ -146,7 +146,7 @@ func (b *builder) machine() {
 
 	b.mount(confine.Shown, b.Shown...)
 	b.showThroughTemp()
-	b.spec.QuietPaths = append([]string{"**/__pycache__/**"}, b.Needs.QuietPaths...)
+	b.spec.QuietPaths = append([]string{"**/__pycache__/**", "**/.{pyenv,rbenv,nodenv}/shims/**"}, b.Needs.QuietPaths...)
 	for _, glob := range harmless {
 		b.spec.QuietPaths = append(b.spec.QuietPaths, escape(real(b.Home))+"/"+glob)
 	}
