@@ -91,7 +91,7 @@ func (c Config) compile() (*core.Settings, error) {
 		DefaultLevel: c.DefaultLevel, Skills: c.Skills, MCPServers: c.MCPServers, AgentFiles: agentFiles(),
 		Rules: c.Rules, Projects: c.Projects, Protected: c.Protected, Secrets: c.Secrets,
 		Approvals: c.Approvals, Limits: c.Limits, RemoteDirs: c.RemoteDirs, Sandbox: c.Sandbox,
-		Checkpoints: c.Checkpoints, WorktreeDir: c.WorktreeDir,
+		Checkpoints: c.Checkpoints, WorktreeDir: c.WorktreeDir, Prices: c.Prices,
 		BeforeTool: c.BeforeTool, Judge: c.Judge, BeforeApproval: c.BeforeApproval,
 		Home: homeDir(), Private: []string{DefaultStateDir(), DefaultConfigDir()},
 	}

@@ -80,6 +80,7 @@ func (o SessionOptions) request() api.NewSession {
 	return api.NewSession{
 		Agent: o.Agent, Dir: o.Dir, ID: o.ID, Hub: o.Hub, Run: o.Run, Owner: o.Owner, Unattended: o.Unattended,
 		Permissions: specOf(o.Permissions), Rules: o.Rules, Wait: o.Wait, LocalOnly: o.LocalOnly, Budget: o.Budget,
+		TurnBudget: o.TurnBudget, RunBudget: o.RunBudget, MaxSilence: o.MaxSilence, Fallback: o.Fallback, OnLimit: o.OnLimit,
 		Model: o.Model, Effort: o.Effort, Instructions: o.Instructions, MCPServers: o.MCPServers, Tools: o.Tools, NoTools: o.NoTools,
 		Delegates: o.Delegates,
 		Sandbox:   o.Sandbox, NoSandbox: o.NoSandbox, Publish: o.Publish,
@@ -100,6 +101,7 @@ func SessionOptionsFrom(n api.NewSession) SessionOptions {
 	o := SessionOptions{
 		Agent: n.Agent, Dir: n.Dir, ID: n.ID, Hub: n.Hub, Run: n.Run, Owner: n.Owner, Unattended: n.Unattended,
 		Rules: n.Rules, Wait: n.Wait, LocalOnly: n.LocalOnly, Budget: n.Budget,
+		TurnBudget: n.TurnBudget, RunBudget: n.RunBudget, MaxSilence: n.MaxSilence, Fallback: n.Fallback, OnLimit: n.OnLimit,
 		Model: n.Model, Effort: n.Effort, Instructions: n.Instructions, MCPServers: n.MCPServers, Tools: n.Tools, NoTools: n.NoTools,
 		Delegates: n.Delegates,
 		Sandbox:   n.Sandbox, NoSandbox: n.NoSandbox, Publish: n.Publish,

@@ -73,6 +73,8 @@ type Config struct {
 	// WorktreeDir is where worktrees are made. The default is the state folder's
 	// path with "-worktrees" after it.
 	WorktreeDir string
+	// Prices are by model, or [api.AnyModel]. With them a cost is estimated wherever the agent has given none yet.
+	Prices map[string]api.Price
 	// RemoteDirs, if set, are the only folders in which a remote caller may
 	// start a session, send to one or change one.
 	RemoteDirs []string
@@ -179,6 +181,11 @@ type SessionOptions struct {
 	Wait         api.Duration
 	LocalOnly    bool
 	Budget       api.Budget
+	TurnBudget   api.Budget
+	RunBudget    api.Budget
+	MaxSilence   api.Duration
+	Fallback     []string
+	OnLimit      api.OnLimit
 	Model        string
 	Effort       string
 	Instructions string

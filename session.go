@@ -132,12 +132,14 @@ type ForkOptions struct {
 	ID string
 	// Owner, if set, replaces this session's. A pointer to "" gives it none.
 	Owner *string
+	// Agent, if it is another, gets the conversation handed over as text, with its first message.
+	Agent string
 }
 
 // Fork starts a new session from a copy of this one's conversation and settings,
 // between turns.
 func (s *Session) Fork(ctx context.Context, o ForkOptions) (*Session, error) {
-	request := wire.ForkRequest{Owner: o.Owner}
+	request := wire.ForkRequest{Owner: o.Owner, Agent: o.Agent}
 	var err error
 	request.Environment, err = s.environment(ctx)
 	if err != nil {
@@ -193,6 +195,11 @@ type ModelOptions struct {
 func (s *Session) SetModel(ctx context.Context, o ModelOptions) (permission.Applied, error) {
 	reply, err := askSession(ctx, s, wire.Model, wire.ModelRequest(o))
 	return reply.Applied, err
+}
+
+// SetBudgets raises or lowers the budgets whose fields are not zero, at once, and describes the session.
+func (s *Session) SetBudgets(ctx context.Context, budgets api.Budgets) (api.Session, error) {
+	return askSession(ctx, s, wire.Budget, budgets)
 }
 
 // Interrupt ends the open turn with its running commands, cancels the pending

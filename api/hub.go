@@ -36,6 +36,9 @@ type Agent struct {
 	Verified string `json:"verified,omitempty"`
 	// Retracts says that it can take back text that it has streamed, by [event.MessageAbandoned].
 	Retracts bool `json:"retracts,omitempty"`
+	// LiveTokens and LiveCost say that it reports those after each model call, and not only when a turn ends.
+	LiveTokens bool `json:"liveTokens,omitempty"`
+	LiveCost   bool `json:"liveCost,omitempty"`
 	// Scripted marks an agent that has no model behind it.
 	Scripted     bool         `json:"scripted,omitempty"`
 	Capabilities Capabilities `json:"capabilities"`

@@ -33,8 +33,16 @@ type NewSession struct {
 	// LocalOnly keeps other devices from answering or changing permissions.
 	LocalOnly bool   `json:"localOnly,omitempty"`
 	Budget    Budget `json:"budget,omitzero"`
-	Model     string `json:"model,omitempty"`
-	Effort    string `json:"effort,omitempty"`
+	// TurnBudget and RunBudget are as in [Budgets]. A run has the budget that was last given to any of its sessions.
+	TurnBudget Budget `json:"turnBudget,omitzero"`
+	RunBudget  Budget `json:"runBudget,omitzero"`
+	// MaxSilence ends a turn whose agent has waited that long for its model, with no word.
+	MaxSilence Duration `json:"maxSilence,omitempty"`
+	// Fallback names the agents that carry a turn on, in order, if Agent is at a limit, overloaded or signed out.
+	Fallback []string `json:"fallback,omitempty"`
+	OnLimit  OnLimit  `json:"onLimit,omitempty"`
+	Model    string   `json:"model,omitempty"`
+	Effort   string   `json:"effort,omitempty"`
 	// Instructions are added to the agent's own.
 	Instructions string `json:"instructions,omitempty"`
 	// MCPServers hold command lines, so only a local caller may give them.
@@ -76,9 +84,9 @@ type MCPServer struct {
 	Headers map[string]string `json:"headers,omitempty"`
 }
 
-// Budget bounds a session over its whole life. A zero field is no bound.
+// Budget bounds a session, a turn or a run. A zero field is no bound.
 type Budget struct {
-	// Time counts while a turn is open.
+	// Time counts while a turn is open, or its work goes on.
 	Time    Duration `json:"time,omitempty"`
 	Tokens  int64    `json:"tokens,omitempty"`
 	CostUSD float64  `json:"costUsd,omitempty"`
@@ -111,11 +119,19 @@ type Session struct {
 	// Parent is the id of the session that delegated to this one, and Delegates are as in [NewSession].
 	Parent    string   `json:"parent,omitempty"`
 	Delegates []string `json:"delegates,omitempty"`
+	// TurnBudget and RunBudget are as in [Budgets]. RunUsage is what counts against the latter, if there is one.
+	TurnBudget Budget      `json:"turnBudget,omitzero"`
+	RunBudget  Budget      `json:"runBudget,omitzero"`
+	RunUsage   event.Usage `json:"runUsage,omitzero"`
 	// Seq is the number of the latest event.
 	Seq uint64 `json:"seq"`
 	// TurnID and TurnStartedAt are the open turn's.
 	TurnID        string    `json:"turnId,omitempty"`
 	TurnStartedAt time.Time `json:"turnStartedAt,omitzero"`
+	// WorkingOn is a turn that has ended while its subagents or follow-up turns go on.
+	WorkingOn string `json:"workingOn,omitempty"`
+	// SilentSince is the agent's last word, while it waits for its model.
+	SilentSince time.Time `json:"silentSince,omitzero"`
 	// Activity is the open turn's current plan step, or else what it is doing.
 	Activity string `json:"activity,omitempty"`
 	// Error is the latest failure, until the agent makes progress again.
@@ -150,6 +166,8 @@ type Message struct {
 	IfBusy IfBusy  `json:"ifBusy,omitempty"`
 	// Key makes sending idempotent: the same key again gives the first turn.
 	Key string `json:"idempotencyKey,omitempty"`
+	// Budget bounds this turn. Its fields replace those of the session's TurnBudget.
+	Budget Budget `json:"budget,omitzero"`
 	// Unattended, if set, replaces the session's setting for this turn.
 	Unattended *bool `json:"unattended,omitempty"`
 	// Schema is a JSON Schema that the answer must fit. The turn's result then has it as Output.

@@ -23,13 +23,11 @@ type agent struct {
 	models [2]string
 	// confined says that the CLI's file tools refuse every path outside the workspace.
 	confined bool
-	// countsEachCall says that it reports tokens after each model call, and not only as a turn ends.
-	countsEachCall bool
 }
 
 var agents = []agent{
-	{name: "claude", models: [2]string{"claude-sonnet-4-6", "claude-opus-4-6"}, countsEachCall: true},
-	{name: "codex", models: [2]string{scripted.CodexDirectModel, "gpt-6.1-sol"}, countsEachCall: true},
+	{name: "claude", models: [2]string{"claude-sonnet-4-6", "claude-opus-4-6"}},
+	{name: "codex", models: [2]string{scripted.CodexDirectModel, "gpt-6.1-sol"}},
 	{name: "codex", model: scripted.CodexDirectModel},
 	{name: "opencode", models: [2]string{"scripted/two", "scripted/one"}},
 	{name: "gemini", models: [2]string{"gemini-2.5-pro", "gemini-2.5-flash-lite"}, confined: true},

@@ -37,6 +37,7 @@ func badReplies(r *rig) {
 		turn.warned("mcp_server_failed", `"broken"`)
 	}
 	if r.agent.describe().Retracts {
+		has(turn, "text was abandoned", func(event.MessageAbandoned) bool { return true })
 		if turn.result.Text != "Real one." {
 			r.Errorf("the answer is %q", turn.result.Text)
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -91,7 +92,9 @@ func (r *rig) await(done <-chan struct{}, what string) {
 }
 
 func hubOptions(o supermux.Options, state, agent string, command []string) supermux.Options {
+	others := o.Agents
 	o.StateDir, o.Agents = state, map[string]supermux.Agent{agent: {Command: command}}
+	maps.Copy(o.Agents, others)
 	o.Limits.Handshake = patience()
 	o.Sandbox.Enabled = allConfined
 	o.Env = []string{} // so that no agent can fall back on this process's

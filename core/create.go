@@ -36,13 +36,18 @@ func (h *Hub) newRecord(settings *Settings, c wire.Caller, request wire.CreateRe
 	if err := cmp.Or(err, policy.AuthorizeEnv(c, request.Environment), settings.AuthorizeDir(c, o.Dir)); err != nil {
 		return record.Record{}, err
 	}
-	if err := cmp.Or(policy.CheckOptions(o, about, h.options.Tools), settings.CheckDelegates(o, about)); err != nil {
+	err = cmp.Or(policy.CheckOptions(o, about, h.options.Tools), settings.CheckDelegates(o, about),
+		settings.CheckBudgets(policy.BudgetsOf(o), about))
+	if err != nil {
 		return record.Record{}, err
 	}
 	// Resolved once, so that a link that is changed later cannot move the workspace.
 	o.Dir = policy.Resolved(filepath.Clean(o.Dir))
 	o.Permissions, err = policy.CompleteSpec(settings.AskedSpec(o), about, o.Dir)
 	if err != nil {
+		return record.Record{}, err
+	}
+	if err := settings.CheckFallback(o, o.Permissions); err != nil {
 		return record.Record{}, err
 	}
 	p := settings.For(o, o.Dir, h.host.Folder.Dir, nil)
@@ -61,6 +66,12 @@ func (h *Hub) newRecord(settings *Settings, c wire.Caller, request wire.CreateRe
 // add starts a new session, and leaves nothing of it if its agent is never ready.
 func (h *Hub) add(r record.Record, c wire.Caller, env wire.Environment) (api.Session, error) {
 	r.CreatedAt, r.Key = time.Now().UTC(), c.Key
+	budgets := &r.Facts.Budgets
+	budgets.Turn = budgets.Turn.Or(r.Options.TurnBudget)
+	// A child only repeats the run's first budget, which may have been raised since.
+	if r.Options.RunBudget != (api.Budget{}) && r.Parent == nil {
+		budgets.Run, budgets.RunGivenAt = r.Options.RunBudget, r.CreatedAt
+	}
 	s, err := h.sessions.admit(r)
 	if err != nil {
 		return api.Session{}, err
@@ -83,13 +94,19 @@ func (h *Hub) fork(s *session.Session, c wire.Caller, request wire.ForkRequest) 
 		return api.Session{}, err
 	}
 	o := forkOptions(s.Options, c, request)
+	present := s.Describe().Agent
+	o.Agent, o.RunBudget = cmp.Or(request.Agent, present), api.Budget{} // the run keeps the budget that it has
+	if o.Agent != s.Options.Agent {
+		o.Model, o.Effort = "", ""
+	}
+	o.Fallback = policy.Without(o.Fallback, o.Agent)
 	_, about, err := settings.Agent(o.Agent)
 	err = cmp.Or(err, wire.CheckID("session id", o.ID), policy.CheckName(o.Owner),
 		policy.AuthorizeEnv(c, request.Environment), settings.AuthorizeDir(c, o.Dir))
 	if err != nil {
 		return api.Session{}, err
 	}
-	if !about.Capabilities.Fork {
+	if o.Agent == present && !about.Capabilities.Fork {
 		return api.Session{}, policy.Unsupported(about, "forking")
 	}
 	r, env, err := s.Copy(c, o, request.Environment, about.Family)

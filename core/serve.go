@@ -46,6 +46,7 @@ func (h *Hub) serveSessions() error {
 		handleSession(h, wire.StartChild, children{h}.start),
 		handleSession(h, wire.EndChild, children{h}.end),
 		handleSession(h, wire.Model, (*session.Session).SetModel),
+		handleSession(h, wire.Budget, (*session.Session).SetBudgets),
 		handleSession(h, wire.Interrupt, func(s *session.Session, _ wire.Caller, r wire.InterruptRequest) (none, error) {
 			return none{}, s.Interrupt(r.TurnID)
 		}),

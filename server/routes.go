@@ -34,6 +34,7 @@ func (s *Server) routes() []route {
 	add("POST /v1/sessions/{id}/messages", api.Admin, "sendMessage", "Begin or queue a turn", typed(s.sendMessage).upTo(messageRoom), key)
 	add("PUT /v1/sessions/{id}/permissions", api.Admin, "setPermissions", "Change a session's permissions", typed(setPermissions))
 	add("PUT /v1/sessions/{id}/model", api.Admin, "setModel", "Change a session's model or effort", typed(setModel))
+	add("PUT /v1/sessions/{id}/budget", api.Admin, "setBudgets", "Raise or lower a session's budgets", typed(setBudgets))
 	add("POST /v1/sessions/{id}/interrupt", api.Approver, "interruptSession", "End the open turn", typed(interruptSession))
 	add("POST /v1/sessions/{id}/close", api.Admin, "closeSession", "Stop the agent, and keep the history", typed(closeSession))
 	add("POST /v1/sessions/{id}/resume", api.Admin, "resumeSession", "Start a closed session's agent again", typed(resumeSession))

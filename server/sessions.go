@@ -60,10 +60,11 @@ func resumeSession(c *call, _ none) (api.Session, error) {
 type fork struct {
 	ID    string  `json:"id,omitempty" doc:"The new session's id. The hub picks one by default."`
 	Owner *string `json:"owner,omitempty" doc:"As for a new session."`
+	Agent string  `json:"agent,omitempty" doc:"Another agent, to hand the conversation over to."`
 }
 
 func forkSession(c *call, in fork) (api.Session, error) {
-	s, err := c.session().Fork(c.ctx, supermux.ForkOptions{ID: in.ID, Owner: cmp.Or(in.Owner, &c.token.User)})
+	s, err := c.session().Fork(c.ctx, supermux.ForkOptions{ID: in.ID, Agent: in.Agent, Owner: cmp.Or(in.Owner, &c.token.User)})
 	return describe(c, s, err)
 }
 
@@ -119,6 +120,10 @@ type model struct {
 func setModel(c *call, in model) (change, error) {
 	applied, err := c.session().SetModel(c.ctx, supermux.ModelOptions{Model: in.Model, Effort: in.Effort})
 	return change{applied}, err
+}
+
+func setBudgets(c *call, in api.Budgets) (api.Session, error) {
+	return c.session().SetBudgets(c.ctx, in)
 }
 
 func waitForTurn(c *call, _ none) (supermux.Result, error) {

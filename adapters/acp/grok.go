@@ -22,11 +22,12 @@ func Grok() adapters.Adapter {
 	return &vendor{
 		title: "Grok Build",
 		agent: api.Agent{
-			Program:  "grok",
-			Install:  "npm install -g @xai-official/grok",
-			SignIn:   "run `grok login`, or set XAI_API_KEY",
-			Retracts: true,
-			Verified: "1.0.41",
+			Program:    "grok",
+			Install:    "npm install -g @xai-official/grok",
+			SignIn:     "run `grok login`, or set XAI_API_KEY",
+			Retracts:   true,
+			LiveTokens: true,
+			Verified:   "1.0.41",
 			Capabilities: api.Capabilities{
 				RefusalMessage: true, GoesOn: true, Questions: true, PlanApproval: true, Resume: true, Fork: true,
 				Compact: true, Model: true, LiveModel: true, Effort: true, LiveEffort: true, Instructions: true, MCP: true, Tokens: true,

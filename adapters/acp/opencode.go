@@ -27,11 +27,13 @@ func OpenCode() adapters.Adapter {
 	return &vendor{
 		title: "OpenCode",
 		agent: api.Agent{
-			Program:  "opencode",
-			Install:  "npm install -g opencode-ai",
-			SignIn:   "run `opencode auth login`",
-			Retracts: true,
-			Verified: "1.18.33",
+			Program:    "opencode",
+			Install:    "npm install -g opencode-ai",
+			SignIn:     "run `opencode auth login`",
+			Retracts:   true,
+			LiveTokens: true,
+			LiveCost:   true,
+			Verified:   "1.18.33",
 			Capabilities: api.Capabilities{
 				GoesOn: true, Resume: true, Fork: true, Model: true, LiveModel: true, Effort: true, LiveEffort: true,
 				Compact: true, Images: true, Instructions: true, MCP: true, Tokens: true, Cost: true,

@@ -36,10 +36,11 @@ func New() adapters.Adapter { return adapter{} }
 
 func (adapter) Describe() api.Agent {
 	return api.Agent{
-		Family:  permission.FamilyAntigravity,
-		Program: program,
-		Install: "install the Antigravity CLI from https://antigravity.google",
-		SignIn:  signIn,
+		Family:     permission.FamilyAntigravity,
+		Program:    program,
+		Install:    "install the Antigravity CLI from https://antigravity.google",
+		SignIn:     signIn,
+		LiveTokens: true,
 		Capabilities: api.Capabilities{
 			Resume: true, Model: true, LiveModel: true, Effort: true, LiveEffort: true, Tokens: true,
 			Escapes: []string{

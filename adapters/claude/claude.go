@@ -25,12 +25,13 @@ func New() adapters.Adapter { return adapter{} }
 
 func (adapter) Describe() api.Agent {
 	return api.Agent{
-		Family:   permission.FamilyClaude,
-		Program:  program,
-		Install:  "npm install -g @anthropic-ai/claude-code",
-		SignIn:   signIn,
-		Retracts: true,
-		Verified: "2.1.328",
+		Family:     permission.FamilyClaude,
+		Program:    program,
+		Install:    "npm install -g @anthropic-ai/claude-code",
+		SignIn:     signIn,
+		Retracts:   true,
+		LiveTokens: true,
+		Verified:   "2.1.328",
 		Capabilities: api.Capabilities{
 			Asks: true, Veto: true, RefusalMessage: true, GoesOn: true,
 			Questions: true, PlanApproval: true, Subagents: true,

@@ -41,12 +41,13 @@ func New() adapters.Adapter { return adapter{} }
 
 func (adapter) Describe() api.Agent {
 	return api.Agent{
-		Family:   permission.FamilyCodex,
-		Program:  program,
-		Install:  "npm install -g @openai/codex",
-		SignIn:   signIn,
-		Retracts: true,
-		Verified: "0.169.0",
+		Family:     permission.FamilyCodex,
+		Program:    program,
+		Install:    "npm install -g @openai/codex",
+		SignIn:     signIn,
+		Retracts:   true,
+		LiveTokens: true,
+		Verified:   "0.169.0",
 		Capabilities: api.Capabilities{
 			Asks: true, Veto: true, RefusalMessage: true, GoesOn: true, Questions: true, Subagents: true,
 			Resume: true, Fork: true, Steer: true, Model: true, LiveModel: true, Effort: true, LiveEffort: true,

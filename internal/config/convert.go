@@ -48,7 +48,7 @@ func (c *Config) convert() error {
 		return nil
 	}
 	steps := []func() error{c.checkSecrets, c.convertAgents, c.convertProjects, c.convertHooks, c.convertJudge, c.checkBus, c.checkHub}
-	steps = append(steps, c.convertMCP, c.convertDefaultLevel)
+	steps = append(steps, c.convertMCP, c.convertPrices, c.convertDefaultLevel)
 	for _, step := range steps {
 		if err := step(); err != nil {
 			return err

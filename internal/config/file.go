@@ -19,6 +19,7 @@ type File struct {
 	Limits       limits               `toml:"limits"`
 	Checkpoints  checkpoints          `toml:"checkpoints"`
 	Worktrees    worktrees            `toml:"worktrees"`
+	Prices       map[string]price     `toml:"prices"`
 	Retention    retention            `toml:"retention"`
 	Hub          hub                  `toml:"hub"`
 	Bus          bus                  `toml:"bus"`

@@ -21,6 +21,7 @@ func (a adapter) Describe() api.Agent {
 	agent.Program, _ = os.Executable()
 	agent.Install, agent.SignIn = "", ""
 	agent.Verified, agent.Scripted = "built in", true
+	agent.LiveTokens, agent.LiveCost = true, true
 	agent.Capabilities = api.Capabilities{
 		Asks: true, Veto: true, RefusalMessage: true, GoesOn: true, Questions: true, PlanApproval: true,
 		Resume: true, Images: true, MCP: true, Tokens: true, Cost: true,

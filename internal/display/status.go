@@ -14,6 +14,8 @@ import (
 const (
 	maxPhase = 60
 	maxError = 200
+	// notableSilence is longer than a model usually takes to say anything.
+	notableSilence = 30 * time.Second
 )
 
 // StatusLine sums up one run. Its own texts are already escaped, and those in Sessions are not.
@@ -84,18 +86,21 @@ func statusLine(run []api.Session, now time.Time) StatusLine {
 		if s.Usage.CostUSD == 0 {
 			unpriced += s.Usage.Tokens()
 		}
-		longest = max(longest, worked(s, now))
+		longest = max(longest, Worked(s, now))
 	}
 	line.Agents = fmt.Sprintf("%d of %s active", line.Active, count(line.Total, "agent"))
-	line.Phase, line.Spent = phase(run), spent(line.Usage, unpriced)
+	line.Phase, line.Spent = phase(run, now), spent(line.Usage, unpriced)
 	line.Elapsed, line.ElapsedSeconds = clock(longest), int64(longest/time.Second)
 	line.Text = strings.Join([]string{line.Agents, line.Phase, line.Elapsed, line.Spent}, " · ")
 	return line
 }
 
-func active(s api.Session) bool { return s.State.Open() && s.State != event.Idle }
+func active(s api.Session) bool {
+	return s.State.Open() && (s.State != event.Idle || s.WorkingOn != "")
+}
 
-func worked(s api.Session, now time.Time) time.Duration {
+// Worked is the time that a session has spent in turns, the open one included.
+func Worked(s api.Session, now time.Time) time.Duration {
 	if s.TurnStartedAt.IsZero() || !s.State.Open() {
 		return time.Duration(s.Busy)
 	}
@@ -117,7 +122,7 @@ func errorText(s api.Session) string {
 }
 
 // phase is the activity of the latest turn that has one, or else the busiest state that a session is in.
-func phase(run []api.Session) string {
+func phase(run []api.Session, now time.Time) string {
 	var latest *api.Session
 	for i, s := range run {
 		if active(s) && s.Activity != "" && (latest == nil || s.TurnStartedAt.After(latest.TurnStartedAt)) {
@@ -125,7 +130,13 @@ func phase(run []api.Session) string {
 		}
 	}
 	if latest != nil {
+		if quiet := now.Sub(latest.SilentSince); !latest.SilentSince.IsZero() && quiet >= notableSilence {
+			return "Silent for " + clock(quiet)
+		}
 		return brief(latest.Activity, maxPhase)
+	}
+	if slices.ContainsFunc(run, func(s api.Session) bool { return s.State == event.Idle && s.WorkingOn != "" }) {
+		return "Working in the background"
 	}
 	for _, p := range []struct {
 		state event.State

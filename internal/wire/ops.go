@@ -38,6 +38,7 @@ var (
 	Fork        = define[ForkRequest, api.Session]("sessions.*.fork", api.Admin)
 	Permissions = define[permission.Spec, AppliedReply]("sessions.*.permissions", api.Admin)
 	Model       = define[ModelRequest, AppliedReply]("sessions.*.model", api.Admin)
+	Budget      = define[api.Budgets, api.Session]("sessions.*.budget", api.Admin)
 	Interrupt   = define[InterruptRequest, None]("sessions.*.interrupt", api.Approver)
 	Close       = define[None, None]("sessions.*.close", api.Admin)
 	Remove      = define[None, None]("sessions.*.remove", api.Admin)
@@ -137,6 +138,7 @@ type CreateRequest struct {
 type ForkRequest struct {
 	ID    string  `json:"id,omitempty"`
 	Owner *string `json:"owner,omitempty"`
+	Agent string  `json:"agent,omitempty"`
 	Environment
 }
 

@@ -99,6 +99,9 @@ func (d *Decider) unattended() bool {
 	if t := d.View.Turn; t != nil && t.Unattended != nil {
 		return *t.Unattended
 	}
+	if given := d.View.Work.Unattended(); given != nil && d.View.Turn == nil {
+		return *given
+	}
 	return d.Policy().Options.Unattended
 }
 

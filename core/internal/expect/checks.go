@@ -22,7 +22,7 @@ const (
 // Checks is the step that runs a message's checks, in order, up to the first that fails.
 func Checks(launcher *launch.Launcher) steps.Step {
 	return steps.Step{
-		Name: checksStep, Point: projection.AfterTurn,
+		Name: checksStep, Point: projection.AfterTurn, AfterWork: true,
 		Wanted: func(scene steps.Scene) bool { return len(expects(scene).Checks) > 0 },
 		Run: func(ctx context.Context, scene steps.Scene) projection.Outcome {
 			return runChecks(ctx, launcher, scene)

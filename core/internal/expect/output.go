@@ -25,7 +25,7 @@ const (
 // Output is the step that finds the answer that a message's schema asks for.
 func Output() steps.Step {
 	return steps.Step{
-		Name: outputStep, Point: projection.AfterTurn,
+		Name: outputStep, Point: projection.AfterTurn, AfterWork: true,
 		Wanted: func(scene steps.Scene) bool { return expects(scene).Schema != nil },
 		Run:    findOutput,
 	}

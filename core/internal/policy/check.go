@@ -111,11 +111,13 @@ func CheckOptions(o api.NewSession, about api.Agent, tools []hosttools.Tool) err
 			return err
 		}
 	}
-	switch b := o.Budget; {
-	case b.Time < 0 || b.Tokens < 0 || b.CostUSD < 0 || o.Wait < api.WholeTurn:
-		return invalid("a budget or wait is negative; leave it out for no bound")
+	switch {
 	case !o.Worktree && o.Branch+o.Base != "":
 		return invalid("a branch or a base is for a worktree; add --worktree")
+	case o.Wait < api.WholeTurn || o.MaxSilence < 0:
+		return invalid("a wait or maxSilence is negative; leave it out for no bound")
+	case !slices.Contains([]api.OnLimit{"", api.FailOnLimit, api.WaitOnLimit}, o.OnLimit):
+		return invalid("onLimit is %.80q; use fail or wait", o.OnLimit)
 	case len(o.Instructions) > maxInstructions:
 		return api.Errorf(api.ErrLimitExceeded,
 			"the instructions are over %d KiB; put them in a file and name that", maxInstructions>>10)
@@ -131,8 +133,6 @@ func CheckOptions(o api.NewSession, about api.Agent, tools []hosttools.Tool) err
 	can := about.Capabilities
 	return meets(about,
 		need{len(o.Tools) > 0, can.MCP, "host tools"},
-		need{o.Budget.Tokens > 0, can.Tokens, "a token budget, as it reports no usage"},
-		need{o.Budget.CostUSD > 0, can.Cost, "a cost budget, as it reports no cost"},
 	)
 }
 

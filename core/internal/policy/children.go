@@ -28,6 +28,7 @@ func ChildOptions(parent api.NewSession, spec permission.Spec, id, agent string)
 	o.ID, o.Agent, o.Permissions = id, agent, ChildSpec(spec)
 	// These mean something only to the parent's own agent, or can be had only once.
 	o.Model, o.Effort, o.Worktree, o.Branch, o.Base, o.Publish = "", "", false, "", "", nil
+	o.Fallback = Without(o.Fallback, agent)
 	return o, nil
 }
 

@@ -40,6 +40,7 @@ type Settings struct {
 	RemoteDirs   []string
 	Checkpoints  api.Checkpoints
 	WorktreeDir  string
+	Prices       map[string]api.Price
 
 	BeforeTool, Judge, BeforeApproval permission.Hook
 
@@ -91,7 +92,7 @@ func (s *Settings) Prepare() error {
 		}
 	}
 	_, _, secretsErr := s.SecretValues(nil)
-	if err := cmp.Or(gate.CheckProtected(s.Protected), secretsErr); err != nil {
+	if err := cmp.Or(gate.CheckProtected(s.Protected), checkPrices(s.Prices), secretsErr); err != nil {
 		return invalid("%v", err)
 	}
 	if err := s.checkSetUp(); err != nil {

@@ -108,12 +108,18 @@ func (p *Projection) decided(a *Ask, s Settled) {
 		p.resolve(a, s)
 	}
 	refused := !s.Allow && !a.IsQuestion()
-	if t := p.Turn; t != nil && refused && len(t.Refusals) < keptRefusals {
-		// It is blacked out now, since a held turn may end under a hub that lacks the agent's secrets.
-		filter := p.out.filter
-		t.Refusals = append(t.Refusals, event.Refusal{
-			ToolCall: filter.Call(brief(a.Call)), By: s.By, Person: s.Person, Reason: filter.Command(s.Reason),
-		})
+	if !refused {
+		return
+	}
+	// It is blacked out now, since a held turn may end under a hub that lacks the agent's secrets.
+	filter := p.out.filter
+	refusal := event.Refusal{
+		ToolCall: filter.Call(brief(a.Call)), By: s.By, Person: s.Person, Reason: filter.Command(s.Reason),
+	}
+	if t := p.Turn; t == nil {
+		p.Work.add(event.TurnComplete{Refusals: []event.Refusal{refusal}})
+	} else if len(t.Refusals) < keptRefusals {
+		t.Refusals = append(t.Refusals, refusal)
 	}
 }
 

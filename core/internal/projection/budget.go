@@ -4,46 +4,96 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/event"
 )
 
-// Used is the usage of all turns, the open one included.
-func (f *Facts) Used() event.Usage {
+// Used is the usage of all turns, with the open one and the work that goes on between them.
+func (f *Facts) Used() event.Usage { return f.Usage.Add(f.unfinishedUsage()) }
+
+func (f *Facts) unfinishedUsage() event.Usage {
 	if f.Turn == nil {
-		return f.Usage
+		return f.Meter.count()
 	}
-	return f.Usage.Add(f.Turn.Usage)
+	return f.Turn.EarlierUsage.Add(f.Meter.count())
 }
 
-// TimeLeft is what remains of the time budget, if there is one.
-func (p *Projection) TimeLeft(now time.Time) (left time.Duration, timed bool) {
-	left = time.Duration(p.budget.Time) - p.Busy
-	if p.Turn != nil {
-		left -= now.Sub(p.Turn.StartedAt)
+// Allowance is a budget, with what counts against it.
+type Allowance struct {
+	// Of is "session", "turn" or "run".
+	Of     string
+	Budget api.Budget
+	Used   event.Usage
+	Busy   time.Duration
+}
+
+// Allowances are the session's, and that of the prompt which is being worked on.
+type Allowances []Allowance
+
+// Allowances returns those that the session itself keeps count of.
+func (f *Facts) Allowances(now time.Time) Allowances {
+	session := Allowance{"session", f.Budgets.Session, f.Used(), f.Busy}
+	turn := Allowance{Of: "turn", Used: f.unfinishedUsage()}
+	t := f.Turn
+	if t != nil {
+		session.Busy += now.Sub(t.StartedAt)
+		turn.Budget, turn.Busy = t.Budget.Or(f.Budgets.Turn), now.Sub(t.StartedAt)
+	} else if f.Work.Awaited {
+		session.Busy += now.Sub(f.Work.Since)
 	}
-	return left, p.budget.Time > 0
+	if origin := f.Work.first(); origin != nil && !t.prompted() {
+		turn.Budget, turn.Busy = origin.Budget.Or(f.Budgets.Turn), now.Sub(origin.StartedAt)
+		turn.Used = turn.Used.Add(origin.Sum.Usage)
+	}
+	return Allowances{session, turn}
+}
+
+// TimeLeft is the least that remains of any budget of time, if there is one.
+func (all Allowances) TimeLeft() (least time.Duration, timed bool) {
+	for _, a := range all {
+		left := time.Duration(a.Budget.Time) - a.Busy
+		if a.Budget.Time > 0 && (!timed || left < least) {
+			least, timed = left, true
+		}
+	}
+	return least, timed
 }
 
 // Spent says which budget has nothing left, if one has.
-func (p *Projection) Spent(now time.Time) *event.Error { return p.overBudget(now, 0) }
+func (all Allowances) Spent() *event.Error { return all.over(0) }
 
-// overBudget is Spent with a margin. A margin of 1 lets a turn that used exactly
-// its budget end well.
-func (p *Projection) overBudget(now time.Time, margin int64) *event.Error {
-	var what string
-	used := p.Used()
-	switch left, timed := p.TimeLeft(now); {
-	case timed && left <= 0:
-		what = time.Duration(p.budget.Time).String()
-	case p.budget.Tokens > 0 && used.Tokens() >= p.budget.Tokens+margin:
-		what = fmt.Sprintf("%d tokens", p.budget.Tokens)
-	case p.budget.CostUSD > 0 && used.CostUSD >= p.budget.CostUSD+float64(margin)*1e-9:
-		what = fmt.Sprintf("$%g", p.budget.CostUSD)
-	default:
-		return nil
+// over is Spent with a margin. A margin of 1 lets a turn that used exactly its budget end well.
+func (all Allowances) over(margin int64) *event.Error {
+	for _, a := range all {
+		var what string
+		switch b := a.Budget; {
+		case b.Time > 0 && a.Busy >= time.Duration(b.Time):
+			what = time.Duration(b.Time).String()
+		case b.Tokens > 0 && a.Used.Tokens() >= b.Tokens+margin:
+			what = fmt.Sprintf("%d tokens", b.Tokens)
+		case b.CostUSD > 0 && a.Used.CostUSD >= b.CostUSD+float64(margin)*1e-9:
+			what = fmt.Sprintf("$%g", b.CostUSD)
+		default:
+			continue
+		}
+		return &event.Error{
+			Code:    string(api.ErrBudget),
+			Message: "the " + a.Of + " has used its budget of " + what + "; `supermux budget` raises it",
+		}
 	}
-	return &event.Error{
-		Code:    string(event.ReasonBudget),
-		Message: "the session has used its budget of " + what + "; start another to go on",
+	return nil
+}
+
+// Budgets are those in force. Their JSON is a stored format.
+type Budgets struct {
+	api.Budgets
+	// RunGivenAt is when the run's budget was given, since the latest among its sessions counts.
+	RunGivenAt time.Time `json:"runGivenAt,omitzero"`
+}
+
+func (b *Budgets) change(to api.Budgets, now time.Time) {
+	b.Session, b.Turn = to.Session.Or(b.Session), to.Turn.Or(b.Turn)
+	if to.Run != (api.Budget{}) {
+		b.Run, b.RunGivenAt = to.Run, now
 	}
 }

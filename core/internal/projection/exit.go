@@ -56,6 +56,11 @@ func (p *Projection) exit(e keeper.Entry) {
 	}
 	p.cancelAll("exit")
 	p.text.closeAll()
+	if p.handover != nil && exit.State == event.Starting {
+		background{p}.ended("", nil) // the next agent takes the work up
+	} else {
+		background{p}.ended(cmp.Or(reasonOf(exit.Error), event.ReasonInterrupted), exit.Error)
+	}
 	switch working := p.Turn != nil && p.Turn.Held == nil; {
 	case working && exit.Error != nil:
 		p.endTurn(event.ReasonError, exit.Error)
@@ -64,6 +69,7 @@ func (p *Projection) exit(e keeper.Entry) {
 	case exit.Error != nil:
 		p.report(*exit.Error, "")
 	}
+	relief{p}.exited(exit)
 	p.Waiting, p.stderr = Waiting{out: p.out}, nil
 	p.Exited, p.Ready, p.Ending = true, false, nil
 	switch held := p.Held(); {
@@ -91,8 +97,10 @@ func (p *Projection) conclude(exit Exit) {
 // deathOf is the ending of an agent that the hub had not asked to stop.
 func deathOf(agent string, e keeper.Entry, wasReady bool) *Ending {
 	failure := &event.Error{Code: string(api.ErrAgentFailed), Message: agent + " ended (" + e.Status + ")"}
+	failure.Cause = event.CauseCrashed
 	if e.Limit {
 		failure.Code, failure.Message = string(api.ErrLimitExceeded), agent+" was stopped: "+e.Status
+		failure.Cause = ""
 	}
 	if wasReady {
 		failure.Message += "; send a message to resume the session"
@@ -129,7 +137,7 @@ func (p *Projection) NeverStarted(canStart bool) {
 // AdoptedKinds are the kinds of event that [Projection.Adopt] reads.
 var AdoptedKinds = []event.Kind{
 	event.KindSessionState, event.KindPermissionsUpdate, event.KindTurnStart, event.KindTurnComplete,
-	event.KindPermissionRequest, event.KindUserQuestion, event.KindRequestResolved,
+	event.KindPermissionRequest, event.KindUserQuestion, event.KindRequestResolved, event.KindWorkComplete,
 }
 
 // Adopt takes the state from the events that were stored since the last quiet
@@ -143,7 +151,11 @@ func (p *Projection) Adopt(stored []event.Event) {
 	adoptRequest := func(id string, ask adapters.Ask) {
 		p.Asks = append(p.Asks, &Ask{Ask: ask, Source: Agent, Request: &Request{ID: id}})
 	}
+	if p.Turn == nil {
+		p.Work = Work{}
+	}
 	for _, e := range stored {
+		p.Work.adopt(e, p.Turn != nil && !p.Turn.prompted())
 		switch b := e.Body.(type) {
 		case event.SessionState:
 			p.State = b.State
@@ -152,7 +164,7 @@ func (p *Projection) Adopt(stored []event.Event) {
 			p.Spec, p.Workspace = b.Spec, cmp.Or(b.Workspace, p.Workspace)
 		case event.TurnStart:
 			p.dequeue(e.TurnID)
-			p.setTurn(cmp.Or(p.Turn, &Turn{ID: e.TurnID, StartedAt: e.Time}))
+			p.setTurn(cmp.Or(p.Turn, &Turn{ID: e.TurnID, StartedAt: e.Time, Follows: b.FollowsTurnID}))
 			p.Prompted = true
 		case event.TurnComplete:
 			if p.Turn != nil && p.Turn.ID == e.TurnID {

@@ -51,6 +51,12 @@ type Facts struct {
 	HoldTurns bool `json:"holdTurns,omitempty"`
 	// Remarks go before the next prompt.
 	Remarks []string `json:"remarks,omitempty"`
+	// Agent is set once the session has been handed over, and Unbriefed until that agent has been told the conversation.
+	Agent     string  `json:"agent,omitempty"`
+	Unbriefed bool    `json:"unbriefed,omitempty"`
+	Budgets   Budgets `json:"budgets,omitzero"`
+	Meter     Meter   `json:"meter,omitzero"`
+	Work      Work    `json:"work,omitzero"`
 	// Turn is the open turn. The only one that is ever stored is a held turn whose agent has exited.
 	Turn *Turn `json:"turn,omitempty"`
 }
@@ -58,7 +64,7 @@ type Facts struct {
 // Snapshot returns a copy that later entries leave as it is.
 func (f Facts) Snapshot() Facts {
 	f.Queue, f.Sent, f.Changes = slices.Clone(f.Queue), slices.Clone(f.Sent), slices.Clone(f.Changes)
-	f.Remarks = slices.Clone(f.Remarks)
+	f.Remarks, f.Work.Origins = slices.Clone(f.Remarks), slices.Clone(f.Work.Origins)
 	if f.Turn != nil {
 		f.Turn = new(f.Turn.Copy())
 	}

@@ -36,11 +36,17 @@ type Note struct {
 	// Remark is text to put before the agent's next prompt.
 	Remark string `json:"remark,omitempty"`
 	// Continued gives a held turn back to the agent, and Finished completes it.
-	Continued bool     `json:"continued,omitempty"`
-	Finished  *TurnEnd `json:"finished,omitempty"`
-	Changed   *Changed `json:"changed,omitempty"`
-	Interrupt *TurnEnd `json:"interrupt,omitempty"`
-	Ending    *Ending  `json:"ending,omitempty"`
+	Continued bool         `json:"continued,omitempty"`
+	Finished  *TurnEnd     `json:"finished,omitempty"`
+	Changed   *Changed     `json:"changed,omitempty"`
+	Budgets   *api.Budgets `json:"budgets,omitempty"`
+	// Pricing goes with Started or Continued, if it has changed.
+	Pricing *Pricing `json:"pricing,omitempty"`
+	// SilentFor goes with a warning that the agent has been silent for that long.
+	SilentFor time.Duration `json:"silentFor,omitempty"`
+	Relieved  *Relieved     `json:"relieved,omitempty"`
+	Interrupt *TurnEnd      `json:"interrupt,omitempty"`
+	Ending    *Ending       `json:"ending,omitempty"`
 }
 
 // Message is a prompt, with the id of its turn.
@@ -134,6 +140,5 @@ func Failure(err error) Note {
 
 // ErrorEvent gives an error the form that it has in events.
 func ErrorEvent(err error) *event.Error {
-	failure := api.AsError(err, api.ErrAgentFailed)
-	return &event.Error{Code: string(failure.Code), Message: failure.Message}
+	return api.AsError(err, api.ErrAgentFailed).Event()
 }

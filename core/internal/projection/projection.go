@@ -7,6 +7,7 @@
 package projection
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -40,12 +41,14 @@ type Projection struct {
 	Exited bool
 	// Revision changes with whatever the gate depends on.
 	Revision uint64
+	Silence  Silence
 
-	budget  api.Budget
-	decoder adapters.Decoder
-	out     *emitter
-	text    streams
-	stderr  []string
+	// handover waits for the agent to exit.
+	handover *Relieved
+	decoder  adapters.Decoder
+	out      *emitter
+	text     streams
+	stderr   []string
 	// outputs and owners are buffers that each entry reuses.
 	outputs []adapters.Output
 	owners  []*Source
@@ -53,7 +56,8 @@ type Projection struct {
 
 // New returns a session's projection, with no launch.
 func New(session, agent string, budget api.Budget, facts Facts) *Projection {
-	return &Projection{Facts: facts.Snapshot(), budget: budget, out: &emitter{session: session, agent: agent}}
+	facts.Budgets.Session = facts.Budgets.Session.Or(budget)
+	return &Projection{Facts: facts.Snapshot(), out: &emitter{session: session, agent: cmp.Or(facts.Agent, agent)}}
 }
 
 // Begin readies it for a launch's entries after the given one. The decoder is
@@ -62,7 +66,7 @@ func (p *Projection) Begin(launch, after uint64, decoder adapters.Decoder, filte
 	out := &emitter{session: p.out.session, agent: p.out.agent, launch: launch, filter: filter}
 	*p = Projection{
 		Facts: p.Facts, Waiting: Waiting{out: out}, Entry: after, Revision: p.Revision + 1,
-		budget: p.budget, decoder: decoder, out: out, text: streams{out: out},
+		decoder: decoder, out: out, text: streams{out: out},
 	}
 	p.setTurn(p.Turn)
 }
@@ -85,7 +89,8 @@ func (p *Projection) Apply(e keeper.Entry) []Produced {
 	p.out.begin(e.Seq, e.Time)
 	switch e.Kind {
 	case keeper.Stdout:
-		p.decode(adapters.Entry{Seq: e.Seq, From: adapters.FromAgent, Line: e.Line})
+		p.Silence.heard(e.Time)
+		p.decode(adapters.Entry{Seq: e.Seq, From: adapters.FromAgent, Line: e.Line, Time: e.Time})
 	case keeper.Stderr:
 		p.keepStderr(e.Line)
 	case keeper.Commit, keeper.Expired:
@@ -125,6 +130,7 @@ func (p *Projection) applyReplies(e keeper.Entry) {
 		p.applyNote(&n)
 	}
 	for i, frame := range e.Frames {
+		p.Silence.heard(e.Time) // its silence counts from when it was given something to do
 		p.forget(frame.To)
 		if p.owners[i] == Agent {
 			p.decode(adapters.Entry{Seq: e.Seq, From: adapters.FromHub, Line: frame.Line, To: frame.To})
@@ -143,6 +149,7 @@ func (p *Projection) applyNote(n *Note) {
 	p.Ready = p.Ready || n.Ready
 	if n.Warning != nil {
 		p.out.emit(*n.Warning, "")
+		p.Meter.Warned = p.Meter.Warned || n.Warning.Code == costUnknown
 	}
 	p.applyTurnNote(n)
 	if n.Opened != nil {
@@ -157,6 +164,16 @@ func (p *Projection) applyNote(n *Note) {
 	p.applyStepNote(n)
 	if n.Changed != nil {
 		p.change(*n.Changed)
+	}
+	if n.Budgets != nil {
+		p.Budgets.change(*n.Budgets, p.out.now)
+	}
+	if n.Pricing != nil {
+		p.Meter.Pricing = *n.Pricing
+	}
+	p.Silence.Told = max(p.Silence.Told, n.SilentFor)
+	if n.Relieved != nil {
+		relief{p}.apply(*n.Relieved)
 	}
 	if n.Interrupt != nil {
 		p.interrupt(*n.Interrupt, n.Ending)
@@ -173,7 +190,11 @@ func (p *Projection) decode(e adapters.Entry) {
 	for _, output := range p.decodeSafely(e) {
 		switch o := output.(type) {
 		case adapters.Emit:
-			p.report(o.Body, o.SubagentID)
+			if count, isUsage := o.Body.(event.Usage); isUsage {
+				p.reportUsage(count, o.SubagentID, o.Model)
+			} else {
+				p.report(o.Body, o.SubagentID)
+			}
 		case adapters.Ask:
 			p.takeAsk(Agent, o, nil)
 		case adapters.Withdraw:
@@ -185,7 +206,9 @@ func (p *Projection) decode(e adapters.Entry) {
 		case adapters.TurnBegan:
 			p.agentBeganTurn()
 		case adapters.TurnEnded:
-			p.endTurn(o.Reason, o.Error)
+			background{p}.turnEnded(o)
+		case adapters.WorkEnded:
+			background{p}.ended(reasonOf(o.Error), o.Error)
 		case adapters.Refused:
 			refused := &Ask{Ask: adapters.Ask{Call: o.Call, SubagentID: o.SubagentID}, Source: Agent}
 			p.decided(refused, Settled{Outcome: event.Answered, By: permission.ByAgent, Reason: o.Reason})
@@ -212,10 +235,10 @@ func (p *Projection) decodeSafely(e adapters.Entry) (outputs []adapters.Output) 
 	return p.outputs
 }
 
-// NothingOpen reports whether the agent is ready, with no turn open and nothing
-// waiting for the hub. The decoder may still know of background work.
+// NothingOpen reports whether the agent is ready, with no turn or its work open and
+// nothing waiting for the hub. The decoder may still know of background work.
 func (p *Projection) NothingOpen() bool {
-	return p.Ready && p.Turn == nil && len(p.Asks)+len(p.Owed)+len(p.Jobs) == 0
+	return p.Ready && p.Turn == nil && !p.Work.Awaited && len(p.Asks)+len(p.Owed)+len(p.Jobs) == 0
 }
 
 // DecoderState returns the decoder's state. Quiet says that this is a quiet

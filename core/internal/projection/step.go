@@ -3,6 +3,7 @@ package projection
 import (
 	"encoding/json"
 	"slices"
+	"time"
 
 	"github.com/supermux-go/supermux/event"
 )
@@ -81,7 +82,7 @@ func (t *Turn) WantsAgent() bool {
 // resume gives a held turn back to the agent.
 func (t *Turn) resume() {
 	if t.Held != nil {
-		t.Held, t.EarlierUsage, t.Doing = nil, t.Usage, "Thinking"
+		t.Held, t.Doing, t.Relief.WaitsUntil = nil, "Thinking", time.Time{}
 		t.Continued++
 	}
 }
@@ -115,9 +116,10 @@ func (p *Projection) applyStepNote(n *Note) {
 	}
 	if n.Continued && p.Turn != nil {
 		p.Turn.resume()
+		p.Prompted, p.Error = true, nil
 	}
 	if n.Remarked {
-		p.Remarks = nil
+		p.Remarks, p.Unbriefed = nil, false
 	}
 	if n.Finished != nil {
 		p.finishHeld(*n.Finished)

@@ -30,6 +30,14 @@ type Turn struct {
 	Doing    string `json:"doing,omitempty"`
 
 	Expects Expects `json:"expects,omitzero"`
+	Model   string  `json:"model,omitempty"`
+	// Budget is its message's own.
+	Budget api.Budget `json:"budget,omitzero"`
+	// Follows is the turn whose work it goes on with. Continues says that it has left work going itself.
+	Follows   string `json:"follows,omitempty"`
+	Continues bool   `json:"continues,omitempty"`
+	Relief    Relief `json:"relief,omitzero"`
+
 	// Steps has the results of all the steps that have run for it, in order.
 	Steps []StepResult `json:"steps,omitempty"`
 	// Held is set while the agent has ended it and the steps after it have not finished.
@@ -46,6 +54,12 @@ func (t Turn) Copy() Turn {
 		t.Held = new(*t.Held)
 	}
 	return t
+}
+
+// closeUsage takes the meter's count, when the agent is about to count from zero again.
+func (t *Turn) closeUsage(m *Meter) {
+	t.Usage = t.EarlierUsage.Add(m.restart())
+	t.EarlierUsage = t.Usage
 }
 
 func (p *Projection) setTurn(t *Turn) {
@@ -66,11 +80,11 @@ func (p *Projection) applyTurnNote(n *Note) {
 		p.endTurn(event.ReasonOK, nil)
 		p.finishHeld(TurnEnd{})
 		p.HoldTurns = n.Hold
-		p.startTurn(m)
+		p.startTurn(m, "")
 	}
 	if m := n.Steered; m != nil {
 		if p.Turn == nil {
-			p.startTurn(*m) // the turn ended first, so the agent takes the message for a new one
+			p.startTurn(*m, "") // the turn ended first, so the agent takes the message for a new one
 		} else {
 			p.Turn.resume()
 			p.out.emit(event.Steer{Prompt: m.Text}, "")
@@ -89,22 +103,25 @@ func (p *Projection) agentBeganTurn() {
 	switch {
 	case !p.Ready:
 	case p.Turn == nil:
-		p.startTurn(Message{TurnID: p.out.id("t", p.Entry, 0)})
+		p.startTurn(Message{TurnID: p.out.id("t", p.Entry, 0)}, p.Work.TurnID())
+		p.Turn.Unattended = p.Work.Unattended()
 	default:
 		p.Turn.resume()
 	}
 }
 
-func (p *Projection) startTurn(m Message) {
+func (p *Projection) startTurn(m Message, follows string) {
+	background{p}.countTime()
 	p.text.closeAll()
 	p.setTurn(&Turn{ID: m.TurnID, StartedAt: p.out.now, Unattended: m.Unattended, Doing: "Thinking", Steps: m.Steps})
 	p.Turn.Expects, p.out.said = ExpectsOf(m.Message), ""
+	p.Turn.Budget, p.Turn.Follows = m.Budget, follows
 	p.Prompted, p.Error, p.Sweep = true, nil, time.Time{}
 	if !p.Stale {
 		p.InForce = p.Spec
 	}
 	p.Revision++
-	p.Turn.Prompt = show(p.out, event.TurnStart{Prompt: m.Text}, "").Prompt
+	p.Turn.Prompt = show(p.out, event.TurnStart{Prompt: m.Text, FollowsTurnID: follows}, "").Prompt
 }
 
 // drop gives a turn that was never sent its start and its end, so that whoever
@@ -131,6 +148,7 @@ func (p *Projection) interrupt(end TurnEnd, ending *Ending) {
 	default:
 		p.cancelAll("interrupt")
 	}
+	background{p}.interrupted(end)
 }
 
 // endTurn ends the agent's part of the open turn. The turn is then complete,
@@ -142,6 +160,8 @@ func (p *Projection) endTurn(reason event.Reason, failure *event.Error) {
 	}
 	p.cancelTurn()
 	p.text.closeAll()
+	p.Silence.running = nil
+	t.closeUsage(&p.Meter)
 	if t.Ending != nil {
 		p.Sweep = t.StartedAt
 	}
@@ -160,7 +180,7 @@ func (p *Projection) endTurn(reason event.Reason, failure *event.Error) {
 
 func (p *Projection) completeTurn(reason event.Reason, failure *event.Error) {
 	t := p.Turn
-	switch over := p.overBudget(p.out.now, 1); {
+	switch over := p.Allowances(p.out.now).over(1); {
 	case t.Ending != nil:
 		reason, failure = t.Ending.Reason, t.Ending.Error
 	case over != nil && reason == event.ReasonOK:
@@ -172,12 +192,16 @@ func (p *Projection) completeTurn(reason event.Reason, failure *event.Error) {
 		failure = nil
 	}
 	complete := event.TurnComplete{
-		Reason: reason, Refusals: append([]event.Refusal{}, t.Refusals...), Usage: t.Usage, Error: failure,
+		Reason: reason, Refusals: append([]event.Refusal{}, t.Refusals...), Error: failure,
 	}
 	t.addFindings(&complete)
+	// What subagents have used since the agent ended the turn counts towards its work.
+	complete.Usage, complete.Model = t.EarlierUsage, t.Model
+	complete.Continues = background{p}.turnCompletes(complete)
 	p.Error = show(p.out, complete, "").Error
-	p.Usage, p.Busy = p.Usage.Add(t.Usage), p.Busy+max(0, p.out.now.Sub(t.StartedAt))
+	p.Usage, p.Busy = p.Usage.Add(complete.Usage), p.Busy+max(0, p.out.now.Sub(t.StartedAt))
 	p.LastTurnEnd = p.Entry
 	p.setTurn(nil)
+	background{p}.completeIfDone()
 	p.Revision++
 }

@@ -21,7 +21,7 @@ func (p *Projection) report(body event.Body, subagent string) {
 	switch b := body.(type) {
 	case nil, event.Unknown:
 	case event.SessionState, event.TurnStart, event.Steer, event.TurnComplete, event.PermissionRequest,
-		event.PermissionAuto, event.UserQuestion, event.RequestResolved, event.PermissionsUpdate:
+		event.PermissionAuto, event.UserQuestion, event.RequestResolved, event.PermissionsUpdate, event.WorkComplete:
 		// Only the hub makes these, so that an adapter cannot fake a decision or the end of a turn.
 	case event.AssistantDelta:
 		p.progress("Writing")
@@ -37,14 +37,9 @@ func (p *Projection) report(body event.Body, subagent string) {
 		p.text.addOutput(b.CallID, subagent, b.Text)
 	case event.ToolCall:
 		p.reportToolCall(b, subagent)
-	case event.Usage:
-		if t := p.Turn; t != nil {
-			t.Usage = b
-			if t.Continued > 0 {
-				t.Usage = t.EarlierUsage.Add(b)
-			}
-			p.out.emit(t.Usage, subagent)
-		}
+	case event.MessageAbandoned:
+		p.text.finishText(messageKey{b.MessageID, false}, subagent, "")
+		p.out.emit(b, subagent)
 	case event.Plan:
 		b.Steps = append([]event.PlanStep{}, b.Steps...) // a list in JSON, never null
 		plan := show(p.out, b, subagent)
@@ -79,6 +74,7 @@ func (p *Projection) progress(activity string) {
 
 func (p *Projection) reportToolCall(b event.ToolCall, subagent string) {
 	p.text.closeText(subagent)
+	p.Silence.follow(b)
 	if b.Phase == event.PhaseCompleted || b.Phase == event.PhaseFailed {
 		p.progress("Thinking")
 		p.text.closeOutput(b.ToolCall.CallID)

@@ -57,8 +57,11 @@ func Write(path string, r Record) error {
 	if err != nil {
 		return err
 	}
-	// A hub of version 1 would also forget a held turn and never complete it, and free a child of its parent.
-	if fitsV1(options) && r.Facts.Turn == nil && r.Parent == nil {
+	// A hub of version 1 would also forget a held turn and never complete it, free a child of its
+	// parent, and lose a budget that was changed.
+	budgets := r.Facts.Budgets.Budgets
+	firstBudgets := budgets == api.Budgets{} || budgets == api.Budgets{Session: r.Options.Budget}
+	if fitsV1(options) && r.Facts.Turn == nil && r.Parent == nil && firstBudgets {
 		return state.WriteVersion(path, plainVersion, r)
 	}
 	return state.WriteVersion(path, strictVersion, r)

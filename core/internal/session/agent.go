@@ -58,20 +58,25 @@ type agent struct {
 
 func (a *agent) options() *api.NewSession { return &a.journal.file.Options }
 
+// name is that of the agent which has the session now.
+func (a *agent) name() string { return cmp.Or(a.view.Agent, a.options().Agent) }
+
 // policy returns the hub's current settings as they apply to the session.
 func (a *agent) policy() *policy.Policy {
 	settings := a.host.Config.Current()
 	if a.own != nil && a.own.Conversation() != a.view.Conversation {
 		a.rereadOwn()
 	}
-	if p := a.applied; p != nil && p.Settings == settings && p.Place.Workspace == a.view.Workspace {
+	if p := a.applied; p != nil && p.Settings == settings && p.Place.Workspace == a.view.Workspace && p.Options.Agent == a.name() {
 		return p
 	}
 	env := a.env
 	if process := a.journal.process; process != nil {
 		env = process.Config.Env
 	}
-	a.applied = settings.For(*a.options(), a.view.Workspace, a.host.Folder.Dir, env)
+	o := *a.options()
+	o.Agent = a.name()
+	a.applied = settings.For(o, a.view.Workspace, a.host.Folder.Dir, env)
 	if process := a.journal.process; process != nil { // the config may have changed since it began
 		a.applied.Place.Confined = process.Config.Confined
 	}
@@ -208,5 +213,5 @@ func (a *agent) finish(now time.Time) (finished bool) {
 }
 
 func errorOf(failure *event.Error) error {
-	return api.Errorf(api.Code(failure.Code), "%s", failure.Message)
+	return api.ErrorFrom(*failure)
 }

@@ -27,7 +27,7 @@ func (s *Session) BetweenTurns(work func(steps.Scene) (remark string, err error)
 			return false, nil
 		case s.agent.stranded != nil:
 			return true, s.agent.stranded
-		case s.view.HasWork():
+		case s.view.HasWork() || s.view.Work.Awaited:
 			return true, busy(s.Options.ID)
 		}
 		s.turns.paused, scene = true, s.agent.scene(projection.Subject{})

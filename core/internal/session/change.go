@@ -15,7 +15,7 @@ import (
 
 // SetPermissions gives the session a new spec.
 func (s *Session) SetPermissions(c wire.Caller, spec permission.Spec) (wire.AppliedReply, error) {
-	_, about, err := s.host.Config.Current().Agent(s.Options.Agent)
+	_, about, err := s.host.Config.Current().Agent(s.Describe().Agent)
 	if err != nil {
 		return wire.AppliedReply{}, err
 	}
@@ -23,7 +23,7 @@ func (s *Session) SetPermissions(c wire.Caller, spec permission.Spec) (wire.Appl
 		return wire.AppliedReply{}, api.Errorf(api.ErrInvalidInput, `the spec is empty; give one like {"kind":"portable","level":"ask"}`)
 	}
 	spec, err = policy.CompleteSpec(spec, about, s.Options.Dir)
-	if err != nil {
+	if err := cmp.Or(err, s.host.Config.Current().CheckFallback(s.Options, spec)); err != nil {
 		return wire.AppliedReply{}, err
 	}
 	return s.change(c, projection.Changed{Spec: spec, By: c.User}, about)
@@ -31,7 +31,7 @@ func (s *Session) SetPermissions(c wire.Caller, spec permission.Spec) (wire.Appl
 
 // SetModel gives the session a new model, effort or both.
 func (s *Session) SetModel(c wire.Caller, request wire.ModelRequest) (wire.AppliedReply, error) {
-	_, about, err := s.host.Config.Current().Agent(s.Options.Agent)
+	_, about, err := s.host.Config.Current().Agent(s.Describe().Agent)
 	if err := cmp.Or(err, policy.CheckName(request.Model), policy.CheckName(request.Effort)); err != nil {
 		return wire.AppliedReply{}, err
 	}

@@ -23,12 +23,14 @@ type summary struct {
 
 func (s *Session) publish() {
 	o, v, j := &s.Options, s.view, s.journal
+	s.turns.enterShare()
 	localByConfig := s.agent.applied != nil && s.agent.applied.LocalOnly
 	info := api.Session{
-		ID: o.ID, Hub: s.host.About.ID, Agent: o.Agent, State: cmp.Or(v.State, event.Starting), Dir: o.Dir, Run: o.Run,
+		ID: o.ID, Hub: s.host.About.ID, Agent: s.agent.name(), State: cmp.Or(v.State, event.Starting), Dir: o.Dir, Run: o.Run,
 		Permissions: v.Spec, Owner: o.Owner, Unattended: o.Unattended, Model: v.Model, Effort: v.Effort,
 		LocalOnly: o.LocalOnly || localByConfig,
-		Budget:    o.Budget, CreatedAt: j.file.CreatedAt, Seq: j.outbox.Seq(), Error: v.Error,
+		Budget:    v.Budgets.Session, TurnBudget: v.Budgets.Turn, WorkingOn: v.Work.TurnID(), SilentSince: v.SilentSince().UTC(),
+		CreatedAt: j.file.CreatedAt, Seq: j.outbox.Seq(), Error: v.Error,
 		Pending: v.Pending(), Queued: len(v.Queue), Usage: v.Used(), Busy: api.Duration(v.Busy),
 	}
 	info.Delegates = o.Delegates
@@ -82,8 +84,11 @@ type currentTurn struct {
 // Describe returns the session as of its last round.
 func (s *Session) Describe() api.Session {
 	s.summary.mu.Lock()
-	defer s.summary.mu.Unlock()
-	return s.summary.info
+	info := s.summary.info
+	s.summary.mu.Unlock()
+	run := s.host.Ledger.Total(info.Run)
+	info.RunBudget, info.RunUsage = run.Budget, run.Used
+	return info
 }
 
 // EndedAt is since when the session has had no agent, or zero.

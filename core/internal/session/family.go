@@ -37,10 +37,11 @@ func (s *Session) Heritage() (h Heritage, err error) {
 		h = Heritage{
 			Options: s.Options, Spec: v.InForce, Env: wire.Environment{Env: s.agent.knownEnv(), Chosen: s.journal.file.EnvChosen},
 			Parent: record.Parent{
-				Parent: event.Parent{SessionID: s.Options.ID, Agent: s.Options.Agent, RootID: cmp.Or(above.RootID, s.Options.ID)},
+				Parent: event.Parent{SessionID: s.Options.ID, Agent: s.agent.name(), RootID: cmp.Or(above.RootID, s.Options.ID)},
 				Key:    s.Key, Depth: above.Depth + 1,
 			},
 		}
+		h.Options.Budget, h.Options.TurnBudget = v.Budgets.Session, v.Budgets.Turn
 		if t := v.Turn; t != nil {
 			h.Parent.TurnID, h.Options.Unattended = t.ID, *cmp.Or(t.Unattended, &s.Options.Unattended)
 		}

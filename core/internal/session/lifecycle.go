@@ -42,7 +42,19 @@ func (s *Session) Copy(c wire.Caller, o api.NewSession, offered wire.Environment
 		}
 		r.Facts = projection.Facts{Spec: v.Spec, Model: v.Model, Effort: v.Effort, Workspace: v.Workspace}
 		r.ForkOf, r.Decoder, r.Worktree = file.ForkOf, file.Decoder, file.Worktree
-		if v.Prompted {
+		r.Facts.Budgets.Session, r.Facts.Budgets.Turn = v.Budgets.Session, v.Budgets.Turn
+		if v.Agent != "" {
+			r.ForkOf, r.Decoder = "", nil // those are an earlier agent's
+		}
+		switch {
+		case o.Agent != s.agent.name() || v.Unbriefed:
+			if !s.journal.outbox.Empty() {
+				return false, nil
+			}
+			if err := s.handOverCopy(&r); err != nil {
+				return true, err
+			}
+		case v.Prompted:
 			r.ForkOf = v.Conversation
 			if state, _ := v.DecoderState(); state != nil {
 				r.Decoder = state
@@ -131,6 +143,7 @@ func (s *Session) tryForget() (done bool, err error) {
 	if err := j.file.Remove(); err != nil {
 		return true, err
 	}
+	s.host.Ledger.Forget(s.Options.Run, id)
 	s.callers.gone = NotFound(id)
 	s.host.Hub.Removed(id)
 	return true, nil

@@ -22,7 +22,7 @@ func (a *agent) ownWarnings() []event.Warning {
 	if file.ToldLeftOut {
 		return warnings
 	}
-	if leftOut := a.own.LeftOut(a.options().Agent, a.view.Spec.Level, a.policy().AllowRules()); leftOut != nil {
+	if leftOut := a.own.LeftOut(a.name(), a.view.Spec.Level, a.policy().AllowRules()); leftOut != nil {
 		file.ToldLeftOut, warnings = true, append(warnings, *leftOut)
 	}
 	return warnings

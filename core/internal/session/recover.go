@@ -16,7 +16,7 @@ import (
 func (a *agent) attach(adapter adapters.Adapter) {
 	at := *a.journal.file.Launch
 	if adapter == nil {
-		configured, _, err := a.host.Config.Current().Agent(a.options().Agent)
+		configured, _, err := a.host.Config.Current().Agent(a.name())
 		adapter, a.stranded = configured.Adapter, err
 		if err != nil {
 			return

@@ -19,7 +19,7 @@ func busy(id string) error {
 // Send queues a message or steers the open turn with it, and starts the agent if there is none.
 func (s *Session) Send(c wire.Caller, request wire.SendRequest) (reply wire.SendReply, err error) {
 	settings := s.host.Config.Current()
-	_, about, err := settings.Agent(s.Options.Agent)
+	_, about, err := settings.Agent(s.Describe().Agent)
 	if err := cmp.Or(err, policy.AuthorizeEnv(c, request.Environment), settings.AuthorizeDir(c, s.Options.Dir)); err != nil {
 		return reply, err
 	}
@@ -27,6 +27,9 @@ func (s *Session) Send(c wire.Caller, request wire.SendRequest) (reply wire.Send
 		request.Schema = nil
 	}
 	if err := cmp.Or(policy.CheckMessage(request.Message, about, settings.Limits.MaxPrompt), policy.CheckExpects(request.Message)); err != nil {
+		return reply, err
+	}
+	if err := settings.CheckBudgets(api.Budgets{Turn: request.Budget}, about); err != nil {
 		return reply, err
 	}
 	m := projection.Message{TurnID: wire.NewID("t"), Message: request.Message}
@@ -89,7 +92,8 @@ func (s *Session) Interrupt(turnID string) error {
 	end := projection.TurnEnd{TurnID: turnID, Reason: event.ReasonInterrupted}
 	return s.callers.brake(func() (bool, error) {
 		v, j := s.view, s.journal
-		if end.TurnID == "" && v.Turn != nil {
+		followsNamedTurn := v.Turn != nil && v.Turn.Follows != "" && v.Work.Has(end.TurnID)
+		if followsNamedTurn || (end.TurnID == "" && v.Turn != nil) {
 			end.TurnID = v.Turn.ID
 		} else if end.TurnID == "" && len(v.Queue) > 0 {
 			end.TurnID = v.Queue[0].TurnID // it waits only for its agent, or for its steps
@@ -107,6 +111,9 @@ func (s *Session) Interrupt(turnID string) error {
 			return false, nil
 		case !j.live():
 			return !queued, nil
+		case v.Work.Awaited && v.Work.Has(end.TurnID):
+			s.turns.interrupt(projection.Note{Interrupt: &end})
+			return false, nil
 		case queued:
 			j.process.Commit(projection.Note{Dropped: &end})
 			return false, nil

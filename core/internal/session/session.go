@@ -19,6 +19,7 @@ import (
 
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/core/internal/launch"
+	"github.com/supermux-go/supermux/core/internal/ledger"
 	"github.com/supermux-go/supermux/core/internal/loop"
 	"github.com/supermux-go/supermux/core/internal/outbox"
 	"github.com/supermux-go/supermux/core/internal/policy"
@@ -42,6 +43,7 @@ type Host struct {
 	Launcher *launch.Launcher
 	Workers  *loop.Workers
 	Log      *slog.Logger
+	Ledger   ledger.Ledger
 	// Retention is how long events are kept.
 	Retention time.Duration
 	Steps     []steps.Step
@@ -215,7 +217,8 @@ func (r rounds) advance(now time.Time) {
 // CanSleep reports whether the session has no agent, and nothing on its way.
 func (r rounds) CanSleep() bool {
 	busy := r.callers.waiting() || r.agent.preparing != nil || !r.journal.outbox.Empty()
-	return r.journal.process == nil && !busy
+	waitsForReset := r.view.Turn != nil && !r.view.Turn.Relief.WaitsUntil.IsZero()
+	return r.journal.process == nil && !busy && !waitsForReset
 }
 
 // Detach leaves the agent to the next hub.

@@ -63,7 +63,8 @@ func (a *agent) whenReady(env wire.Environment, work attempt) attempt {
 			return true, api.Errorf(api.ErrSessionClosed,
 				"session %s was closed while its agent was starting; send again to resume it", a.options().ID)
 		case waited && v.State == event.Failed:
-			return true, cmp.Or(a.failure, api.Errorf(api.ErrAgentFailed, "the agent of session %s ended", a.options().ID))
+			failure := cmp.Or(a.failure, api.Errorf(api.ErrAgentFailed, "the agent of session %s ended", a.options().ID))
+			return false, relief{a}.afterFailedStart(failure)
 		}
 		waited = true
 		return false, a.start(env)
@@ -137,7 +138,7 @@ func (a *agent) request(settings adapters.Settings) launch.Request {
 	r.Schema = a.view.NextSchema()
 	if a.view.Prompted {
 		r.MustResume, r.Conversation, r.Carry = true, a.view.Conversation, file.Decoder
-	} else if file.ForkOf != "" {
+	} else if file.ForkOf != "" && a.view.Agent == "" {
 		r.Fork, r.Conversation, r.Carry = true, file.ForkOf, file.Decoder
 	}
 	return r
@@ -197,7 +198,7 @@ func (a *agent) shakeHands(limit time.Duration) {
 		if errors.Is(err, context.DeadlineExceeded) {
 			err = api.Errorf(api.ErrAgentFailed,
 				"%s did not shake hands within %s; check that its command speaks the right protocol, or raise limits.handshake",
-				a.options().Agent, limit)
+				a.name(), limit)
 		}
 		switch {
 		case !a.journal.live() || a.view.Ending != nil: // its exit says what happened

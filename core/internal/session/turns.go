@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/core/internal/ledger"
 	"github.com/supermux-go/supermux/core/internal/loop"
 	"github.com/supermux-go/supermux/core/internal/projection"
 	"github.com/supermux-go/supermux/event"
@@ -31,6 +33,8 @@ type turns struct {
 	// No turn starts while changing is set, as the agent is being told of new
 	// settings, or while paused is, as a caller has the workspace to itself.
 	changing, paused bool
+	// entered is what the ledger last heard of the session.
+	entered ledger.Share
 	// announced is what the hub was last told.
 	announced currentTurn
 	// familySpent is set for a session that shares a budget with its parent or its children.
@@ -38,8 +42,8 @@ type turns struct {
 }
 
 // spent says which budget has nothing left, if one has.
-func (t *turns) spent(now time.Time) *event.Error {
-	spent := t.view.Spent(now)
+func (t *turns) spent(all projection.Allowances) *event.Error {
+	spent := all.Spent()
 	if spent == nil && t.familySpent != nil {
 		return t.familySpent()
 	}
@@ -73,7 +77,7 @@ func (t *turns) start(now time.Time) {
 	drop := func(reason event.Reason, failure *event.Error) {
 		process.Commit(projection.Note{Dropped: &projection.TurnEnd{TurnID: m.TurnID, Reason: reason, Error: failure}})
 	}
-	if spent := t.spent(now); spent != nil {
+	if spent := t.spent(slices.DeleteFunc(t.allowances(now), isTurns)); spent != nil {
 		drop(event.ReasonBudget, spent)
 		return
 	}
@@ -87,7 +91,7 @@ func (t *turns) start(now time.Time) {
 		return
 	}
 	scene.Point, scene.Results = projection.AfterTurn, nil
-	err := t.prompt(m.Message, projection.Note{Started: m.TurnID, Hold: t.agent.steps.Wants(scene)})
+	err := t.prompt(m.Message, projection.Note{Started: m.TurnID, Hold: t.agent.steps.Wants(scene) || t.relief().offered()})
 	if err != nil {
 		drop(event.ReasonError, projection.ErrorEvent(err))
 	}
@@ -116,13 +120,18 @@ func (t *turns) prompt(m api.Message, n projection.Note) error {
 		return err
 	}
 	// Agents know a slash command only at the very start, so remarks wait for the prompt after it.
-	n.Remarked = len(t.view.Remarks) > 0 && !strings.HasPrefix(m.Text, "/")
+	n.Remarked = (len(t.view.Remarks) > 0 || t.view.Unbriefed) && !strings.HasPrefix(m.Text, "/")
 	if n.Remarked {
-		m.Text = strings.Join(t.view.Remarks, "\n\n") + "\n\n" + m.Text
+		before := t.view.Remarks
+		if t.view.Unbriefed {
+			before = slices.Concat([]string{t.relief().briefing()}, before)
+		}
+		m.Text = strings.TrimLeft(strings.Join(before, "\n\n")+"\n\n", "\n") + m.Text
 	}
 	if schema := t.schema(adapters.SchemaInText); schema != nil {
 		m.Text += "\n\n" + typed.Request(schema)
 	}
+	t.price(m, &n)
 	process, prompt := t.journal.process, t.promptOf(m)
 	prompt.Schema = t.schema(adapters.SchemaPerPrompt)
 	frames, err := process.Driver.Prompt(prompt)
@@ -148,36 +157,28 @@ func (t *turns) note(n projection.Note) {
 func (t *turns) watch(now time.Time) {
 	v := t.view
 	switch {
-	case v.Turn == nil || v.Ending != nil:
+	case v.Ending != nil, v.Turn == nil && !v.Work.Awaited:
 	case v.Interrupted():
 		if v.Held() == nil && t.loop.Reached(v.Turn.EndingAt.Add(interruptPatience), now) {
 			t.journal.process.Commit(projection.Relaunch())
 		}
 	default:
-		t.watchBudget(now)
-	}
-}
-
-func (t *turns) watchBudget(now time.Time) {
-	v := t.view
-	left, timed := v.TimeLeft(now)
-	// Once the agent has ended a turn, that turn spends nothing but time.
-	spendsMore := v.Held() == nil || v.Turn.WantsAgent()
-	outOfTime := timed && left <= 0
-	if spent := t.spent(now); spent != nil && (spendsMore || outOfTime) {
-		t.interrupt(projection.Note{Interrupt: &projection.TurnEnd{Reason: event.ReasonBudget, Error: spent}})
-	} else if timed {
-		t.loop.WakeAt(now.Add(left))
+		// Each may commit a note, after which the view is out of date.
+		for _, watch := range []func(time.Time){t.watchBudget, t.relief().watchRetries, t.watchSilence} {
+			if t.journal.caughtUp() {
+				watch(now)
+			}
+		}
 	}
 }
 
 // interrupt commits a note that stops the open turn, or the work that goes on between turns.
 func (t *turns) interrupt(n projection.Note) {
-	if t.view.Held() != nil {
+	if t.view.Held() != nil && !t.view.Work.Awaited {
 		t.note(n) // the agent has stopped already
 		return
 	}
-	t.journal.process.Interrupt(n, t.view.Turn != nil)
+	t.journal.process.Interrupt(n, t.view.Turn != nil && t.view.Held() == nil)
 }
 
 // advanceWithoutAgent finishes a turn whose agent exited before its steps had run.
@@ -199,8 +200,14 @@ func (t *turns) finish() {
 		t.goOn(turn.Held.Continue)
 		return
 	}
+	if t.relief().advance(time.Now()) {
+		return
+	}
 	cannotGoOn := turn.Held.Continue != ""
 	scene := t.agent.scene(projection.Subject{Point: projection.AfterTurn, TurnID: turn.ID, Continued: turn.Continued})
+	if t.agent.steps.WaitsForWork(scene) {
+		return
+	}
 	if !t.agent.steps.Advance(scene, turn.Ending != nil || cannotGoOn, t.note) {
 		return
 	}

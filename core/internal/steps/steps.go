@@ -34,6 +34,8 @@ type Step struct {
 	Run func(ctx context.Context, scene Scene) projection.Outcome
 	// Always has it run to its end even if the turn is interrupted or the session closed.
 	Always bool
+	// AfterWork, for a step after a turn, keeps that turn open until its subagents and follow-up turns are done.
+	AfterWork bool
 }
 
 // Scene is what a step is told. It is a copy, which later rounds leave as it is.
@@ -82,6 +84,12 @@ func (r *Runner) Has(point projection.Point) bool {
 
 // Wants reports whether any step has yet to run for the scene.
 func (r *Runner) Wants(scene Scene) bool { return r.next(scene, false) != nil }
+
+// WaitsForWork reports whether a step of the scene must come after all the work that its turn has left going.
+func (r *Runner) WaitsForWork(scene Scene) bool {
+	waits := func(s Step) bool { return s.AfterWork && s.Point == scene.Point && s.Wanted(scene) }
+	return scene.Turn.Continues && slices.ContainsFunc(r.steps, waits)
+}
 
 func (r *Runner) next(scene Scene, stopping bool) *Step {
 	for i := range r.steps {

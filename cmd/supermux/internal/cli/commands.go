@@ -30,6 +30,7 @@ func (a *app) addCommands(root *cobra.Command) {
 	group("Go on with a conversation",
 		a.sendCommand(),
 		a.modelCommand(),
+		a.budgetCommand(),
 		a.forkCommand(),
 		a.compactCommand(),
 	)

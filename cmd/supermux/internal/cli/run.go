@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -80,9 +79,13 @@ func (f *runFlags) registerSettings(cmd *cobra.Command) {
 	completeFlag(cmd, "skills", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 	durationFlag(cmd, (*config.Wait)(&o.Wait), "wait",
 		`how long a request stays open, or "turn" (default: approvals.wait)`)
-	durationFlag(cmd, (*config.Duration)(&o.Budget.Time), "timeout", "the session's budget of time in turns")
-	flags.Int64Var(&o.Budget.Tokens, "max-tokens", 0, "the session's budget, in `TOKENS`")
-	flags.Float64Var(&o.Budget.CostUSD, "max-cost", 0, "the session's budget, in `DOLLARS`")
+	allBudgetFlags(cmd, &o.Budget, &o.TurnBudget, &o.RunBudget)
+	durationFlag(cmd, (*config.Duration)(&o.MaxSilence), "max-silence", "how long the agent may wait for its model with no word")
+	flags.StringArrayVar(&o.Fallback, "fallback", nil,
+		"an `AGENT` to carry on with at a limit, an overload or a missing login; repeatable")
+	completeFlag(cmd, "fallback", completeAgents)
+	choiceFlag(cmd, &o.OnLimit, "on-limit", "`WHAT` to do at a limit with no fallback left: fail (the default) or wait",
+		api.FailOnLimit, api.WaitOnLimit)
 }
 
 func agentFlag(cmd *cobra.Command, into *string) {
@@ -93,13 +96,12 @@ func agentFlag(cmd *cobra.Command, into *string) {
 // check refuses, before a hub is started, what no hub would take.
 func (f *runFlags) check(cmd *cobra.Command) error {
 	o, given := &f.session, cmd.Flags().Changed
-	// NaN is neither more nor less than 0.
-	costIsValid := o.Budget.CostUSD > 0 && !math.IsInf(o.Budget.CostUSD, 0)
+	if err := checkBudgetFlags(cmd); err != nil {
+		return err
+	}
 	switch {
-	case given("max-tokens") && o.Budget.Tokens <= 0:
-		return usagef("--max-tokens must be more than 0")
-	case given("max-cost") && !costIsValid:
-		return usagef("--max-cost must be more than 0")
+	case o.RunBudget != (api.Budget{}) && o.Run == "":
+		return usagef("a run's budget needs --run NAME; for this session alone use --max-cost or --max-tokens")
 	case given("agent") && o.Agent == "":
 		return usagef("--agent is empty; name one, or leave the flag out for the default")
 	case slices.Contains(o.Skills, ""):

@@ -12,6 +12,7 @@ import (
 func (a *app) sendCommand() *cobra.Command {
 	var f turnFlags
 	var ifBusy api.IfBusy
+	var budget api.Budget
 	var key string
 	cmd := &cobra.Command{
 		Use:   "send [flags] ID PROMPT",
@@ -32,6 +33,10 @@ open. A closed session is resumed. A PROMPT of - is read from stdin.`,
 		if err != nil {
 			return err
 		}
+		if err := checkBudgetFlags(cmd); err != nil {
+			return err
+		}
+		message.Budget = budget
 		message.IfBusy, message.Key, message.Unattended = ifBusy, key, new(f.ask == askNobody)
 		return a.onHub(func(ctx context.Context, hub *supermux.Hub, _ []string) error {
 			s, err := findSession(ctx, hub, args[0])
@@ -62,6 +67,7 @@ open. A closed session is resumed. A PROMPT of - is read from stdin.`,
 		return a.reporting(&f.report, func() error { return send(cmd, args) })
 	}
 	f.register(cmd)
+	budgetFlags(cmd, &budget, "turn-", "this turn's")
 	choiceFlag(cmd, &ifBusy, "if-busy", "`WHAT` to do during a turn: queue (the default), reject or steer",
 		api.Queue, api.Reject, api.Steer)
 	cmd.Flags().StringVar(&key, "key", "", "an idempotency `KEY`: the same one again gives the first turn")

@@ -101,13 +101,13 @@ func (a *app) modelCommand() *cobra.Command {
 }
 
 func (a *app) forkCommand() *cobra.Command {
-	var id string
+	var id, agent string
 	cmd := &cobra.Command{
 		Use: "fork ID", Short: "Copy a conversation into a new session, and print its id",
 		Example: `  supermux send "$(supermux fork s4k)" "try it without the cache"`,
 		Args:    takes("ID"), ValidArgsFunction: completeSessions,
 		RunE: a.onSession(func(ctx context.Context, s target, _ []string) error {
-			fork, err := s.Fork(ctx, supermux.ForkOptions{ID: id})
+			fork, err := s.Fork(ctx, supermux.ForkOptions{ID: id, Agent: agent})
 			if err != nil {
 				return err
 			}
@@ -119,6 +119,8 @@ func (a *app) forkCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().StringVar(&id, "id", "", "the new session's `ID` (default: a random one)")
+	cmd.Flags().StringVarP(&agent, "agent", "a", "", "another `AGENT`, to hand the conversation over to")
+	completeFlag(cmd, "agent", completeAgents)
 	return cmd
 }
 

@@ -38,7 +38,9 @@ type Log struct {
 	calls    map[string]*call
 	// current is the call that the latest note was about.
 	current string
-	began   time.Time
+	// followsUp says that the latest turn goes on with an earlier one's work.
+	followsUp bool
+	began     time.Time
 }
 
 // Event writes one event, if a person would want to see it.
@@ -86,7 +88,8 @@ func (l *Log) inOwnWords(e event.Event) bool {
 	case event.Error:
 		l.failure(b)
 	case event.TurnStart:
-		if b.FollowsTurnID == "" {
+		l.followsUp = b.FollowsTurnID != ""
+		if !l.followsUp {
 			l.began = e.Time
 		}
 		if l.Whole && e.TurnID != l.Typed {
@@ -94,7 +97,9 @@ func (l *Log) inOwnWords(e event.Event) bool {
 		}
 	case event.TurnComplete:
 		if b.Continues {
-			l.Note(s.Dim("· the agent goes on in the background"))
+			if !l.followsUp {
+				l.Note(s.Dim("· the agent goes on in the background"))
+			}
 			break
 		}
 		l.Note(l.summary(e, b))
