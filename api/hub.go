@@ -145,4 +145,6 @@ type Explanation struct {
 	Reason    string              `json:"reason"`
 	Card      permission.Card     `json:"card,omitempty"`
 	Options   []permission.Option `json:"options,omitempty"`
+	// Managed names the machine's managed policy and what it requires, if there is one.
+	Managed string `json:"managed,omitempty"`
 }

@@ -43,8 +43,8 @@ func (h *Hub) newRecord(settings *Settings, c wire.Caller, request wire.CreateRe
 	}
 	// Resolved once, so that a link that is changed later cannot move the workspace.
 	o.Dir = policy.Resolved(filepath.Clean(o.Dir))
-	o.Permissions, err = policy.CompleteSpec(settings.AskedSpec(o), about, o.Dir)
-	if err != nil {
+	o.Permissions, err = policy.CompleteSpec(settings.ManagedDefault(settings.AskedSpec(o)), about, o.Dir)
+	if err := cmp.Or(err, settings.CheckManaged(o.Permissions)); err != nil {
 		return record.Record{}, err
 	}
 	if err := settings.CheckFallback(o, o.Permissions); err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/supermux-go/supermux/core/internal/session"
 	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/internal/wire"
+	"github.com/supermux-go/supermux/permission"
 )
 
 type none = wire.None
@@ -42,7 +43,7 @@ func (h *Hub) serveSessions() error {
 		handleSession(h, wire.Send, h.send),
 		handleSession(h, wire.Resume, (*session.Session).Resume),
 		handleSession(h, wire.Fork, h.fork),
-		handleSession(h, wire.Permissions, children{h}.setPermissions),
+		handleSession(h, wire.Permissions, h.setPermissions),
 		handleSession(h, wire.StartChild, children{h}.start),
 		handleSession(h, wire.EndChild, children{h}.end),
 		handleSession(h, wire.Model, (*session.Session).SetModel),
@@ -128,6 +129,12 @@ func (h *Hub) list(bus.Incoming[none]) ([]api.Session, error) {
 		described = append(described, s.Describe())
 	}
 	return described, nil
+}
+
+func (h *Hub) setPermissions(s *session.Session, c wire.Caller, spec permission.Spec) (wire.AppliedReply, error) {
+	// A managed policy that has just arrived must count, but a typo in a file must not keep anyone from tightening.
+	_, _ = h.reload()
+	return children{h}.setPermissions(s, c, spec)
 }
 
 func (h *Hub) send(s *session.Session, c wire.Caller, request wire.SendRequest) (wire.SendReply, error) {

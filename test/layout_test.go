@@ -33,7 +33,7 @@ var rows = [][]string{
 	{"."},
 	{"core", "internal/demo"},
 	{"adapters/claude", "adapters/codex", "adapters/acp", "adapters/antigravity"},
-	{"adapters/internal", "internal/checkpoint", "internal/worktree"},
+	{"adapters/internal", "internal/managed", "internal/checkpoint", "internal/worktree"},
 	{"adapters", "internal/gate", "requests", "bus", "internal/state", "internal/review"},
 	{"keeper", "internal"},
 	{"api"}, {"event"}, {"permission"},

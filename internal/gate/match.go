@@ -191,7 +191,11 @@ func (c *check) hitsOnCall(x *index, found finding) bool {
 		rule = x.reads[0].rule
 	}
 	whole := need{kind: needTool}
-	return found(whole, cmp.Or(x.tool(f), x.all[f.allRule()]), true) &&
+	anyUnsandboxed := ""
+	if f.call.Unsandboxed {
+		anyUnsandboxed = x.unsandboxed.prefix // It also covers a line that has no command, only a redirection.
+	}
+	return found(whole, cmp.Or(x.tool(f), x.all[f.allRule()], anyUnsandboxed), true) &&
 		found(need{kind: needUnlisted, text: "the command line"}, x.line(f), true) &&
 		found(whole, cmp.Or(rule, x.unseenArguments(f)), false)
 }

@@ -26,7 +26,7 @@ const (
 		~/.config/github-copilot`
 
 	// privatePaths are supermux's default folders, which a hub with another home leaves to the user's usual one.
-	privatePaths = `~/.config/supermux ~/.local/state/supermux`
+	privatePaths = `~/.config/supermux ~/.local/state/supermux /etc/supermux`
 
 	startupPaths = `~/.profile ~/.bashrc ~/.bash_profile ~/.bash_login ~/.bash_logout ~/.bash_aliases ~/.bashrc.d ~/.zshrc ~/.zshenv
 		~/.zprofile ~/.zlogin ~/.zlogout ~/.kshrc ~/.cshrc ~/.tcshrc ~/.login ~/.xprofile ~/.pam_environment ~/.config/fish

@@ -109,7 +109,7 @@ func (d *Decider) askGate(a *projection.Ask, r *review, now time.Time) gate.Verd
 	if a.Source == projection.Agent && d.View.RunsOutside(a) {
 		in.VetoOnly, in.Repeated, in.BeforeTool.Configured = true, true, false
 	}
-	return gate.Decide(in)
+	return p.Decide(in)
 }
 
 // asksNothingNew reports whether an ask repeats an allowed call. A side source has

@@ -47,7 +47,7 @@ func (d *Decider) reviewHeld(a *projection.Ask, now time.Time) {
 // isListed reports whether a rule or a remembered answer allows it.
 func (d *Decider) isListed(a *projection.Ask, now time.Time) bool {
 	p := d.Policy()
-	v := gate.Decide(gate.Input{
+	v := p.Decide(gate.Input{
 		Facts: d.inspect(a), Spec: d.View.InForce, Rules: p.RuleSet, Grants: p.Grants(d.Grants, d.unattended(), now), Unattended: true,
 	})
 	return p.Broken == nil && v.Decision == permission.Allow

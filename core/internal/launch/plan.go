@@ -69,7 +69,7 @@ type Blueprint struct {
 func (l *Launcher) Plan(r Request) (*Blueprint, error) {
 	o := r.Policy.Options
 	agent, about, err := r.Policy.Agent(o.Agent)
-	if err != nil {
+	if err := cmp.Or(err, r.Policy.CheckManaged(r.Settings.Spec)); err != nil {
 		return nil, err
 	}
 	b := &Blueprint{Agent: agent, About: about, request: r}
@@ -87,7 +87,7 @@ func (l *Launcher) Plan(r Request) (*Blueprint, error) {
 		HookCommand: keeper.SideCommand(dir, projection.HookChannel, false),
 	}
 	b.Config.Confined = r.Policy.Sandboxed()
-	canRunOutside := b.Config.Confined && about.Capabilities.MCP && !o.NoTools
+	canRunOutside := b.Config.Confined && about.Capabilities.MCP && !o.NoTools && !r.Policy.Managed.Sandbox
 	if b.Config.Confined && about.Capabilities.Instructions {
 		b.Config.Instructions = confinedInstructions(b.Config.Instructions, canRunOutside)
 	}

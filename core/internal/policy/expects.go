@@ -51,7 +51,7 @@ func (p *Policy) AuthorizeChecks(c wire.Caller, checks []string) error {
 	spec := permission.Portable{Level: permission.Bypass}.Spec()
 	for _, command := range checks {
 		call := permission.Call{Tool: "check", Category: permission.Execute, Command: command}
-		verdict := gate.Decide(gate.Input{Facts: p.Inspect(call, spec), Spec: spec, Rules: p.RuleSet})
+		verdict := p.Decide(gate.Input{Facts: p.Inspect(call, spec), Spec: spec, Rules: p.RuleSet})
 		if verdict.Decision == permission.Deny {
 			return forbidden("the check %.80q may not run: %s", command, verdict.Reason)
 		}

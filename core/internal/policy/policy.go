@@ -10,6 +10,7 @@ import (
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/internal/blackout"
 	"github.com/supermux-go/supermux/internal/gate"
+	"github.com/supermux-go/supermux/internal/managed"
 	"github.com/supermux-go/supermux/internal/state"
 	"github.com/supermux-go/supermux/permission"
 )
@@ -31,7 +32,7 @@ type Policy struct {
 	LocalOnly bool
 	// Confinement is the config's [sandbox] with that of the session's projects.
 	Confinement api.Sandbox
-	// Broken says why the session's own rules cannot be applied. Every call is then refused.
+	// Broken says why the session's own rules, or the managed policy, cannot be applied. Every call is then refused.
 	Broken error
 
 	grants    *gate.Grants
@@ -72,6 +73,7 @@ func (s *Settings) For(o api.NewSession, workspace, stateDir string, env []strin
 		}
 	}
 	p.Place.Confined = p.Sandboxed()
+	p.Broken = s.managedErr
 	if len(sets) > 1 {
 		rules, err := gate.CompileRules(sets...)
 		if err != nil {
@@ -154,9 +156,14 @@ func (s *Settings) explainedSpec(o api.NewSession) (permission.Spec, error) {
 
 // Explain gives the gate's verdict without a session, hook or judge.
 func (s *Settings) Explain(stateDir string, o api.NewSession, call permission.Call) (api.Explanation, error) {
-	o.Permissions = s.AskedSpec(o)
+	s = s.under(managed.Read())
+	o.Permissions = s.ManagedDefault(s.AskedSpec(o))
 	spec, err := s.explainedSpec(o)
 	if err != nil {
+		return api.Explanation{}, err
+	}
+	// A level that is too loose is explained at the loosest one. A native spec has no such stand-in.
+	if err := s.CheckManaged(spec); err != nil && spec.Kind != permission.FamilyPortable {
 		return api.Explanation{}, err
 	}
 	p, err := s.explaining(o, spec, stateDir, os.Environ())
@@ -168,12 +175,13 @@ func (s *Settings) Explain(stateDir string, o api.NewSession, call permission.Ca
 		return api.Explanation{}, err
 	}
 	secrets, _ := s.SecretsIn(os.Environ()) // one that cannot be read stops a session, but not this
-	v := gate.Decide(gate.Input{
+	v := p.Decide(gate.Input{
 		Facts: p.Inspect(call, spec), Spec: spec, Rules: p.RuleSet, Own: p.Own, HasSecret: blackout.New(secrets).Contains,
 		Grants: p.Grants(store, o.Unattended, time.Now()), Unattended: o.Unattended,
 	})
 	return api.Explanation{
 		Decision: v.Decision, Protected: v.Protected, By: v.By, Reason: v.Reason, Card: v.Card, Options: v.Options,
+		Managed: s.Managed.Summary(),
 	}, nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/supermux-go/supermux/core/internal/projection"
 	"github.com/supermux-go/supermux/internal/blackout"
 	"github.com/supermux-go/supermux/internal/gate"
+	"github.com/supermux-go/supermux/internal/managed"
 	"github.com/supermux-go/supermux/internal/sandbox"
 	"github.com/supermux-go/supermux/internal/sandbox/layout"
 	"github.com/supermux-go/supermux/internal/state"
@@ -27,7 +28,7 @@ func (p *Policy) joinSandbox(project api.Sandbox) {
 
 // Sandboxed reports whether the session's next launch, and each command that the hub runs for it, is confined.
 func (p *Policy) Sandboxed() bool {
-	return p.Options.Sandbox || (p.Confinement.Enabled && !p.Options.NoSandbox)
+	return p.Options.Sandbox || p.Managed.Sandbox || (p.Confinement.Enabled && !p.Options.NoSandbox)
 }
 
 // CheckSandbox checks a new session's options for the sandbox.
@@ -36,6 +37,8 @@ func (p *Policy) CheckSandbox(c wire.Caller) error {
 	switch {
 	case o.Sandbox && o.NoSandbox:
 		return invalid("sandbox and noSandbox do not go together; give one")
+	case o.NoSandbox && p.Managed.Sandbox:
+		return invalid("the managed policy %s requires the sandbox; leave it on", managed.Path)
 	case o.NoSandbox && p.Confinement.Enabled && !c.Local:
 		return forbidden("the hub's config turns the sandbox on here, and only a local caller may turn it off")
 	case len(o.Publish) > 0 && !p.Sandboxed():

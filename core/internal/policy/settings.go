@@ -18,6 +18,7 @@ import (
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/internal/blackout"
 	"github.com/supermux-go/supermux/internal/gate"
+	"github.com/supermux-go/supermux/internal/managed"
 	"github.com/supermux-go/supermux/internal/vendors"
 	"github.com/supermux-go/supermux/permission"
 )
@@ -49,6 +50,10 @@ type Settings struct {
 	Private []string
 	// AgentFiles are the settings and logins of the built-in agents, which every session protects.
 	AgentFiles *vendors.Files
+
+	// Managed is the administrator's policy, which the fields above include. managedErr says why it is not known.
+	Managed    managed.Policy
+	managedErr error
 
 	// rules is Rules compiled, which sessions with no rules of their own share.
 	rules *gate.RuleSet

@@ -60,6 +60,9 @@ func (t *turns) deliver(m projection.Message, limits api.Limits) error {
 	steerer, canSteer := process.Driver.(adapters.Steerer)
 	agentAtWork := v.Turn != nil && v.Turn.Ending == nil && v.Turn.Held == nil
 	tooLarge := len(v.Queue) > 0 && sizeOf(v.Queue...)+sizeOf(m) > 4*limits.MaxPrompt
+	if err := t.agent.policy().CheckManagedLaunch(process.Config, v.Spec); err != nil {
+		return err
+	}
 	switch {
 	case m.IfBusy == api.Reject && v.HasWork():
 		return busy(id)

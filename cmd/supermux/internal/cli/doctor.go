@@ -18,6 +18,7 @@ import (
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/cmd/supermux/internal/view"
+	"github.com/supermux-go/supermux/internal/managed"
 	"github.com/supermux-go/supermux/internal/sandbox"
 	"github.com/supermux-go/supermux/internal/verify"
 )
@@ -62,6 +63,8 @@ type diagnosis struct {
 	Version   string `json:"version,omitempty"`
 	// Note says what to fix, or how far the gate is proven on it.
 	Note string `json:"note"`
+	// Managed names the managed policy that its sessions are held to, if there is one.
+	Managed string `json:"managed,omitempty"`
 }
 
 func (a *app) doctor(ctx context.Context) error {
@@ -80,8 +83,16 @@ func (a *app) doctor(ctx context.Context) error {
 	}
 	a.notef("supermux %s\nconfig: %s\nstate:  %s\n", supermux.Version(), a.config.Path, supermux.DefaultStateDir())
 	a.noteSandbox(sandbox.Probe(ctx))
+	policy, err := managed.Read()
+	if err != nil {
+		return err
+	}
+	if policy.Present {
+		a.notef("managed: %s\n", policy.Summary())
+	}
 	list := a.list("AGENT", "INSTALLED", "VERSION", "NOTE")
 	for _, d := range found {
+		d.Managed = policy.Summary()
 		list.add(d, d.Name, map[bool]string{true: "yes", false: "no"}[d.Installed], d.Version, d.Note)
 	}
 	defer a.warnOfState(ctx)

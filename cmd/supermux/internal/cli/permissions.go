@@ -185,6 +185,9 @@ func (a *app) explain(o supermux.SessionOptions, call permission.Call) error {
 	}
 	text := "decision:  " + string(verdict.Decision) + "\nprotected: " + map[bool]string{true: "yes", false: "no"}[verdict.Protected] +
 		"\nby:        " + verdict.By + "\nreason:    " + display.OneLine(verdict.Reason)
+	if verdict.Managed != "" {
+		text += "\nmanaged:   " + verdict.Managed
+	}
 	for _, option := range verdict.Options {
 		text += "\noption:    " + view.Style{}.Option(option)
 	}
