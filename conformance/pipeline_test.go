@@ -58,9 +58,14 @@ func checks(r *rig) {
 }
 
 func delegate(r *rig) {
+	r.put(r.path(".claude/settings.json"), `{"permissions":{"deny":["Bash(touch kept-out)"]}}`)
+	steps := "run " + tally("child")
+	if r.agent.name == "claude" {
+		steps += " ;; run touch kept-out" // its own rule binds the child too, and raises no card
+	}
 	r.create(supermux.SessionOptions{Permissions: level(permission.Ask), Delegates: []string{"demo"}})
 	cursor, answer := must(r.hub.Cursor(r.ctx))(r), word("answer")
-	turn := r.begin(scripted.CallMCP("supermux", "delegate", `{"agent":"demo","prompt":"script: run `+tally("child")+` ;; say `+answer+`"}`))
+	turn := r.begin(scripted.CallMCP("supermux", "delegate", `{"agent":"demo","prompt":"script: `+steps+` ;; say `+answer+`"}`))
 	for e, err := range r.hub.Events(r.ctx, supermux.Filter{Cursor: cursor, Kinds: []event.Kind{event.KindPermissionRequest}}) {
 		r.check(err)
 		parent := e.Parent()
@@ -73,6 +78,9 @@ func delegate(r *rig) {
 	}
 	turn.finish(never).ends(event.ReasonOK)
 	r.ran("child", 1)
+	if exists(r.path("kept-out")) {
+		r.Error("the child did what its parent's own rule denies")
+	}
 	if told := r.model.Last().Text; strings.Count(told, answer) < 2 {
 		r.Errorf("the model was not given the child's answer")
 	}

@@ -52,7 +52,7 @@ func (c children) start(parent *session.Session, caller wire.Caller, request wir
 	if err != nil {
 		return api.Session{}, err
 	}
-	r.Parent = &heritage.Parent
+	r.Parent, r.Inherited = &heritage.Parent, heritage.Rules
 	return h.add(r, caller, heritage.Env)
 }
 

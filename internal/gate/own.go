@@ -151,7 +151,8 @@ func (c *check) excepted(r *ownRule, n need) bool {
 // outranks reports whether r makes an exception to other. A repository cannot make one to the user's rule.
 func (r *ownRule) outranks(other *ownRule) bool {
 	looser := r.Decision != permission.Deny && r.Decision != other.Decision
-	return looser && r.Priority > other.Priority && r.Repository == other.Repository
+	sameAuthor := r.Repository == other.Repository && r.From == other.From
+	return looser && sameAuthor && r.Priority > other.Priority
 }
 
 func (c *check) coveredBy(exception *ownRule, n need) bool {

@@ -39,6 +39,9 @@ type Rule struct {
 	Pattern string
 	// Problem says why the rule has neither.
 	Problem string
+	// From names the session that handed the rule on, if it is another agent's. Only a
+	// rule from the same session can be an exception to it.
+	From string
 	// Kept says that the agent itself still applies the rule in this launch.
 	Kept bool
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/supermux-go/supermux/bus"
 	"github.com/supermux-go/supermux/core/internal/projection"
 	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/internal/vendors"
 )
 
 // Record is a session on disk. Its JSON is a stored format.
@@ -29,6 +30,8 @@ type Record struct {
 	ToldLeftOut bool `json:"toldLeftOut,omitempty"`
 	// Worktree is set if the session has one. Its options then name a folder in there.
 	Worktree *api.Worktree `json:"worktree,omitempty"`
+	// Inherited are the own rules of the agents whose work the session does.
+	Inherited []vendors.Rule `json:"inherited,omitempty"`
 	// ForkOf is the conversation to copy, until the session has its own.
 	ForkOf string           `json:"forkOf,omitempty"`
 	Facts  projection.Facts `json:"facts"`

@@ -8,6 +8,7 @@ import (
 	"github.com/supermux-go/supermux/core/internal/projection"
 	"github.com/supermux-go/supermux/core/internal/record"
 	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/internal/vendors"
 	"github.com/supermux-go/supermux/internal/wire"
 	"github.com/supermux-go/supermux/permission"
 )
@@ -18,6 +19,8 @@ type Heritage struct {
 	Options api.NewSession
 	Spec    permission.Spec
 	Env     wire.Environment
+	// Rules are the parent agent's own.
+	Rules []vendors.Rule
 }
 
 // IsChildOf reports whether the other session delegated to this one. One that
@@ -42,6 +45,7 @@ func (s *Session) Heritage() (h Heritage, err error) {
 			},
 		}
 		h.Options.Budget, h.Options.TurnBudget = v.Budgets.Session, v.Budgets.Turn
+		h.Rules = s.agent.own.HandOn(s.Options.ID)
 		if t := v.Turn; t != nil {
 			h.Parent.TurnID, h.Options.Unattended = t.ID, *cmp.Or(t.Unattended, &s.Options.Unattended)
 		}

@@ -42,6 +42,7 @@ func (s *Session) Copy(c wire.Caller, o api.NewSession, offered wire.Environment
 		}
 		r.Facts = projection.Facts{Spec: v.Spec, Model: v.Model, Effort: v.Effort, Workspace: v.Workspace}
 		r.ForkOf, r.Decoder, r.Worktree = file.ForkOf, file.Decoder, file.Worktree
+		r.Inherited = file.Inherited
 		r.Facts.Budgets.Session, r.Facts.Budgets.Turn = v.Budgets.Session, v.Budgets.Turn
 		if v.Agent != "" {
 			r.ForkOf, r.Decoder = "", nil // those are an earlier agent's

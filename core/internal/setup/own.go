@@ -20,6 +20,8 @@ type Own struct {
 	adapter adapters.Adapter
 	launch  vendors.Launch
 	skills  []string
+	// inherited are the rules of the agents whose work this one does.
+	inherited []vendors.Rule
 	// rules and working are as the adapter gave them, and lost words the rules that do not hold.
 	rules   []vendors.Rule
 	working []vendors.WorkingFiles
@@ -27,8 +29,8 @@ type Own struct {
 }
 
 // Read looks at the files of the agent that a launch runs.
-func Read(adapter adapters.Adapter, c adapters.Config, conversation string) *Own {
-	blank := &Own{adapter: adapter, skills: c.Skills, launch: vendors.Launch{
+func Read(adapter adapters.Adapter, c adapters.Config, conversation string, inherited ...vendors.Rule) *Own {
+	blank := &Own{adapter: adapter, inherited: inherited, skills: c.Skills, launch: vendors.Launch{
 		Dir: c.Dir, Project: gate.Project(c.Dir), Env: c.Env,
 		Portable: c.Spec.Kind == permission.FamilyPortable, Veto: c.Veto, TrustWorkspace: c.TrustWorkspace,
 	}}
@@ -40,7 +42,7 @@ func (o *Own) Conversation() string { return o.launch.Conversation }
 
 // Again reads the files once more. It returns o itself if nothing has changed.
 func (o *Own) Again(conversation string) *Own {
-	now := &Own{adapter: o.adapter, launch: o.launch, skills: o.skills}
+	now := &Own{adapter: o.adapter, launch: o.launch, skills: o.skills, inherited: o.inherited}
 	now.launch.Conversation = conversation
 	if reader, ok := o.adapter.(vendors.RuleReader); ok {
 		now.rules = reader.OwnRules(now.launch)
@@ -51,12 +53,27 @@ func (o *Own) Again(conversation string) *Own {
 	for _, skill := range o.skills {
 		now.working = append(now.working, vendors.WorkingFiles{Folder: skill, Glob: "**"})
 	}
-	if conversation == o.Conversation() && slices.Equal(now.working, o.working) && reflect.DeepEqual(now.rules, o.rules) {
+	if o.Rules != nil && conversation == o.Conversation() && slices.Equal(now.working, o.working) && reflect.DeepEqual(now.rules, o.rules) {
 		return o
 	}
-	now.Rules, now.lost = gate.CompileOwn(now.rules)
+	now.Rules, now.lost = gate.CompileOwn(slices.Concat(now.rules, now.inherited))
 	now.Working = gate.ResolveWorkingFiles(now.working)
 	return now
+}
+
+// HandOn returns the rules that must also bind another agent that does this one's work. From names the session.
+func (o *Own) HandOn(from string) []vendors.Rule {
+	handed := slices.Clone(o.inherited)
+	for _, rule := range o.rules {
+		if rule.Base == o.launch.Dir {
+			rule.Base = "" // the other agent may work in a copy of this folder
+		}
+		rule.From, rule.Kept = from, false
+		if rule.Restricts() || rule.Priority > 0 {
+			handed = append(handed, rule)
+		}
+	}
+	return handed
 }
 
 // maxLost bounds the warnings about rules, as a repository's file may hold thousands.
