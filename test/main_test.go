@@ -42,7 +42,7 @@ func TestMain(m *testing.M) {
 var self = must(os.Executable())
 
 func withLoad(c supermux.Config) supermux.Config {
-	c.Agents = map[string]supermux.Agent{"load": {Family: permission.FamilyACP, Command: []string{self, "play-load"}}}
+	c.Agents = map[string]supermux.Agent{"load": {Family: permission.FamilyACP, Command: []string{self, "play-load"}}, "spare": {Extends: "demo"}}
 	return c
 }
 

@@ -27,7 +27,8 @@ type verdict struct {
 func main() {
 	flag.Parse()
 	ctx := context.Background()
-	hub, err := supermux.Open(ctx, supermux.Options{})
+	prices := map[string]api.Price{api.AnyModel: {Input: 5, Output: 30}} // dollars for a million tokens
+	hub, err := supermux.Open(ctx, supermux.Options{Config: supermux.Config{Prices: prices}})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -42,26 +43,27 @@ func main() {
 
 func deliver(ctx context.Context, hub *supermux.Hub, ticket string) error {
 	author, err := hub.Create(ctx, supermux.SessionOptions{
-		Agent: "claude", Worktree: true, Unattended: true,
+		Agent: "claude", Fallback: []string{"codex"}, Worktree: true, Sandbox: true, Unattended: true,
 		Permissions: permission.Portable{Level: permission.Auto}, Budget: api.Budget{CostUSD: 5},
 	})
 	if err != nil {
 		return err
 	}
-	if _, err := author.Do(ctx, api.Message{Text: ticket, Checks: []string{*check}}); err != nil {
+	result, err := author.Do(ctx, api.Message{Text: ticket, Checks: []string{*check}})
+	if err != nil {
 		return fmt.Errorf("%s: %w", ticket, err)
 	}
 	commit, commitErr := author.Commit(ctx, api.CommitOptions{Message: ticket})
 	diff, diffErr := author.Diff(ctx, api.DiffOptions{})
 	reviewer, err := hub.Create(ctx, supermux.SessionOptions{
-		Agent: "codex", Unattended: true, Permissions: permission.Portable{Level: permission.ReadOnly},
+		Agent: "codex", Sandbox: true, Unattended: true, Permissions: permission.Portable{Level: permission.ReadOnly},
 	})
 	if err := errors.Join(commitErr, diffErr, err); err != nil {
 		return err
 	}
 	review, err := supermux.Ask[verdict](ctx, reviewer, "Review this patch for the ticket: "+ticket+"\n\n"+diff.Patch)
 	if err == nil {
-		fmt.Printf("%s approved=%t %q\n", commit.Branch, review.Approved, review.Reason)
+		fmt.Printf("%s by %s, refusals=%d approved=%t %q\n", commit.Branch, result.Agent, len(result.Refusals), review.Approved, review.Reason)
 	}
 	return err
 }

@@ -63,8 +63,8 @@ func (c *Crowd) Visit(session, folder string) (leave func()) {
 func (c *Crowd) enter(w *work) {
 	for _, other := range c.working {
 		if other.meets(w.session, w.folder) {
-			w.overlap(other.session)
-			other.overlap(w.session)
+			w.overlap(other)
+			other.overlap(w)
 		}
 	}
 	c.working = append(c.working, w)
@@ -90,8 +90,10 @@ func (c *Crowd) neighbours(h *History) (others []string) {
 
 // overlap writes the fact down at once, where it outlasts this hub and the other
 // session. It has a file of its own, as the ledger may be busy for seconds.
-func (w *work) overlap(session string) {
-	if w.history == nil || len(w.others) >= maxOverlaps || slices.Contains(w.others, session) {
+func (w *work) overlap(other *work) {
+	session := other.session
+	isOwnChild := other.history != nil && slices.Contains(other.history.options.WorksFor, w.session)
+	if w.history == nil || isOwnChild || len(w.others) >= maxOverlaps || slices.Contains(w.others, session) {
 		return
 	}
 	w.others = append(w.others, session)

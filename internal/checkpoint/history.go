@@ -22,6 +22,8 @@ import (
 type Options struct {
 	// Session is its id, and Dir a private folder for its checkpoints.
 	Session, Dir string
+	// WorksFor are the sessions that delegated to it. Its edits are part of their turns, and no overlap.
+	WorksFor []string
 	// Workspace is absolute, with no symlink in it.
 	Workspace string
 	// Enabled is nil for on in a git workspace and off elsewhere.

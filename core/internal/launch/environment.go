@@ -21,8 +21,8 @@ func invalid(format string, args ...any) error {
 	return api.Errorf(api.ErrInvalidInput, format, args...)
 }
 
-// agentEnv adds the agent's own variables to an environment, and takes out what opens the hub.
-func (l *Launcher) agentEnv(env []string, agent policy.Agent) []string {
+// AgentEnv adds the agent's own variables to an environment, and takes out what opens the hub.
+func (l *Launcher) AgentEnv(env []string, agent policy.Agent) []string {
 	credentials := slices.Concat(l.BusSecrets, l.BusFiles)
 	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
 		name, value, _ := strings.Cut(entry, "=")

@@ -24,7 +24,7 @@ func (l *Launcher) WithRunOutside(tools []hosttools.Tool, dir string, env []stri
 			shell = "/bin/sh"
 		}
 		cmd := exec.CommandContext(ctx, shell, "-c", in.Command)
-		cmd.Dir, cmd.Env = dir, append(l.agentEnv(env, policy.Agent{}), "PWD="+dir)
+		cmd.Dir, cmd.Env = dir, append(l.AgentEnv(env, policy.Agent{}), "PWD="+dir)
 		output, err := runAsGroup(ctx, cmd)
 		if err != nil {
 			return "", fmt.Errorf("%s\n(%w)", output, err)

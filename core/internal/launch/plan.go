@@ -76,7 +76,7 @@ func (l *Launcher) Plan(r Request) (*Blueprint, error) {
 	b.Number = l.NextNumber()
 	dir := l.Folder.LaunchDir(b.Number)
 	b.Config = adapters.Config{
-		Command: agent.Command, Env: l.agentEnv(r.Env, agent), Dir: o.Dir,
+		Command: agent.Command, Env: l.AgentEnv(r.Env, agent), Dir: o.Dir,
 		FilesDir: filepath.Join(dir, "files"), Nonce: uuid.NewString(),
 		Spec: r.Settings.Spec, Veto: r.Policy.NeedsVeto(r.Settings.Spec),
 		TrustWorkspace: agent.TrustWorkspace || r.Policy.Trusted(), Sandbox: agent.Sandbox,

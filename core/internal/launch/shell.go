@@ -29,7 +29,7 @@ func (l *Launcher) Shell(ctx context.Context, p *policy.Policy, env []string, di
 		return "", err
 	}
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", command)
-	cmd.Dir, cmd.Env = dir, append(l.agentEnv(env, agent), "PWD="+dir)
+	cmd.Dir, cmd.Env = dir, append(l.AgentEnv(env, agent), "PWD="+dir)
 	release, err := p.Confine(cmd, l.Grants)
 	if err != nil {
 		return "", err

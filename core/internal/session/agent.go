@@ -153,7 +153,7 @@ func (a *agent) follow(at record.Launch, k *launch.Keeper, adapter adapters.Adap
 	a.view.Begin(at.Number, at.Entry, decoder, filter)
 	a.adapter = adapter
 	a.view.Confine(at.Config.Confined)
-	a.own = setup.Read(adapter, at.Config, a.view.Conversation, a.journal.file.Inherited...)
+	a.own = setup.Read(adapter, at.Config, a.view.Conversation, a.inheritedRules()...)
 	a.applied = nil // it depends on the launch's environment
 	a.decider = &decide.Decider{
 		View: a.view, Process: process, Loop: a.loop, Grants: a.host.Grants, Steps: a.steps,

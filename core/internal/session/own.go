@@ -1,9 +1,13 @@
 package session
 
 import (
+	"slices"
+
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/core/internal/setup"
 	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/internal/vendors"
 )
 
 // rereadOwn takes up a change to the agent's own rules or working files.
@@ -35,4 +39,24 @@ func (t *turns) steer(steerer adapters.Steerer, m api.Message) (frames []adapter
 		return nil, err
 	}
 	return steerer.Steer(t.promptOf(m))
+}
+
+// inheritedRules are the own rules of the agents whose work the present one does: a parent's,
+// and after a fallback the first agent's. A refusal must not lapse because another agent took over.
+func (a *agent) inheritedRules() []vendors.Rule {
+	rules := a.journal.file.Inherited
+	if first := a.options().Agent; first != a.name() {
+		rules = slices.Concat(rules, a.rulesOf(first))
+	}
+	return rules
+}
+
+// rulesOf reads the own rules of an agent that need not be running, to hand them on.
+func (a *agent) rulesOf(name string) []vendors.Rule {
+	configured, _, err := a.host.Config.Current().Agent(name)
+	if err != nil {
+		return nil // it has left the config, and with it the place of its files
+	}
+	c := adapters.Config{Dir: a.options().Dir, Env: a.host.Launcher.AgentEnv(a.knownEnv(), configured), Spec: a.view.Spec}
+	return setup.Read(configured.Adapter, c, "").HandOn(a.options().ID + "/" + name)
 }

@@ -200,6 +200,7 @@ func (s *Session) handOverCopy(r *record.Record) error {
 	r.Options.Permissions, r.Options.Model, r.Options.Effort = h.Spec, "", ""
 	r.Facts.Spec, r.Facts.Model, r.Facts.Effort = h.Spec, h.Model, h.Effort
 	r.Facts.Remarks = slices.Clone(s.view.Remarks)
+	r.Inherited = slices.Concat(s.agent.inheritedRules(), s.agent.rulesOf(s.agent.name()))
 	if text := s.turns.relief().briefing(); text != "" {
 		r.Facts.Remarks = append(r.Facts.Remarks, text)
 	}

@@ -125,6 +125,9 @@ func (ws *Workspaces) assemble(r *record.Record, tree *worktree.Tree) *Workspace
 		Leave: []string{ws.host.Folder.Dir, ws.worktreesDir()}, Env: ws.host.Launcher.Env,
 		Limits: func() api.Checkpoints { return ws.host.Config.Current().Checkpoints },
 	}
+	if r.Parent != nil {
+		options.WorksFor = []string{r.Parent.SessionID, r.Parent.RootID}
+	}
 	return &Workspace{all: ws, dir: dir, tree: tree, history: checkpoint.New(options, &ws.crowd)}
 }
 
