@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/supermux-go/supermux/api"
@@ -61,6 +62,7 @@ func (c *client) joinServer(ctx context.Context, url, token string) error {
 
 func (c *client) joinFolder(ctx context.Context, dir string, start func(context.Context) error) error {
 	d := &folderDialer{dir: dir, start: start, ctx: context.WithoutCancel(ctx)}
+	c.dialer = d
 	for began := time.Now(); ; {
 		err := c.joinLocal(ctx, d.dial)
 		if err == nil {
@@ -143,6 +145,15 @@ func joinCluster(ctx context.Context, hub wire.HubReply) (*bus.Conn, error) {
 	return shared, nil
 }
 
+// StartError says why [ConnectOptions.StartHub] failed when it was last tried, while
+// the handle is waiting for a hub. Otherwise it is nil. It never waits.
+func (h *Hub) StartError() error {
+	if h.dialer == nil || h.local.Connected() {
+		return nil
+	}
+	return h.dialer.startError()
+}
+
 // folderDialer reaches a state folder's hub, and asks for one if there is none.
 type folderDialer struct {
 	dir   string
@@ -151,7 +162,8 @@ type folderDialer struct {
 
 	mu      sync.Mutex
 	started time.Time
-	failure error
+	// failure is not guarded by mu, which is held while a hub starts.
+	failure atomic.Pointer[error]
 }
 
 func (d *folderDialer) dial() (net.Conn, error) {
@@ -160,10 +172,12 @@ func (d *folderDialer) dial() (net.Conn, error) {
 	defer d.mu.Unlock()
 	if err == nil {
 		d.started = time.Time{}
+		d.failure.Store(nil)
 	} else if d.start != nil && time.Since(d.started) > startAgain {
-		d.failure = d.start(d.ctx)
+		failure := d.start(d.ctx)
+		d.failure.Store(&failure)
 		d.started = time.Now()
-		if d.failure == nil {
+		if failure == nil {
 			return bus.DialSocket(d.dir) // it may be ready already
 		}
 	}
@@ -171,7 +185,8 @@ func (d *folderDialer) dial() (net.Conn, error) {
 }
 
 func (d *folderDialer) startError() error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.failure
+	if failure := d.failure.Load(); failure != nil {
+		return *failure
+	}
+	return nil
 }

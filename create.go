@@ -2,12 +2,16 @@ package supermux
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/base32"
 	"encoding/json"
 	"slices"
 	"strings"
 
 	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/bus"
 	"github.com/supermux-go/supermux/internal/wire"
 	"github.com/supermux-go/supermux/permission"
 )
@@ -16,6 +20,26 @@ import (
 // fails, nothing is left behind. With an ID of your own it is safe to retry, also
 // after ctx has ended: a second call fails with [api.ErrSessionExists].
 func (h *Hub) Create(ctx context.Context, o SessionOptions) (*Session, error) {
+	return h.create(ctx, o, "")
+}
+
+// CreateOnce is Create for a caller who may have to try again, as after a lost reply.
+// The same key from the same user gives the first session, for as long as that exists.
+func (h *Hub) CreateOnce(ctx context.Context, key string, o SessionOptions) (*Session, error) {
+	sum := sha256.Sum256([]byte(h.caller.User + "\x00" + key))
+	digest := strings.ToLower(base32.StdEncoding.EncodeToString(sum[:]))
+	o.ID = cmp.Or(o.ID, "s"+digest[:10])
+	return h.create(ctx, o, "k"+digest[10:30])
+}
+
+// create gives the operation that key, if there is one. A hub takes a repeat of it for the first.
+func (h *Hub) create(ctx context.Context, o SessionOptions, key string) (*Session, error) {
+	if h.clustered && key != "" {
+		// Only the hub that has the id can tell a repeat from a clash.
+		if first, err := h.Session(o.ID).Info(ctx); err == nil {
+			o.Hub = first.Hub
+		}
+	}
 	hub, err := h.chooseHub(ctx, o.Hub)
 	if err != nil {
 		return nil, err
@@ -32,11 +56,13 @@ func (h *Hub) Create(ctx context.Context, o SessionOptions) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	request.ID, err = h.claimID(ctx, o.ID)
+	if key == "" {
+		request.ID, err = h.claimID(ctx, o.ID)
+	}
 	if err != nil {
 		return nil, err
 	}
-	info, err := call(ctx, h, wire.Create, hub, "", request)
+	info, err := callTarget(ctx, h, wire.Create, bus.Target{Hub: hub, Caller: wire.Caller{Key: key}}, request)
 	if err != nil {
 		if ctx.Err() != nil && o.ID == "" {
 			// The hub is still starting the session, and the caller will never learn its id, so remove it.

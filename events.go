@@ -3,7 +3,6 @@ package supermux
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"iter"
 	"time"
@@ -11,7 +10,6 @@ import (
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/bus"
 	"github.com/supermux-go/supermux/event"
-	"github.com/supermux-go/supermux/internal/wire"
 )
 
 // removalGrace lets a follower take the events that were on their way when its
@@ -30,14 +28,6 @@ type Filter struct {
 	Kinds []event.Kind
 	// Last, if set, keeps only that many of the latest stored events that
 	// the other fields select. On a cluster it counts for each hub.
-	Last int
-}
-
-// AuditFilter selects decisions. The zero AuditFilter is all of them.
-type AuditFilter struct {
-	// SessionID may be that of a removed session.
-	SessionID string
-	// Last is as in [Filter].
 	Last int
 }
 
@@ -139,28 +129,4 @@ func (h *Hub) readHub(ctx context.Context, q bus.Query, yield func(e event.Event
 		}
 	}
 	return nil
-}
-
-// Audit yields the stored decisions that the filter selects, hub by hub and
-// oldest first.
-func (h *Hub) Audit(ctx context.Context, f AuditFilter) iter.Seq2[api.AuditEntry, error] {
-	return func(yield func(api.AuditEntry, error) bool) {
-		hubs, err := h.hubIDs(ctx)
-		err = cmp.Or(err, h.checkToken(ctx), wire.CheckID("session id", cmp.Or(f.SessionID, "all")))
-		if err != nil {
-			yield(api.AuditEntry{}, err)
-			return
-		}
-		for _, hub := range hubs {
-			for stored, err := range h.shared.Read(ctx, bus.Query{Stream: bus.Audit, Hub: hub, Session: f.SessionID, Last: f.Last}) {
-				var entry api.AuditEntry
-				if err == nil {
-					err = json.Unmarshal(stored.Data, &entry)
-				}
-				if !yield(entry, err) || err != nil {
-					return
-				}
-			}
-		}
-	}
 }

@@ -21,7 +21,7 @@ type Options struct {
 	// folder gets a random one by default, and keeps its name for good.
 	Name string
 	Config
-	// Reload, if set, is called before a session is created or sent a message.
+	// Reload, if set, is called before a session is created or sent a message, and when sessions are listed.
 	// It returns a Config to use from then on, or nil if nothing has changed.
 	Reload func() (*Config, error)
 	// ConfigFile names the file that Config and Reload come from; config.Load sets it. The command gives

@@ -88,6 +88,13 @@ type Steerer interface {
 	Steer(Prompt) ([]Frame, error)
 }
 
+// Explainer is a [Driver] for which it depends on the agent, or on the ask, whether a
+// refusal's message reaches the model. For any other, its capabilities say. A message
+// that cannot go with the refusal goes with the next prompt.
+type Explainer interface {
+	Explains(Ask) bool
+}
+
 // Changer is a [Driver] that can take new settings without a relaunch.
 //
 // The hub itself changes one portable level to another, and relaunches at the

@@ -40,7 +40,10 @@ type Agent struct {
 	LiveTokens bool `json:"liveTokens,omitempty"`
 	LiveCost   bool `json:"liveCost,omitempty"`
 	// Scripted marks an agent that has no model behind it.
-	Scripted     bool         `json:"scripted,omitempty"`
+	Scripted bool `json:"scripted,omitempty"`
+	// Default marks the hub's default agent, and Missing one whose program is not on the hub's PATH.
+	Default      bool         `json:"default,omitempty"`
+	Missing      bool         `json:"missing,omitempty"`
 	Capabilities Capabilities `json:"capabilities"`
 }
 
@@ -126,6 +129,32 @@ type AuditEntry struct {
 	// By is a step of the gate, or a user.
 	By     string `json:"by"`
 	Reason string `json:"reason,omitempty"`
+	// Asked is why the gate raised the request.
+	Asked string `json:"asked,omitempty"`
+	// MessageDeferred is as in [event.RequestResolved].
+	MessageDeferred bool `json:"messageDeferred,omitempty"`
+	// Replies are a form's questions, with their answers.
+	Replies []AuditReply `json:"replies,omitempty"`
+	// Grants are those that the answer made, that decided the call, or that were revoked.
+	Grants []AuditGrant `json:"grants,omitempty"`
+	// Revoked marks the end of a grant. The entry names the session that made the
+	// grant but is no part of it, so a filter by session leaves it out.
+	Revoked bool `json:"revoked,omitempty"`
+	// Cursor is the entry's place in the audit, to read the older ones from.
+	Cursor string `json:"cursor,omitempty"`
+}
+
+// AuditReply is one question, and the labels or the text that answered it.
+type AuditReply struct {
+	Prompt string   `json:"prompt"`
+	Values []string `json:"values,omitempty"`
+}
+
+// AuditGrant is a remembered answer: its rule, and the user who gave it.
+type AuditGrant struct {
+	ID   string `json:"id"`
+	Rule string `json:"rule"`
+	By   string `json:"by"`
 }
 
 // Resolution is the end of the request that the entry records. Of the answer, an

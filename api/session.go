@@ -141,9 +141,19 @@ type Session struct {
 	Queued  int `json:"queued"`
 	// QueuedTurns are the ids of those messages' turns, in order.
 	QueuedTurns []string `json:"queuedTurns,omitempty"`
+	// Queue has the same messages with their texts. Interrupting one's turn withdraws it.
+	Queue []QueuedMessage `json:"queue,omitempty"`
 	// Usage is the sum over all turns, and Busy the time spent in the finished ones.
 	Usage event.Usage `json:"usage"`
 	Busy  Duration    `json:"busy,omitempty"`
+}
+
+// QueuedMessage is a message that waits for its turn.
+type QueuedMessage struct {
+	TurnID string `json:"turnId"`
+	Text   string `json:"text"`
+	// Cut says that Text is not all of it: it was long, held a secret or came with images.
+	Cut bool `json:"cut,omitempty"`
 }
 
 // IfBusy is what becomes of a message that is sent during a turn.

@@ -75,17 +75,26 @@ func allowEdits(r *rig) {
 
 func denyWithMessage(r *rig) {
 	tellsWhy, goesOn := r.claims(canTellWhy), r.claims(canGoOn)
+	var why string
 	for _, step := range []scripted.Step{scripted.Run(tally("denied")), scripted.Write(r.path("denied"), "text\n")} {
-		why := word("not-today")
+		why = word("not-today")
 		turn := r.play(permission.Answer{Kind: permission.RejectOnce, Message: why}, step, scripted.Say("Very well."))
 		turn.refusedBy("person")
 		r.holds(r.path("denied"), "")
 		if tellsWhy {
 			r.saw(why)
 		}
+		resolved := slices.IndexFunc(turn.events, func(e event.Event) bool { return e.Body.Kind() == event.KindRequestResolved })
+		if deferred := turn.events[resolved].Body.(event.RequestResolved).MessageDeferred; deferred == tellsWhy {
+			r.Errorf("the resolution says that the message is deferred: %v", deferred)
+		}
 		if goesOn && !strings.Contains(turn.result.Text, "Very well.") {
 			r.Errorf("the turn did not go on after the refusal: its text is %q", turn.result.Text)
 		}
+	}
+	if !tellsWhy {
+		r.play(deny, scripted.Say("Next."))
+		r.saw(why)
 	}
 	if goesOn {
 		turn := r.play(deny, scripted.Run(tally("denied")), scripted.Say("Fine."))

@@ -2,12 +2,22 @@ package core
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
+	"time"
 
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/bus"
+	"github.com/supermux-go/supermux/core/internal/projection"
 	"github.com/supermux-go/supermux/core/internal/session"
 	"github.com/supermux-go/supermux/permission"
+)
+
+const (
+	// grantsSubject stands for the session in the subject of a revocation. No session can have this
+	// id, which matters because a session resumes its audit from the last entry under its own.
+	grantsSubject = "@grants"
+	auditPatience = 2 * time.Second
 )
 
 func (h *Hub) listGrants(bus.Incoming[none]) ([]permission.Grant, error) {
@@ -24,7 +34,28 @@ func (h *Hub) revokeGrant(in bus.Incoming[none]) (none, error) {
 				"approvals are local only; revoke this refusal in a terminal on %s", h.host.About.Host)
 		}
 	}
-	return none{}, h.host.Grants.Revoke(in.ID)
+	if err := h.host.Grants.Revoke(in.ID); err != nil {
+		return none{}, err
+	}
+	if i := slices.IndexFunc(grants, func(g permission.Grant) bool { return g.ID == in.ID }); i >= 0 {
+		h.auditRevocation(grants[i], in.Caller.User)
+	}
+	return none{}, nil
+}
+
+// auditRevocation waits a moment for the entry to be stored. A revocation holds whether or not it is.
+func (h *Hub) auditRevocation(g permission.Grant, by string) {
+	data, _ := json.Marshal(api.AuditEntry{ // only strings and a time
+		Time: time.Now().UTC(), SessionID: g.SessionID, What: string(g.Decision) + " " + g.Rule, By: by,
+		Revoked: true, Grants: projection.AuditGrants(g),
+	})
+	stored := make(chan struct{})
+	record := bus.Record{Stream: bus.Audit, Session: grantsSubject, Leaf: g.ID, Mark: bus.Mark{Seq: 1}, Data: data}
+	h.writer.Store([]bus.Record{record}, func(uint64) { close(stored) })
+	select {
+	case <-stored:
+	case <-time.After(auditPatience):
+	}
 }
 
 // guardsLocalOnly reports whether a grant applies in a project, or to a session,

@@ -120,10 +120,18 @@ func (h *Hub) agents(bus.Incoming[none]) ([]api.Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	return settings.DescribeAgents(), nil
+	agents := settings.DescribeAgents()
+	for i, about := range agents {
+		agents[i].Default = about.Name == settings.DefaultAgent
+		agents[i].Missing = h.host.Launcher.Lacks(settings.Agents[about.Name], about)
+	}
+	return agents, nil
 }
 
 func (h *Hub) list(bus.Incoming[none]) ([]api.Session, error) {
+	// Whoever watches the sessions then sees a changed config take hold. A broken one is
+	// reported when it matters, to whoever next starts a session or sends a message.
+	_, _ = h.reload()
 	described := []api.Session{}
 	for _, s := range h.sessions.all() {
 		described = append(described, s.Describe())

@@ -60,6 +60,11 @@ type Question struct {
 	Optional bool `json:"optional,omitempty"`
 	// Format is "number" or "integer" where free text must be one.
 	Format string `json:"format,omitempty"`
+	// Minimum and Maximum, where they are set, bound such a number.
+	Minimum *float64 `json:"minimum,omitempty"`
+	Maximum *float64 `json:"maximum,omitempty"`
+	// Default is the answer that the asker suggests. A form starts with it filled in.
+	Default permission.Values `json:"default,omitempty"`
 }
 
 // QuestionOption is one choice of a [Question].
@@ -89,6 +94,9 @@ type RequestResolved struct {
 	// By is the user who answered, the step of the gate that later did, or what
 	// cancelled the request.
 	By string `json:"by"`
+	// MessageDeferred says that the agent cannot take a message with a refusal, and
+	// so gets the answer's with its next prompt.
+	MessageDeferred bool `json:"messageDeferred,omitempty"`
 	// ToolCall is the call that asked, without its input and diff.
 	ToolCall permission.Call `json:"toolCall,omitzero"`
 }

@@ -167,6 +167,10 @@ func checkValue(q event.Question, value string) (string, error) {
 		return "", invalid("question %s takes a whole number, not %.80q", named(q.ID), value)
 	case q.Format == "number" && (notNumber != nil || math.IsNaN(number) || math.IsInf(number, 0)):
 		return "", invalid("question %s takes a number, not %.80q", named(q.ID), value)
+	case q.Minimum != nil && number < *q.Minimum:
+		return "", invalid("question %s takes at least %v, not %.80s", named(q.ID), *q.Minimum, value)
+	case q.Maximum != nil && number > *q.Maximum:
+		return "", invalid("question %s takes at most %v, not %.80s", named(q.ID), *q.Maximum, value)
 	}
 	return value, nil
 }

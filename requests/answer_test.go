@@ -46,7 +46,7 @@ func TestCheckReplies(t *testing.T) {
 	questions := []event.Question{
 		{ID: "one", Options: colours},
 		{ID: "many", Options: colours, MultiSelect: true, AllowFreeText: true, Optional: true},
-		{ID: "count", AllowFreeText: true, Format: "integer", Optional: true},
+		{ID: "count", AllowFreeText: true, Format: "integer", Optional: true, Minimum: new(0.0), Maximum: new(5.0)},
 	}
 	for given, want := range map[string]string{
 		`{"decline":true}`:          "map[] <nil>",
@@ -57,6 +57,8 @@ func TestCheckReplies(t *testing.T) {
 		`{"answers":{"one":["r","b"]}}`:          "takes one value",
 		`{"answers":{"one":"r","two":"r"}}`:      "no question",
 		`{"answers":{"one":"r","count":"1.5"}}`:  "whole number",
+		`{"answers":{"one":"r","count":"-1"}}`:   "at least 0",
+		`{"answers":{"one":"r","count":"6"}}`:    "at most 5",
 		`{"answers":{"one":"r","many":" "}}`:     "not empty",
 		`{"answers":{"one":"r"},"decline":true}`: "not both",
 		`{"kind":"allow_once"}`:                  "this is a question",

@@ -34,7 +34,8 @@ func (s *Server) authenticate(c *call) error {
 		return err
 	}
 	err = s.actFor(c, secret)
-	if errors.Is(err, api.ErrUnauthorized) {
+	// A request that was on its way during a new sign-in must not clear the new cookie.
+	if errors.Is(err, api.ErrUnauthorized) && s.recent.standing(secret) != replaced {
 		clearCookie(c)
 	}
 	return s.counted(c, err)
@@ -44,7 +45,15 @@ func (s *Server) actFor(c *call, secret string) (err error) {
 	if len(secret) > maxSecret {
 		return api.Errorf(api.ErrUnauthorized, "that is too long to be a token; make one with `supermux token create NAME`")
 	}
+	if err := s.checkHubStarts(secret); err != nil {
+		return err
+	}
 	c.hub, c.token, err = s.hub.Authenticate(c.ctx, secret)
+	if err == nil {
+		s.recent.set(secret, accepted)
+	} else if errors.Is(err, api.ErrUnauthorized) {
+		s.recent.set(secret, unknown)
+	}
 	c.token.Secret, c.w.user = secret, c.token.User
 	return err
 }

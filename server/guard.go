@@ -9,11 +9,11 @@ import (
 	"strings"
 )
 
-// contentPolicy lets the page load its own files and call its own server, and nothing else. With
-// Trusted Types required and no policy allowed, the browser refuses to turn any string into markup.
+// contentPolicy lets the page load its own files and call its own server, and nothing else. Trusted Types
+// are required, and the one policy only names the service worker, so no string can become markup.
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; " +
-	"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
-	"require-trusted-types-for 'script'; trusted-types 'none'"
+	"connect-src 'self'; manifest-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
+	"require-trusted-types-for 'script'; trusted-types worker"
 
 func setSafetyHeaders(h http.Header) {
 	h.Set("Content-Security-Policy", contentPolicy)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/hex"
 	"maps"
 	"net/url"
 	"slices"
@@ -23,6 +24,8 @@ const (
 
 // Link signs one browser in.
 type Link struct {
+	// ID names the link in a question about it. It signs nobody in.
+	ID string `json:"id"`
 	// URL has the code in its fragment, which a browser sends to no server or proxy.
 	URL       string    `json:"url"`
 	Role      api.Role  `json:"role"`
@@ -52,6 +55,7 @@ func (s *Server) link(baseURL string, in invitation) (Link, error) {
 	code := rand.Text()
 	in.expires = time.Now().Add(linkLife)
 	link := Link{
+		ID:   linkID(code),
 		URL:  strings.TrimSuffix(baseURL, "/") + "/#signin=" + code,
 		Role: in.role, ExpiresAt: in.expires.UTC(), Loopback: isLoopback(base.Hostname()),
 	}
@@ -91,30 +95,49 @@ type invitation struct {
 // codes holds the unused invitations. Hashing keeps a lookup's timing from telling of a code.
 type codes struct {
 	mu     sync.Mutex
-	byHash map[[sha256.Size]byte]invitation
+	byHash map[string]invitation
+}
+
+func linkID(code string) string {
+	sum := sha256.Sum256([]byte(code))
+	return hex.EncodeToString(sum[:])
 }
 
 func (c *codes) put(code string, in invitation) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.byHash == nil {
-		c.byHash = map[[sha256.Size]byte]invitation{}
+		c.byHash = map[string]invitation{}
 	}
-	maps.DeleteFunc(c.byHash, func(_ [sha256.Size]byte, in invitation) bool { return time.Now().After(in.expires) })
+	maps.DeleteFunc(c.byHash, func(_ string, in invitation) bool { return time.Now().After(in.expires) })
 	if len(c.byHash) >= maxLinks {
 		return api.Errorf(api.ErrLimitExceeded, "%d sign-in links are unused; wait until some expire", maxLinks)
 	}
-	c.byHash[sha256.Sum256([]byte(code))] = in
+	c.byHash[linkID(code)] = in
 	return nil
 }
 
 func (c *codes) take(code string) (invitation, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	key := sha256.Sum256([]byte(code))
+	key := linkID(code)
 	in, ok := c.byHash[key]
 	delete(c.byHash, key)
 	return in, ok && time.Now().Before(in.expires)
+}
+
+func (c *codes) usable(id string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return time.Now().Before(c.byHash[id].expires)
+}
+
+type linkState struct {
+	Usable bool `json:"usable" doc:"False once the link has been used or has expired."`
+}
+
+func (s *Server) getLink(c *call, _ none) (linkState, error) {
+	return linkState{s.codes.usable(c.r.PathValue("id"))}, nil
 }
 
 type newLink struct {

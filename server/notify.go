@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/supermux-go/supermux/server/internal/notify"
@@ -31,6 +32,9 @@ func (s *Server) prepareNotifiers() error {
 	s.notifyEnv = notify.Env{Hub: s.hub, Log: s.log, Second: time.Second, Count: func(channel, result string) {
 		s.metrics.notifications.WithLabelValues(channel, result).Inc()
 	}}
+	if s.options.PushFile != "" {
+		s.subscriptions = notify.NewSubscriptions(s.options.PushFile)
+	}
 	_, err := s.channels()
 	return err
 }
@@ -58,9 +62,14 @@ func (s *Server) channels() (channels []notify.Channel, err error) {
 }
 
 // Notify tells the options' webhook and Slack of the pending requests and of new
-// ones, until ctx ends. With neither it returns at once. Their outages are logged
-// and retried, and never delay a request.
+// ones, and with a PushFile the subscribed browsers too, until ctx ends. With none of
+// them it returns at once. Their outages are logged and retried, and never delay a request.
 func (s *Server) Notify(ctx context.Context) {
+	var pushing sync.WaitGroup
+	defer pushing.Wait()
+	if s.subscriptions != nil {
+		pushing.Go(func() { notify.WatchPush(ctx, s.notifyEnv, s.subscriptions) })
+	}
 	if channels, _ := s.channels(); len(channels) > 0 { // New has checked them
 		notify.Watch(ctx, s.notifyEnv, channels)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/internal/display"
 	"github.com/supermux-go/supermux/internal/transcript"
 	"github.com/supermux-go/supermux/permission"
 )
@@ -102,6 +103,10 @@ func schemaName(t reflect.Type, hint string) string {
 		return "TranscriptEdit"
 	case reflect.TypeFor[transcript.Verdict](), reflect.TypeFor[*transcript.Verdict]():
 		return "TranscriptVerdict"
+	case reflect.TypeFor[auditEntry]():
+		return "AuditEntry"
+	case reflect.TypeFor[display.Decision]():
+		return "AuditWords"
 	case reflect.TypeFor[supermux.Result]():
 		return "TurnResult"
 	}

@@ -60,6 +60,7 @@ func startRig(t *testing.T, s setup) *rig {
 	r.hub, r.options = must(supermux.Open(ctx, s.hub)), s.hub
 	t.Cleanup(func() { r.ok(r.hub.Close(ctx)) })
 	r.admin = r.token("admin", "ada", api.Admin)
+	s.server.PushFile = filepath.Join(s.hub.StateDir, "push.json")
 	r.server = must(New(r.hub, s.server))
 	r.server.notifyEnv.Second = 10 * time.Millisecond
 	if s.tune != nil {

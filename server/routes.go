@@ -18,6 +18,10 @@ func (s *Server) routes() []route {
 		limit   = parameter{"query", "limit", "integer", "Gives only the last so many, up to 10000."}
 		lastID  = parameter{"header", "Last-Event-ID", "string", "A seq or a cursor, which takes the place of after and cursor."}
 		key     = parameter{"header", "Idempotency-Key", "string", "The same key again gives the first turn, and sends nothing."}
+		once    = parameter{"header", "Idempotency-Key", "string", "The same key again gives the first session, and starts nothing."}
+		before  = parameter{"query", "before", "integer", "Keeps the events with a lower seq. It needs session."}
+		search  = parameter{"query", "q", "string", "Keeps the decisions that show this text, in either case."}
+		older   = parameter{"query", "before", "string", "The cursor of a page's first entry, to get the page before it."}
 	)
 	var routes []route
 	add := func(pattern string, role api.Role, name, summary string, h handler, parameters ...parameter) {
@@ -26,7 +30,7 @@ func (s *Server) routes() []route {
 	// Images are in base64, which is a third longer.
 	messageRoom := s.options.MaxPrompt*4/3 + maxBody
 
-	add("POST /v1/sessions", api.Admin, "createSession", "Start a session", typed(createSession))
+	add("POST /v1/sessions", api.Admin, "createSession", "Start a session", typed(createSession), once)
 	add("GET /v1/sessions", api.Viewer, "listSessions", "List the sessions, the oldest first", typed(listSessions))
 	add("GET /v1/sessions/{id}", api.Viewer, "getSession", "Describe a session", typed(getSession))
 	add("DELETE /v1/sessions/{id}", api.Admin, "removeSession", "Close a session, and forget it and its events", typed(removeSession),
@@ -48,14 +52,15 @@ func (s *Server) routes() []route {
 	add("GET /v1/events", api.Viewer, "followEvents", "Follow events, as server-sent events",
 		raw[event.Event]("text/event-stream", s.followEvents), session, after, cursor, kinds, follow, lastID, edits)
 	add("GET /v1/history", api.Viewer, "listEvents", "List the stored events",
-		raw[[]event.Event]("", listEvents), session, after, cursor, kinds, limit, edits)
+		raw[[]event.Event]("", listEvents), session, after, cursor, kinds, limit, edits, before)
 	add("GET /v1/cursor", api.Viewer, "getCursor", "Give the present end of all events", typed(getCursor))
 
 	add("GET /v1/requests", api.Viewer, "listRequests", "List the pending requests, as their events", typed(listRequests), session)
 	add("POST /v1/requests/{id}/answer", api.Approver, "answerRequest", "Answer a request; the first valid answer wins", typed(answerRequest))
 	add("GET /v1/grants", api.Viewer, "listGrants", "List the remembered answers", typed(listGrants))
 	add("DELETE /v1/grants/{id}", api.Admin, "revokeGrant", "Forget a remembered answer", typed(revokeGrant))
-	add("GET /v1/audit", api.Viewer, "listAudit", "List the decisions, the oldest first", raw[[]api.AuditEntry]("", listAudit), session, limit)
+	add("GET /v1/audit", api.Viewer, "listAudit", "List the decisions, the oldest first",
+		raw[[]auditEntry]("", listAudit), session, limit, search, older)
 
 	add("GET /v1/status", api.Viewer, "getStatus", "Sum up each run in a line", typed(getStatus))
 	add("GET /v1/agents", api.Viewer, "listAgents", "List the agents that the hub can start", typed(listAgents))
@@ -69,6 +74,11 @@ func (s *Server) routes() []route {
 	add("POST /v1/signin", public, "signIn", "Trade a link's code or a token for a cookie", typed(s.signIn))
 	add("POST /v1/signout", api.Viewer, "signOut", "Drop the cookie, and revoke a token that came from a link", typed(s.signOut))
 	add("POST /v1/signin-links", api.Admin, "createSignInLink", "Make a one-time link for another of the caller's devices", typed(s.newLink))
+	add("GET /v1/signin-links/{id}", api.Viewer, "getSignInLink", "Say whether a link can still be used", typed(s.getLink))
+
+	add("GET /v1/push", api.Viewer, "getPushKey", "Give the key that a browser subscribes to pushes with", typed(s.getPushKey))
+	add("POST /v1/push/subscriptions", api.Viewer, "subscribeToPush", "Push to a browser for as long as the caller's token lasts", typed(s.subscribeToPush))
+	add("DELETE /v1/push/subscriptions/{id}", api.Viewer, "unsubscribeFromPush", "End one of the token's subscriptions", typed(s.unsubscribeFromPush))
 
 	add("GET /healthz", public, "getHealth", "Say whether the hub answers", typed(s.getHealth))
 	add("GET /metrics", api.Viewer, "getMetrics", "Give metrics for Prometheus", raw[string]("text/plain", s.getMetrics))

@@ -1,5 +1,5 @@
 // Package server puts a hub on HTTP: the API with its event streams, the web
-// inbox, and notifications by webhook and Slack.
+// inbox, and notifications by webhook, Slack and Web Push.
 //
 // It is a client of the SDK and holds no policy. Every call is made through a
 // handle that the hub holds to the caller's token, so nobody who comes by HTTP
@@ -39,6 +39,9 @@ type Options struct {
 	// Webhook and Slack, if set, are told of requests by [Server.Notify].
 	Webhook *Webhook
 	Slack   *Slack
+	// PushFile, if set, turns on Web Push to the browsers that ask for it. It is made
+	// when the first one does, and holds their subscriptions and the server's keys.
+	PushFile string
 	// Logger gets each request at level debug, and sign-ins and troubles above
 	// it. By default they are dropped.
 	Logger *slog.Logger
@@ -56,8 +59,11 @@ type Server struct {
 	document    func() ([]byte, error)
 	metrics     *metrics
 	notifyEnv   notify.Env
-	codes       codes
-	failures    failures
+	// subscriptions is nil without a PushFile.
+	subscriptions *notify.Subscriptions
+	codes         codes
+	failures      failures
+	recent        recentTokens
 	// heartbeat keeps a quiet stream open through proxies, and patience is how
 	// long a client may take to accept one piece of a reply.
 	heartbeat, patience time.Duration

@@ -15,7 +15,12 @@ type newSession struct {
 
 func createSession(c *call, in newSession) (api.Session, error) {
 	in.NewSession.Owner = *cmp.Or(in.Owner, &c.token.User)
-	s, err := c.hub.Create(c.ctx, supermux.SessionOptionsFrom(in.NewSession))
+	options := supermux.SessionOptionsFrom(in.NewSession)
+	if key := c.r.Header.Get("Idempotency-Key"); key != "" {
+		s, err := c.hub.CreateOnce(c.ctx, key, options)
+		return describe(c, s, err)
+	}
+	s, err := c.hub.Create(c.ctx, options)
 	return describe(c, s, err)
 }
 

@@ -43,9 +43,32 @@ func (s *Server) signIn(c *call, in signIn) (_ identity, err error) {
 	if err != nil {
 		return identity{}, s.counted(c, err)
 	}
+	if err := s.revokeReplaced(c, secret); err != nil {
+		s.log.Warn("cannot revoke the token that a sign-in replaced", "error", err)
+	}
 	setCookie(c, secret, int(s.options.SignInLife.Seconds()))
 	s.log.Info("signed in", "user", c.token.User, "role", c.token.Role, "token", c.token.Name, "from", c.r.RemoteAddr)
 	return me(c, none{})
+}
+
+// revokeReplaced ends the token that the browser had, as signing out would have.
+func (s *Server) revokeReplaced(c *call, newSecret string) error {
+	old, _ := readCookie(c.r) // most browsers have none
+	if old == "" || old == newSecret {
+		return nil
+	}
+	s.recent.set(old, replaced)
+	_, token, err := s.hub.Authenticate(c.ctx, old)
+	if errors.Is(err, api.ErrUnauthorized) {
+		return nil
+	} else if err != nil || !cameFromLink(token) {
+		return err
+	}
+	return s.hub.RevokeToken(c.ctx, token.Name)
+}
+
+func cameFromLink(token api.Token) bool {
+	return strings.HasPrefix(token.Name, browserPrefix) && !token.ExpiresAt.IsZero()
 }
 
 // redeem trades a code for a token, which never outlasts its sponsor's expiry.
@@ -75,7 +98,7 @@ func (s *Server) redeem(c *call, code string) (secret string, err error) {
 
 // signOut ends a token that a link was traded for. A pasted token stays, as it may be in use elsewhere.
 func (s *Server) signOut(c *call, _ none) (none, error) {
-	if strings.HasPrefix(c.token.Name, browserPrefix) && !c.token.ExpiresAt.IsZero() {
+	if cameFromLink(c.token) {
 		if err := s.hub.RevokeToken(c.ctx, c.token.Name); err != nil {
 			return none{}, err
 		}

@@ -96,6 +96,16 @@ func (dr driver) Answer(ask adapters.Ask, v adapters.Verdict) []adapters.Frame {
 	return []adapters.Frame{{To: ask.Entry, Line: resultLine(data.ID, x.answer(data.Params, v))}}
 }
 
+// Explains is true of a vendor's own requests too, whose replies have room for a reason.
+func (dr driver) Explains(ask adapters.Ask) bool {
+	_, ownRequest := dr.d.vendor.exchange(parse[exchangeData](ask.Data).Method)
+	return ownRequest || dr.takesMessage()
+}
+
+func (dr driver) takesMessage() bool {
+	return dr.d.RefusalMessage || dr.d.vendor.agent.Capabilities.RefusalMessage
+}
+
 // outcome never picks an option that lasts if there is another: the agent would
 // remember it, and hide later calls from the gate.
 func (dr driver) outcome(options []permission.Option, v adapters.Verdict) json.RawMessage {
@@ -111,8 +121,7 @@ func (dr driver) outcome(options []permission.Option, v adapters.Verdict) json.R
 		if i < 0 {
 			continue
 		}
-		takesMessage := dr.d.RefusalMessage || dr.d.vendor.agent.Capabilities.RefusalMessage
-		explains := !v.Allow && takesMessage
+		explains := !v.Allow && dr.takesMessage()
 		return selected(rpc.Marshal(options[i].ID), explains, cmp.Or(v.Message, "The user refused this call."))
 	}
 	return []byte(cancelledOutcome)

@@ -20,6 +20,8 @@ import (
 
 const (
 	maxOutput = 1 << 20
+	// maxOldText bounds what a diff shows of a file that is replaced.
+	maxOldText = 8 << 20
 	// maxLiveUpdates is bounded because each update repeats all the output so far.
 	maxLiveUpdates = 50
 	maxLiveOutput  = 64 << 10
@@ -126,7 +128,7 @@ func (t *turn) fileCall(name, kind, path string) (acpwire.ToolCall, string) {
 func (t *turn) read(path string) error {
 	call, path := t.fileCall("read", "read", path)
 	_, err := t.use(call, func(string) outcome {
-		text, err := readText(path)
+		text, err := readText(path, maxOutput)
 		return outcome{output: text, err: err}
 	})
 	return err
@@ -136,7 +138,10 @@ func (t *turn) write(path, text string) error {
 	call, path := t.fileCall("write", "edit", path)
 	diff := acpwire.ToolContent{Type: "diff", Path: path, NewText: &text}
 	if t.inside(path) {
-		if old, err := readText(path); err == nil {
+		if old, err := readText(path, maxOldText+1); err == nil {
+			if len(old) > maxOldText {
+				old = old[:strings.LastIndexByte(old, '\n')+1] + "… (cut here; the rest of the file is removed too)\n"
+			}
 			diff.OldText = &old
 		}
 	}
@@ -158,7 +163,7 @@ func (t *turn) inside(path string) bool {
 	return dirErr == nil && pathErr == nil && strings.HasPrefix(path, dir+"/")
 }
 
-func readText(path string) (string, error) {
+func readText(path string, most int64) (string, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return "", fmt.Errorf("%s is not a plain file", path)
 	}
@@ -167,7 +172,7 @@ func readText(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxOutput))
+	data, err := io.ReadAll(io.LimitReader(file, most))
 	return string(data), err
 }
 

@@ -8,6 +8,7 @@ package gate
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/supermux-go/supermux/permission"
 )
@@ -69,6 +70,11 @@ type Verdict struct {
 	Options []permission.Option
 	// Need, if set, names the [Step] to run and fill in before calling [Decide] again.
 	Need string
+}
+
+// Names reports whether the verdict gives that rule as the one that decided. A reason ends with it.
+func (v Verdict) Names(rule string) bool {
+	return strings.HasSuffix(v.Reason, " answer "+rule) || strings.HasSuffix(v.Reason, ", as "+rule)
 }
 
 // Decide takes a call through the checks in order. The first with an answer wins.

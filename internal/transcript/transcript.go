@@ -8,6 +8,7 @@
 package transcript
 
 import (
+	"hash/crc32"
 	"strconv"
 
 	"github.com/supermux-go/supermux/event"
@@ -96,10 +97,23 @@ func fold(e event.Event) (edit Edit, name string) {
 		if b.ToolCall.CallID != "" {
 			return decided(b.ToolCall, VerdictOf(b))
 		}
+	case event.Error:
+		if e.TurnID != "" {
+			return standalone(b), failureName(b)
+		}
+	case event.TurnComplete:
+		if b.Error != nil {
+			return standalone(b), failureName(*b.Error)
+		}
 	case event.Plan:
 		return Edit{Kind: Plan, Steps: append([]event.PlanStep{}, b.Steps...)}, ""
 	}
 	return standalone(e.Body), strconv.FormatUint(e.Seq, 10)
+}
+
+// failureName gives one entry to a failure, its retries and the end of the turn that it causes.
+func failureName(e event.Error) string {
+	return "failure/" + strconv.FormatUint(uint64(crc32.ChecksumIEEE([]byte(e.Message))), 16)
 }
 
 func decided(call permission.Call, verdict Verdict) (edit Edit, name string) {

@@ -64,6 +64,9 @@ func VerdictOf(r event.RequestResolved) Verdict {
 		v.Word, v.Tone, v.Lasting = Allowed, Good, lasting(answer)
 	default:
 		v.Word, v.Tone, v.Lasting, v.Detail = Denied, Bad, lasting(answer), answer.Message
+		if r.MessageDeferred {
+			v.Detail += " (the agent gets this with its next prompt)"
+		}
 	}
 	v.Text = joined(capitalised(string(v.Word)), " by ", r.By)
 	return v

@@ -10,9 +10,12 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 )
 
-// Diff returns the change from before to after as a unified diff, or "" if
-// there is none.
+// Diff returns the change from before to after as a unified diff. A text that stays
+// the same gives only the file's header, so that a reader can tell it from a missing diff.
 func Diff(path, before, after string) string {
+	if before == after && before != "" {
+		return "--- " + path + "\n+++ " + path + "\n"
+	}
 	return udiff.Unified(path, path, before, after)
 }
 

@@ -40,10 +40,10 @@ func TestDiff(t *testing.T) {
 
 func TestFormKeepsOrderAndTypes(t *testing.T) {
 	schema := []byte(`{"required":["size"],"properties":{
-		"size":{"type":"integer","title":"Size","description":"in cm"},
+		"size":{"type":"integer","title":"Size","description":"in cm","minimum":0,"maximum":9,"default":3},
 		"gift":{"type":"boolean"},
 		"color":{"type":"string","enum":["r","g"],"enumNames":["Red"]},
-		"extras":{"type":"array","items":{"anyOf":[{"const":"a","title":"A"}]}},
+		"extras":{"type":"array","default":["a"],"items":{"anyOf":[{"const":"a","title":"A"}]}},
 		"note":{"type":"string"},
 		"skipped":{"type":"number"}}}`)
 	qs, err := Questions("Order", schema)
@@ -52,6 +52,9 @@ func TestFormKeepsOrderAndTypes(t *testing.T) {
 	}
 	if q := qs[0]; q.Prompt != "Order\nSize: in cm" || q.Format != "integer" || q.Optional || !q.AllowFreeText {
 		t.Errorf("size: %+v", q)
+	}
+	if q := qs[0]; *q.Minimum != 0 || *q.Maximum != 9 || q.Default[0] != "3" || qs[3].Default[0] != "a" || qs[4].Default != nil {
+		t.Errorf("bounds and defaults: %+v", qs)
 	}
 	if q := qs[2]; q.ID != "q3" || q.Options[0].Label != "Red" || q.Options[1].Label != "g" || q.AllowFreeText || !qs[3].MultiSelect {
 		t.Errorf("choices: %+v", qs[2:4])

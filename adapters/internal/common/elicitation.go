@@ -18,10 +18,13 @@ import (
 // field is one property of an MCP elicitation's schema.
 type field struct {
 	choices
-	Type        string  `json:"type"`
-	Title       string  `json:"title"`
-	Description string  `json:"description"`
-	Items       choices `json:"items"`
+	Type        string          `json:"type"`
+	Title       string          `json:"title"`
+	Description string          `json:"description"`
+	Items       choices         `json:"items"`
+	Minimum     *float64        `json:"minimum"`
+	Maximum     *float64        `json:"maximum"`
+	Default     json.RawMessage `json:"default"`
 	name        string
 	required    bool
 }
@@ -137,9 +140,22 @@ func (f field) question(id string) event.Question {
 	}
 	q.AllowFreeText = len(q.Options) == 0
 	if q.AllowFreeText && f.numeric() {
-		q.Format = f.Type
+		q.Format, q.Minimum, q.Maximum = f.Type, f.Minimum, f.Maximum
 	}
+	q.Default = f.suggested()
 	return q
+}
+
+// suggested is the field's default, which is one value or a list of them.
+func (f field) suggested() (values permission.Values) {
+	var list []json.RawMessage
+	if len(f.Default) > 0 && json.Unmarshal(f.Default, &list) != nil {
+		return permission.Values{plain(f.Default)}
+	}
+	for _, value := range list {
+		values = append(values, plain(value))
+	}
+	return values
 }
 
 func (f field) numeric() bool { return f.Type == "number" || f.Type == "integer" }

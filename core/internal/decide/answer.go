@@ -36,6 +36,7 @@ func (d *Decider) Answer(a *projection.Ask, c wire.Caller, given permission.Answ
 	}
 	settled.Answer = permission.Answer{OptionID: option.ID, Kind: option.Kind, Message: given.Message}
 	settled.Allow, settled.Workspace, settled.Grants = option.Kind.Allows(), option.Workspace, d.grantsOf(option, c)
+	settled.Deferred = !settled.Allow && given.Message != "" && !d.takesMessage(a)
 	if settled.Allow && d.Steps.Has(projection.BeforeCall) {
 		settled.Discards = d.askGate(a, d.reviewOf(a), now).Discards
 	}

@@ -124,7 +124,7 @@ func (d *Decider) asksNothingNew(a *projection.Ask, facts *gate.Facts) bool {
 func (d *Decider) settleByGate(a *projection.Ask, v gate.Verdict) {
 	settled := projection.Settled{
 		Outcome: event.Answered, Allow: v.Decision == permission.Allow,
-		By: v.By, Reason: v.Reason, Protected: v.Protected, Discards: v.Discards,
+		By: v.By, Reason: v.Reason, Protected: v.Protected, Discards: v.Discards, Used: d.grantBehind(v),
 	}
 	// The hub is about to run a call that nobody has vouched for, which the audit must show.
 	if a.RunByHub() && a.Earlier == nil && v.By == "" {

@@ -25,7 +25,11 @@ func (d *Decider) settle(a *projection.Ask, settled projection.Settled, message 
 	verdict := adapters.Verdict{
 		Allow: settled.Allow, Answers: settled.Answer.Answers, Message: message, Cancelled: settled.Outcome == event.Cancelled,
 	}
-	d.Process.Commit(projection.Note{Settled: &settled}, d.reply(a, verdict)...)
+	note := projection.Note{Settled: &settled}
+	if settled.Deferred {
+		note.Remark = refusalRemark(a.Call, message)
+	}
+	d.Process.Commit(note, d.reply(a, verdict)...)
 }
 
 func (d *Decider) sceneOf(a *projection.Ask, discards bool) steps.Scene {

@@ -70,6 +70,15 @@ func findProgram(plan adapters.Plan, about api.Agent) (string, error) {
 		"agent %s needs the program %s, which was not found or is not executable; %s", about.Name, name, installAdvice(about))
 }
 
+// Lacks reports whether an agent's program is missing from the hub's own environment.
+func (l *Launcher) Lacks(agent policy.Agent, about api.Agent) bool {
+	if about.Scripted || about.Program == "" {
+		return false
+	}
+	_, err := findProgram(adapters.Plan{Command: []string{about.Program}, Env: l.agentEnv(l.Env, agent)}, about)
+	return err != nil
+}
+
 func isProgram(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && filepath.IsAbs(path) && !info.IsDir() && info.Mode()&0o111 != 0

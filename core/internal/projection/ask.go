@@ -101,7 +101,7 @@ func (p *Projection) decided(a *Ask, s Settled) {
 		}, a.SubagentID)
 		if a.Request == nil { // a request is audited when it is resolved
 			shown := auto.Event.Body.(event.PermissionAuto)
-			auto.Audit = auditOf(shown.ToolCall, shown.Decision, Settled{By: s.By, Reason: shown.Reason})
+			auto.Audit = auditOf(shown.ToolCall, shown.Decision, Settled{By: s.By, Reason: shown.Reason, Used: s.Used})
 		}
 	}
 	if a.Request != nil {
@@ -146,6 +146,7 @@ func auditOf(call permission.Call, decision permission.Decision, s Settled) *api
 	return &api.AuditEntry{
 		What: what, ToolCall: call, Decision: decision,
 		By: cmp.Or(s.By, permission.ByAgent), Reason: display.Cut(s.Reason, auditWidth),
+		Grants: append(AuditGrants(s.Grants...), s.Used...),
 	}
 }
 

@@ -105,6 +105,10 @@ type Settled struct {
 	Person bool              `json:"person,omitempty"`
 	Answer permission.Answer `json:"answer,omitzero"`
 	Key    string            `json:"key,omitempty"`
+	// Deferred says that the answer's message goes with the next prompt.
+	Deferred bool `json:"deferred,omitempty"`
+	// Used is the remembered answer that the gate went by.
+	Used []api.AuditGrant `json:"used,omitempty"`
 	// Grants and Workspace are what the chosen option leaves behind.
 	Grants    []permission.Grant `json:"grants,omitempty"`
 	Workspace string             `json:"workspace,omitempty"`

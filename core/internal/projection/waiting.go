@@ -58,6 +58,7 @@ func (a *Ask) RunByHub() bool { return a.Source != Agent && a.Source.Allow == ni
 // Request is an ask that was put to people.
 type Request struct {
 	ID        string
+	Reason    string
 	Options   []permission.Option
 	ExpiresAt time.Time
 }
@@ -217,7 +218,7 @@ func (w *Waiting) open(o Opened) {
 	if a == nil || a.Abandoned || a.Request != nil || a.Revision != o.Revision {
 		return
 	}
-	r := &Request{ID: w.out.id("r", a.Entry, a.Revision), Options: o.Options}
+	r := &Request{ID: w.out.id("r", a.Entry, a.Revision), Reason: o.Reason, Options: o.Options}
 	if o.Wait > 0 {
 		r.ExpiresAt = w.out.now.Add(o.Wait).UTC()
 	}
@@ -242,7 +243,7 @@ func (w *Waiting) open(o Opened) {
 // resolve ends an ask's request.
 func (w *Waiting) resolve(a *Ask, s Settled) {
 	resolved := w.out.emit(event.RequestResolved{
-		RequestID: a.Request.ID, Outcome: s.Outcome, Answer: s.Answer, By: s.By, ToolCall: brief(a.Call),
+		RequestID: a.Request.ID, Outcome: s.Outcome, Answer: s.Answer, By: s.By, ToolCall: brief(a.Call), MessageDeferred: s.Deferred,
 	}, a.SubagentID)
 	s.Reason = w.out.filter.Command(s.Reason)
 	var audit *api.AuditEntry
@@ -255,10 +256,12 @@ func (w *Waiting) resolve(a *Ask, s Settled) {
 		if len(a.Questions) > 0 {
 			audit.What += ": " + display.Cut(w.out.filter.String(a.Questions[0].Prompt), auditWidth)
 		}
+		audit.Replies = auditReplies(a.Questions, s.Answer, w.out.filter)
 	} else {
 		audit = auditOf(resolved.Event.Body.(event.RequestResolved).ToolCall, decisionOf(s.Allow), s)
 	}
 	audit.RequestID, audit.Outcome = a.Request.ID, s.Outcome
+	audit.Asked, audit.MessageDeferred = display.Cut(w.out.filter.Command(a.Request.Reason), auditWidth), s.Deferred
 	audit.OptionID, audit.OptionKind = s.Answer.OptionID, s.Answer.Kind
 	if len(s.Grants) > 0 {
 		audit.Scope = s.Grants[0].Scope

@@ -6,12 +6,16 @@ import (
 	"time"
 
 	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/core/internal/projection"
 	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/internal/display"
 )
 
 // activityWidth bounds the line that says what a turn is doing.
 const activityWidth = 200
+
+// queuedWidth bounds the text that is shown of a queued message.
+const queuedWidth = 2000
 
 // summary is the session as of its last round, for any goroutine to read without waiting for it.
 type summary struct {
@@ -41,13 +45,14 @@ func (s *Session) publish() {
 	info.Worktree = j.file.Worktree
 	for _, m := range v.Queue {
 		info.QueuedTurns = append(info.QueuedTurns, m.TurnID)
+		info.Queue = append(info.Queue, s.summary.describeQueued(m, v))
 	}
 	if v.Workspace != o.Dir {
 		info.Workspace = v.Workspace
 	}
 	if t := v.Turn; t != nil {
 		info.TurnID, info.TurnStartedAt = t.ID, t.StartedAt.UTC()
-		info.Activity = display.Cut(cmp.Or(t.PlanStep, t.Doing), activityWidth)
+		info.Activity = display.Cut(cmp.Or(t.PlanStep, waitingFor(v.Asks), t.Doing), activityWidth)
 	}
 	if j.live() && j.process.Keeper != nil {
 		info.KeeperPID, info.AgentPID = j.process.Keeper.KeeperPID, j.process.Keeper.AgentPID
@@ -79,6 +84,29 @@ func (s *Session) announceTurn() {
 type currentTurn struct {
 	id   string
 	open bool
+}
+
+// describeQueued uses the last round's words where it can, since a round may come with every line.
+func (s *summary) describeQueued(m projection.Message, v *projection.Projection) api.QueuedMessage {
+	for _, earlier := range s.info.Queue { // only this goroutine writes it
+		if earlier.TurnID == m.TurnID {
+			return earlier
+		}
+	}
+	text := display.Cut(v.Filter().String(m.Text), queuedWidth)
+	return api.QueuedMessage{TurnID: m.TurnID, Text: text, Cut: text != m.Text || len(m.Images) > 0}
+}
+
+// waitingFor says what the open requests need, or "" if there are none.
+func waitingFor(asks []*projection.Ask) (activity string) {
+	for _, a := range asks {
+		if a.Request != nil && !a.IsQuestion() {
+			return "Waiting for approval"
+		} else if a.Request != nil {
+			activity = "Waiting for an answer"
+		}
+	}
+	return activity
 }
 
 // Describe returns the session as of its last round.

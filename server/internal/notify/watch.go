@@ -1,5 +1,5 @@
-// Package notify tells a webhook and Slack of requests as they open and end.
-// It only follows the hub's events, so an outage of either delays nothing else.
+// Package notify tells a webhook, Slack and browsers of requests as they open and end.
+// It only follows the hub's events, so an outage of any of them delays nothing else.
 package notify
 
 import (
@@ -25,6 +25,9 @@ type Channel interface {
 	Opened(request event.Event)
 	Resolved(resolution event.Event)
 }
+
+// endListener is a channel that is also told of each turn's end and each change of a session's state.
+type endListener interface{ Ended(event.Event) }
 
 // Env is what every channel is given.
 type Env struct {
@@ -111,7 +114,11 @@ func (w *watcher) follow(ctx context.Context) error {
 	for tick := time.Tick(30 * w.Second); ; {
 		select {
 		case e := <-events:
-			w.take(e)
+			if e.RequestID() != "" {
+				w.take(e)
+			} else {
+				w.tellEnd(e)
+			}
 		case <-tick:
 			w.findMissed(ctx)
 		case <-ctx.Done():
@@ -122,6 +129,9 @@ func (w *watcher) follow(ctx context.Context) error {
 
 func (w *watcher) read(ctx context.Context, cursor string, events chan<- event.Event) error {
 	kinds := []event.Kind{event.KindPermissionRequest, event.KindUserQuestion, event.KindRequestResolved}
+	if slices.ContainsFunc(w.channels, func(c Channel) bool { _, listens := c.(endListener); return listens }) {
+		kinds = append(kinds, event.KindTurnComplete, event.KindSessionState)
+	}
 	for e, err := range w.Hub.Events(ctx, supermux.Filter{Cursor: cursor, Kinds: kinds}) {
 		if err != nil {
 			return err
@@ -149,6 +159,14 @@ func (w *watcher) take(e event.Event) {
 	e.Cursor = "" // so that a request reads the same however it was learned of
 	for _, channel := range w.channels {
 		tell(channel, e)
+	}
+}
+
+func (w *watcher) tellEnd(e event.Event) {
+	for _, channel := range w.channels {
+		if listener, listens := channel.(endListener); listens {
+			listener.Ended(e)
+		}
 	}
 }
 

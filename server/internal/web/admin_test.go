@@ -30,10 +30,12 @@ func TestAdminRunsASession(t *testing.T) {
 	r.onDisk("a", "b")
 	b.choose(".level select", "accept-edits")
 	b.click(".level button")
+	b.sees(".toast:has(p + p)", "level accept-edits applies now")
 	b.counts(".card", 0)
 	b.counts(".entry-diff", 1)
 	r.onDisk("a", "b", "c")
 
+	b.counts(".page-heading .idle.state", 1)
 	b.click(".close-session")
 	b.sees(".page-heading", "closed")
 	if s := must(r.hub.Session("s1").Info(r.ctx)); s.Owner != "ana" || s.Permissions.Level != permission.AcceptEdits || s.State != event.Closed {
@@ -48,7 +50,7 @@ func TestAdminRunsASession(t *testing.T) {
 	}
 
 	b.click(`nav a[href="#/audit"]`)
-	b.sees(".audit li", "touch a", "by ana", "by grant")
+	b.sees(".audit li", "touch a", "by ana", "by grant", "level set to accept-edits")
 	b.typeIn(".filter", "touch b")
 	b.counts(".audit li", 1)
 }

@@ -92,7 +92,7 @@ func (r *rig) newTab(parent context.Context, options ...chromedp.ContextOption) 
 		}
 	}()
 	r.Cleanup(func() { cancel(); <-done })
-	b.resize(1200, 900)
+	b.resize(r.width, map[int64]int64{phoneWidth: 667, desktopWidth: 900}[r.width])
 	return b
 }
 
@@ -139,7 +139,7 @@ func (b *browser) until(condition string) {
 		}
 		select {
 		case <-b.ctx.Done():
-			b.Fatalf("it never came true that %s (%v); the page says:\n%.4000s", condition, err, b.text("body"))
+			b.Fatalf("it never came true that %s (%v); the page says:\n%.2000q", condition, err, b.text("main, dialog"))
 		case <-time.After(25 * time.Millisecond):
 		}
 	}
@@ -205,6 +205,23 @@ func (b *browser) click(selector string) {
 func (b *browser) press(keys string) {
 	b.Helper()
 	b.do(chromedp.KeyEvent(keys))
+}
+
+// insert adds text as pasting does.
+func (b *browser) insert(text string) {
+	b.Helper()
+	evaluate[bool](b, js(`document.execCommand("insertText", false, %s)`, text))
+}
+
+// holds waits until a field has the value.
+func (b *browser) holds(selector, value string) {
+	b.Helper()
+	b.until(js(`document.querySelector(%s).value === %s`, selector, value))
+}
+
+func (b *browser) open(hash string) {
+	b.Helper()
+	evaluate[string](b, js("location.hash = %s", hash))
 }
 
 func (b *browser) typeIn(selector, text string) {

@@ -66,7 +66,7 @@ func TestCardsShowWhatIsAsked(t *testing.T) {
 	b.sees(card(tool)+".raw", "mcp__supermux__post_message", `"text": "hi"`)
 
 	_, plan := r.ask(named("s4"), `propose 1. Add **tax**\n2. Ship`)
-	b.sees(card(plan)+"ol li strong", "tax")
+	b.sees(card(plan), "1. Add **tax**\n2. Ship")
 	r.onDisk()
 }
 
@@ -98,7 +98,7 @@ func TestQuestionsAreForms(t *testing.T) {
 	b.click(".option:nth-of-type(3)")
 	b.click(".card .primary")
 	b.sees(".card", "Name?")
-	b.typeIn(".card [type=text]", "orders\r")
+	b.typeIn(".card textarea", "orders\t\r")
 	b.sees(".card", "Sure?")
 	b.click(".decline")
 	reply := func(values ...string) permission.Answer {

@@ -47,7 +47,8 @@ func TestPageCatchesUpAfterALostConnection(t *testing.T) {
 	must(r.hub.Respond(r.ctx, newID, deny))
 	b.sees(".card", "touch live")
 
-	b.press("thought\r")
+	b.press("thought")
+	b.click(card(keptID) + ".reject_once")
 	if got := r.answers(kept)[0]; got.Message != "half a thought" || got.Kind != permission.RejectOnce {
 		t.Errorf("the answer typed across the outage is %+v", got)
 	}

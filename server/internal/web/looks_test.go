@@ -64,7 +64,8 @@ func (b *browser) save(name string, whole bool) {
 	if whole {
 		shot = chromedp.FullScreenshot(100)
 	}
-	b.ok(os.WriteFile(filepath.Join(*screenshots, name+".png"), must(chromedp.Run(b.tab, shot)), 0o600))
+	name = fmt.Sprintf("%s-%d.png", name, evaluate[int](b, "innerWidth"))
+	b.ok(os.WriteFile(filepath.Join(*screenshots, name), must(chromedp.Run(b.tab, shot)), 0o600))
 }
 
 // faintText lists text whose contrast with what is behind it is under 4.5 to 1.
@@ -84,7 +85,7 @@ const faintText = `(() => {
 })()`
 
 // overflowing lists what reaches past the window's edge, also where a parent would clip it.
-const overflowing = `[...document.querySelectorAll("html, body *")].filter((node) => node.checkVisibility() && !node.closest(".unseen, .tool-label") &&
+const overflowing = `[...document.querySelectorAll("html, body *")].filter((node) => node.checkVisibility() && !node.closest(".unseen, .tool-label, .table") &&
 	Math.max(node.getBoundingClientRect().right, node.matches("html, .card, .log, dialog") ? node.scrollWidth : 0) > innerWidth + 1
 ).map((node) => node.tagName + "." + node.className)`
 
@@ -101,7 +102,7 @@ func (b *browser) inspect(view string) {
 			if faint := evaluate[[]string](b, faintText); len(faint) > 0 {
 				b.Errorf("%s has faint text in the %s theme: %q", view, scheme, faint)
 			}
-			b.save(fmt.Sprintf("%s-%d-%s", view, width, scheme), b.text("dialog") == "")
+			b.save(view+"-"+scheme, b.text("dialog") == "")
 		}
 	}
 	tree := must(chromedp.Call(b.tab, accessibility.GetFullAXTree, accessibility.GetFullAXTreeParams{}))

@@ -2,11 +2,13 @@ package web_test
 
 import (
 	"context"
+	"flag"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -21,6 +23,8 @@ import (
 	"github.com/supermux-go/supermux/server"
 )
 
+var patience = flag.Duration("patience", 3*time.Minute, "how long each test may take")
+
 var deny = permission.Answer{Kind: permission.RejectOnce}
 
 // rig is a real hub of the demo agent, behind a real server.
@@ -31,6 +35,11 @@ type rig struct {
 	server *server.Server
 	http   *httptest.Server
 	dir    string
+	// options opened the hub, and width is that of each new browser.
+	options supermux.Options
+	width   int64
+	// changed is a config that the hub has yet to read.
+	changed atomic.Pointer[supermux.Config]
 	// front, if set, sees each request first, and reports whether it answered.
 	front atomic.Pointer[func(http.ResponseWriter, *http.Request) bool]
 }
@@ -41,20 +50,36 @@ type post struct {
 	Thread  int64  `json:"thread,omitempty"`
 }
 
+const phoneWidth, desktopWidth = 375, 1200
+
+// atBothWidths runs a test once as on a phone and once as on a desktop.
+func atBothWidths(t *testing.T, test func(*rig)) {
+	t.Parallel()
+	for _, width := range []int64{phoneWidth, desktopWidth} {
+		t.Run(strconv.FormatInt(width, 10), func(t *testing.T) {
+			r := newRig(t)
+			r.width = width
+			test(r)
+		})
+	}
+}
+
 func newRig(t *testing.T) *rig {
 	t.Helper()
 	requireChromium(t)
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
+	t.Parallel()
+	ctx, cancel := context.WithTimeout(context.Background(), *patience)
 	t.Cleanup(cancel)
-	r := &rig{T: t, ctx: ctx, dir: filepath.Join(must(filepath.EvalSymlinks(t.TempDir())), "code", "shop")}
+	r := &rig{T: t, ctx: ctx, width: desktopWidth, dir: filepath.Join(must(filepath.EvalSymlinks(t.TempDir())), "code", "shop")}
 	r.ok(os.MkdirAll(r.dir, 0o700))
 	options := supermux.Options{StateDir: t.TempDir()}
 	options.DefaultAgent, options.User = "demo", "terminal"
 	options.Env = []string{"PATH=/usr/bin:/bin", "HOME=" + t.TempDir(), "GORACE=atexit_sleep_ms=0"}
 	options.Tools = []supermux.Tool{supermux.NewTool("post_message", "Posts nothing.", func(context.Context, post) (string, error) { return "posted", nil })}
-	r.hub = must(supermux.Open(ctx, options))
+	options.Reload = func() (*supermux.Config, error) { return r.changed.Swap(nil), nil }
+	r.hub, r.options = must(supermux.Open(ctx, options)), options
 	t.Cleanup(func() { r.ok(r.hub.Close(context.WithoutCancel(ctx))) })
-	r.server = must(server.New(r.hub, server.Options{}))
+	r.server = must(server.New(r.hub, server.Options{PushFile: filepath.Join(options.StateDir, "push.json")}))
 	r.http = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if front := r.front.Load(); front == nil || !(*front)(w, req) {
 			r.server.ServeHTTP(w, req)
@@ -76,6 +101,13 @@ func (r *rig) ok(err error) {
 	if err != nil {
 		r.Fatal(err)
 	}
+}
+
+// reconfigure stands for an edit of the config file.
+func (r *rig) reconfigure(change func(*supermux.Config)) {
+	config := r.options.Config
+	change(&config)
+	r.changed.Store(&config)
 }
 
 func (r *rig) link(user string, role api.Role) string {

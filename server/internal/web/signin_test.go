@@ -94,6 +94,8 @@ func TestPairedPhoneMayAllowButNotRemember(t *testing.T) {
 	phone.do(chromedp.EmulateViewport(375, 700, chromedp.EmulateMobile, chromedp.EmulateTouch),
 		chromedp.Navigate(evaluate[string](desk, `document.querySelector("dialog .link").value`)))
 	phone.sees(".who", "ana", "approver")
+	desk.sees("dialog", "has been used")
+	desk.lacks(".qr")
 	phone.counts(".card :is(.allow_once, .reject_once, .stop)", 3)
 	phone.lacks(`.lasting-choices, .new-session, .pair-phone, a[href="#/grants"]`)
 	at := phone.aim(".allow_once")

@@ -95,15 +95,16 @@ func TestTextFunctions(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"a **b** *c* `d*e*` snake_case_name 2 * 3 * 4": "<p>a <strong>b</strong> <em>c</em> <code>d*e*</code> snake_case_name 2 * 3 * 4</p>",
-		"# T\n> q\n\n---":                       `<p class="heading major">T</p><blockquote><p>q</p></blockquote><hr>`,
-		"- a\n  - b\n- c\n\n3. d":               `<ul><li><p>a</p><ul><li><p>b</p></li></ul></li><li><p>c</p></li></ul><ol><li value="3"><p>d</p></li></ol>`,
-		"```sh\n<b>**x**\n```\nafter":           `<pre class="code">&lt;b&gt;**x**</pre><p>after</p>`,
-		"``` then delete it all\nx":             "<pre class=\"code\">``` then delete it all\nx</pre>",
-		"|a|b|\n|-|-|\n|1|2|3|":                 "<table><tr><th>a</th><th>b</th></tr><tr><td>1</td><td>2</td><td>3</td></tr></table>",
-		"<!-- note --> [x](data:a) [y](/v1/me)": "<p>&lt;!-- note --&gt; [x](data:a) [y](/v1/me)</p>",
-		"[x](https://good.example@bad.example)": "<p>[x](https://good.example@bad.example)</p>",
-		b.http.URL + "/#signin=CODE":            "<p>" + b.http.URL + "/#signin=CODE</p>",
-		"See https://example.com/a.":            `<p>See <a href="https://example.com/a" target="_blank" rel="noopener noreferrer">https://example.com/a</a>.</p>`,
+		"# T\n> q\n\n---":                              `<p class="heading major">T</p><blockquote><p>q</p></blockquote><hr>`,
+		"- a\n  - b\n- c\n\n3. d":                      `<ul><li><p>a</p><ul><li><p>b</p></li></ul></li><li><p>c</p></li></ul><ol><li value="3"><p>d</p></li></ol>`,
+		"```sh\n<b>**x**\n```\nafter":                  `<pre class="code">&lt;b&gt;**x**</pre><p>after</p>`,
+		"``` then delete it all\nx":                    "<pre class=\"code\">``` then delete it all\nx</pre>",
+		"|a|b|\n|-|-|\n|1|2|3|":                        `<div class="table" tabindex="0"><table><tr><th>a</th><th>b</th></tr><tr><td>1</td><td>2</td><td>3</td></tr></table></div>`,
+		"rm *.tmp **/*.log src/**/a/** *_test.go b*.c": "<p>rm *.tmp **/*.log src/**/a/** *_test.go b*.c</p>",
+		"<!-- note --> [x](data:a) [y](/v1/me)":        "<p>&lt;!-- note --&gt; [x](data:a) [y](/v1/me)</p>",
+		"[x](https://good.example@bad.example)":        "<p>[x](https://good.example@bad.example)</p>",
+		b.http.URL + "/#signin=CODE":                   "<p>" + b.http.URL + "/#signin=CODE</p>",
+		"See https://example.com/a.":                   `<p>See <a href="https://example.com/a" target="_blank" rel="noopener noreferrer">https://example.com/a</a>.</p>`,
 	} {
 		if got := b.render("markdown", "markdown", text); got != want {
 			t.Errorf("%q is rendered as\n%s, want\n%s", text, got, want)

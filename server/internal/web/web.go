@@ -16,10 +16,12 @@ var files embed.FS
 
 // contentTypes does not defer to the system's table, which may give modules a type browsers refuse.
 var contentTypes = map[string]string{
-	".html": "text/html; charset=utf-8",
-	".css":  "text/css; charset=utf-8",
-	".js":   "text/javascript; charset=utf-8",
-	".svg":  "image/svg+xml",
+	".html":        "text/html; charset=utf-8",
+	".css":         "text/css; charset=utf-8",
+	".js":          "text/javascript; charset=utf-8",
+	".png":         "image/png",
+	".webmanifest": "application/manifest+json",
+	".svg":         "image/svg+xml",
 }
 
 // File is one of the page's files. None of them holds anything private.

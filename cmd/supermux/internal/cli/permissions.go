@@ -75,39 +75,42 @@ func (a *app) grantsCommand() *cobra.Command {
 }
 
 func (a *app) auditCommand() *cobra.Command {
-	var session string
+	var session, text string
 	cmd := &cobra.Command{
 		Use: "audit [ID]", Short: "List every decision, with who or what made it",
 		Long:    "List every decision, oldest first, with who or what made it. The audit outlives\nits sessions; give a removed one's whole id.",
-		Example: "  supermux audit\n  supermux audit --session s4k --json",
+		Example: "  supermux audit\n  supermux audit --session s4k --json\n  supermux audit --grep 'git push'",
 		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: completeSessions,
 		RunE: a.onHub(func(ctx context.Context, hub *supermux.Hub, args []string) error {
 			if len(args) > 0 && session != "" {
 				return usagef("name the session once, as ID or with --session")
 			}
-			return a.audit(ctx, hub, append(args, session)[0])
+			return a.audit(ctx, hub, append(args, session)[0], text)
 		}),
 	}
 	cmd.Flags().StringVar(&session, "session", "", "only the decisions of the session with this `ID`")
+	cmd.Flags().StringVar(&text, "grep", "", "only the decisions that show this `TEXT`, in either case")
 	completeFlag(cmd, "session", completeMoreSessions)
 	return cmd
 }
 
-func (a *app) audit(ctx context.Context, hub *supermux.Hub, session string) error {
-	list := a.list("TIME", "SESSION", "DECISION", "BY", "WHAT")
+func (a *app) audit(ctx context.Context, hub *supermux.Hub, session, text string) error {
+	list := a.list("TIME", "SESSION", "DECISION", "BY", "WHAT", "DETAILS")
 	read := func(id string) (found bool, err error) {
-		for entry, err := range hub.Audit(ctx, supermux.AuditFilter{SessionID: id}) {
+		for entry, err := range hub.Audit(ctx, supermux.AuditFilter{SessionID: id, Text: text}) {
 			if err != nil {
 				return found, err
 			}
 			found = true
-			list.add(entry, view.Time(entry.Time), entry.SessionID, verdict(entry), entry.By, display.Cut(entry.What, 2000))
+			shown := display.DecisionOf(entry)
+			list.add(entry, view.Time(entry.Time), entry.SessionID, cmp.Or(verdict(entry), shown.Label), entry.By,
+				display.Cut(shown.What, 2000), display.Cut(strings.Join(shown.Notes, "; "), 2000))
 		}
 		return found, nil
 	}
 	found, err := read(session)
 	// The id is tried as a prefix only now, because it may be the whole id of a removed session.
-	if err == nil && !found && session != "" {
+	if err == nil && !found && session != "" && !hasDecisions(ctx, hub, session) {
 		var s target
 		s, err = findSession(ctx, hub, session)
 		if err == nil && s.ID() != session {
@@ -118,7 +121,17 @@ func (a *app) audit(ctx context.Context, hub *supermux.Hub, session string) erro
 		_ = list.table.Flush() // the first error matters more
 		return err
 	}
+	if text != "" {
+		return list.end("No decision matches.")
+	}
 	return list.end("There are no decisions.")
+}
+
+func hasDecisions(ctx context.Context, hub *supermux.Hub, session string) bool {
+	for _, err := range hub.Audit(ctx, supermux.AuditFilter{SessionID: session}) {
+		return err == nil
+	}
+	return false
 }
 
 func verdict(entry api.AuditEntry) string {

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"os/user"
+	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -107,6 +108,7 @@ func (a *app) serverOptions(f serving) (server.Options, error) {
 		PublicURL: cmp.Or(f.publicURL, file.PublicURL), Hosts: append(f.hosts, file.Hosts...),
 		TLSCert: cmp.Or(f.tlsCert, string(file.TLSCert)), TLSKey: cmp.Or(f.tlsKey, string(file.TLSKey)), Insecure: f.insecure,
 		SignInLife: time.Duration(file.SignInLife), MaxPrompt: a.config.SDK.Limits.MaxPrompt, Logger: slog.New(handler),
+		PushFile: filepath.Join(supermux.DefaultStateDir(), "push.json"),
 	}
 	return o, a.addNotifiers(&o)
 }

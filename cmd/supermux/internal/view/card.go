@@ -192,6 +192,15 @@ func (s Style) Question(q event.Question) string {
 	for _, line := range linesOf(q.Prompt) {
 		lines = append(lines, s.Bold(line))
 	}
+	if q.Minimum != nil {
+		lines = append(lines, s.Dim(fmt.Sprint("At least ", *q.Minimum)))
+	}
+	if q.Maximum != nil {
+		lines = append(lines, s.Dim(fmt.Sprint("At most ", *q.Maximum)))
+	}
+	if len(q.Default) > 0 {
+		lines = append(lines, s.Dim("Suggested: "+display.OneLine(strings.Join(q.Default, ", "))))
+	}
 	for i, option := range q.Options {
 		line := s.Cyan(strconv.Itoa(i+1)) + "  " + display.OneLine(option.Label)
 		if option.Description != "" {

@@ -66,6 +66,9 @@ func (s Style) Withdraw() string {
 // Diff escapes and colours the lines of a unified diff.
 func (s Style) Diff(diff string) []string {
 	lines := linesOf(diff)
+	if onlyAHeader := len(lines) == 2 && strings.HasPrefix(lines[1], "+++ "); onlyAHeader {
+		return []string{s.Dim("Nothing changes: the new text is the same as the old.")}
+	}
 	for i, line := range lines {
 		switch {
 		case i < 2 && (strings.HasPrefix(line, "--- ") || strings.HasPrefix(line, "+++ ")), strings.HasPrefix(line, "@@"):

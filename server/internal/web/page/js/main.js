@@ -1,10 +1,12 @@
 // Signs in, then keeps the page drawn for as long as the sign-in holds.
 
+import { dropOldDrafts } from "./lib/drafts.js";
 import { guarding, guardTaps } from "./lib/guard.js";
 import { messageArea, notify } from "./lib/toast.js";
-import { failedWith, get, messageOf, send } from "./live/api.js";
+import { failedWith, messageOf, send } from "./live/api.js";
+import { resumePush } from "./live/push.js";
 import { changed, drawWith, store } from "./live/store.js";
-import { stayInSync } from "./live/sync.js";
+import { stayInSync, whoAmI } from "./live/sync.js";
 import { tellNews } from "./views/news.js";
 import { shellView } from "./views/shell.js";
 import { signInView } from "./views/signin.js";
@@ -24,15 +26,19 @@ function askToSignIn(why) {
   drawWith(() => {});
   document.title = "Sign in · supermux";
   document.body.replaceChildren(signInView(why, () => location.reload()));
+  // Another tab may sign this browser in.
+  new BroadcastChannel("supermux").onmessage = () => whoAmI().then(() => location.reload(), () => {});
 }
 
 async function start() {
   const linkProblem = await useLink();
   try {
-    store.me = await get("me");
+    store.me = await whoAmI();
   } catch (error) {
     if (failedWith(error, "unauthorized")) return askToSignIn(linkProblem);
+    store.trouble = messageOf(error);
   }
+  dropOldDrafts();
   const shell = shellView();
   document.body.replaceChildren(shell.node, messageArea);
   if (linkProblem) notify(`The link did not work: ${linkProblem}`);
@@ -42,6 +48,7 @@ async function start() {
     tellNews();
   });
   changed();
+  if (store.me.name) resumePush().catch((error) => notify(`Notifications are not working: ${messageOf(error)}`, "warning"));
   await stayInSync();
   askToSignIn("This browser's sign-in has expired or was revoked.");
 }

@@ -7,8 +7,8 @@ export type Json = null | boolean | number | string | Json[] | { [name: string]:
 export interface Me { name: string; user: string; role: Role }
 export interface Problem { code: string; message: string; attempt?: number; outcome?: Resolved["outcome"]; by?: string }
 export interface Usage { inputTokens: number; outputTokens: number; costUsd?: number }
-export interface Agent { name: string; scripted?: boolean; capabilities: { asks: boolean } }
-export interface SignInLink { url: string; role: Role; expiresAt: string; loopback: boolean; qr: string[] }
+export interface Agent { name: string; missing?: boolean; default?: boolean }
+export interface SignInLink { id: string; url: string; role: Role; expiresAt: string; loopback: boolean; qr: string[] }
 
 export interface Spec {
   kind: string;
@@ -38,9 +38,13 @@ export interface Session {
   error?: Problem;
   seq: number;
   pending: number;
+  turnId?: string;
   queued: number;
+  queue?: QueuedMessage[];
   usage: Usage;
 }
+
+export interface QueuedMessage { turnId: string; text: string; cut?: boolean }
 
 export interface StatusLine {
   run: string;
@@ -89,6 +93,9 @@ export interface Question {
   options: { id: string; label: string; description?: string }[] | null;
   optional?: boolean;
   format?: string;
+  minimum?: number;
+  maximum?: number;
+  default?: string | string[];
 }
 
 export interface Answer {
@@ -172,6 +179,14 @@ export interface AuditEntry {
   outcome?: Resolved["outcome"];
   by: string;
   reason?: string;
+  revoked?: boolean;
+  cursor: string;
+  /** The entry in words, which are what a search looks through. */
+  shown: { label: string; what: string; notes: string[] };
+}
+
+declare global {
+  interface Window { trustedTypes?: { createPolicy(name: string, rules: { createScriptURL(): string }): { createScriptURL(text: string): string } } }
 }
 
 /** A part of the page. Its node lasts, and `update` brings it in line with the store. */

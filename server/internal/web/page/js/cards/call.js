@@ -1,11 +1,12 @@
 // What a permission request asks for. Nothing here scrolls or is cut without saying so.
 
-/** @import {Call, Child, Json, PermissionRequest} from "../types.js" */
+/** @import {Call, Child, Json, PermissionRequest, Session} from "../types.js" */
+import { warning } from "../lib/controls.js";
 import { el } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { diffView } from "../text/diff.js";
 import { count, relativeTo } from "../text/format.js";
-import { markdown } from "../text/markdown.js";
+import { verbatim } from "../text/markdown.js";
 import { exact } from "../text/visible.js";
 
 const DIFF_LINES = 40;
@@ -72,9 +73,6 @@ function argumentsView(input, destinations) {
   ];
 }
 
-/** @param {string} text */
-const warning = (text) => el("p", "notice warn", icon("alert"), el("span", {}, text));
-
 /** @param {Call} call */
 function rawView({ tool, input }) {
   const content = el("pre", "code");
@@ -91,7 +89,7 @@ function subject({ toolCall: call, sentence, destinations = [] }, folder) {
   const paths = (call.paths ?? []).map((path) => relativeTo(path, folder));
   const targets = call.host ? [call.host, ...paths] : paths;
   const targetList = targets.length > 0 && el("ul", "targets", targets.map((target) => el("li", "code", exact(target))));
-  if (call.plan) return el("div", "proposal", markdown(call.plan));
+  if (call.plan) return el("div", "proposal", verbatim(call.plan));
   const change = call.diff && diffView(call.diff, paths.join(", "), DIFF_LINES);
   const command = call.command && commandView(call.command);
   if (sentence) return [el("p", "sentence", sentence), argumentsView(call.input, destinations), command, change];
@@ -102,14 +100,17 @@ function subject({ toolCall: call, sentence, destinations = [] }, folder) {
 
 /**
  * @param {PermissionRequest} request
- * @param {string | undefined} folder the session's
+ * @param {Session | undefined} session
  * @returns {Child}
  */
-export function callView(request, folder) {
+export function callView(request, session) {
   const call = request.toolCall;
+  const folder = session?.workspace ?? session?.dir;
+  // The agent goes on working in its first folder after the workspace has moved.
+  const dir = call.dir ?? (call.command && session?.dir);
   return [
     subject(request, folder),
-    call.dir && call.dir !== folder && el("p", "reason", el("span", "label", "In"), el("code", {}, exact(call.dir))),
+    dir && dir !== folder && el("p", "reason", el("span", "label", "In"), el("code", {}, exact(dir))),
     call.incomplete && warning("The agent did not show all of this call's arguments."),
     el("div", "why", el("p", "reason", el("span", "label", "Why"), el("span", {}, request.reason)), rawView(call)),
   ];

@@ -4,11 +4,13 @@
 import { attempts, avatar, sessionLink } from "../lib/controls.js";
 import { el, newId, show } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
+import { notify } from "../lib/toast.js";
 import { obstacle } from "../live/access.js";
 import { failedWith, now, send } from "../live/api.js";
-import { resolveRequest, store } from "../live/store.js";
+import { endingsOf } from "../live/endings.js";
+import { isStale, resolveRequest, store, workspaceOf } from "../live/store.js";
 import { reconnect } from "../live/sync.js";
-import { clock, shortPath } from "../text/format.js";
+import { clock, shortPath, verdict } from "../text/format.js";
 import { stopButton } from "../views/stop.js";
 import { callView, titleOf } from "./call.js";
 import { choicesView } from "./choices.js";
@@ -35,7 +37,13 @@ async function submit(request, answer) {
   } catch (error) {
     if (failedWith(error, "request_not_found") || failedWith(error, "unauthorized")) reconnect();
     if (!failedWith(error, "request_resolved")) throw error;
-    ended({ kind: "request-resolved", requestId, outcome: error.problem.outcome ?? "answered", by: error.problem.by ?? "someone else" });
+    // The refusal says who was first, and only the session's events say what they chose.
+    const { outcome = "answered", by = "someone else" } = error.problem;
+    const found = (await endingsOf([request])).find(({ event }) => event.requestId === requestId);
+    const ending = found?.event ?? { kind: "request-resolved", requestId, outcome, by };
+    notify(`Already ${verdict(ending).word}; your answer was not used`, "warning");
+    ended(ending);
+    reconnect(); // the stream has missed this, and so perhaps more
   }
 }
 
@@ -57,12 +65,13 @@ function controls({ event }, why, answer) {
  */
 export function cardView(request) {
   const { event, sessionId, agent } = request;
-  const folder = store.sessions.get(sessionId)?.dir;
   const asksPermission = event.kind === "permission-request";
   const isProtected = asksPermission && event.protected;
-  const title = el("h2", { id: newId() }, requestTitle(request), " ", isProtected && el("span", "tag protected-tag", icon("shield"), "Protected"));
-  const origin = el("p", { class: "origin", id: newId() }, sessionLink(sessionId), el("span", {}, agent),
-    folder && el("span", { class: "folder", title: folder }, icon("folder"), el("span", {}, shortPath(folder))));
+  const stale = el("span", "tag warn stale", "May be out of date");
+  const title = el("h2", { id: newId() }, requestTitle(request), " ", isProtected && el("span", "tag protected-tag", icon("shield"), "Protected"), stale);
+  const place = el("span", "folder");
+  const origin = el("p", { class: "origin", id: newId() }, sessionLink(sessionId), el("span", {}, agent), place);
+  const body = el("div", { class: "card-body", hidden: !asksPermission });
   const timeLeft = el("span", { class: "time-left", role: "timer" });
   const stop = stopButton(sessionId);
   const actions = el("div", asksPermission ? "actions guarded" : "actions");
@@ -70,11 +79,15 @@ export function cardView(request) {
   const node = el("article",
     { class: isProtected ? "card protected" : "card", id: `request-${event.requestId}`, tabindex: -1, "aria-labelledby": `${title.id} ${origin.id}` },
     el("header", {}, avatar(sessionId), el("div", "card-title", title, origin), el("div", "card-side", timeLeft, stop.node)),
-    asksPermission && el("div", "card-body", callView(event, folder)),
+    body,
     actions,
     problem,
   );
   function update() {
+    const folder = workspaceOf(sessionId) ?? "";
+    show(place, [folder], () => [icon("folder"), el("span", { title: folder }, shortPath(folder))]);
+    show(body, [folder], () => asksPermission && callView(event, store.sessions.get(sessionId)));
+    stale.hidden = !isStale();
     const why = obstacle(request);
     show(actions, [why, store.me.role], () => controls(request, why, (answer) => run(() => submit(request, answer))));
     stop.update();

@@ -1,8 +1,9 @@
 // The buttons that answer a permission request.
 
 /** @import {Answer, Option, PermissionRequest} from "../types.js" */
-import { button, field, form } from "../lib/controls.js";
+import { button, field, form, textArea } from "../lib/controls.js";
 import { el, fill, newId } from "../lib/dom.js";
+import { drafted } from "../lib/drafts.js";
 import { guarding, unsettle } from "../lib/guard.js";
 import { icon } from "../lib/icons.js";
 import { mayChoose } from "../live/access.js";
@@ -24,7 +25,7 @@ function consequence({ kind, rules = [], scope, workspace }) {
  */
 export function choicesView(request, answer) {
   const offered = request.options.filter(mayChoose);
-  const note = el("input", { type: "text", class: "note", maxlength: 4000, autocomplete: "off", placeholder: "What should it do instead?" });
+  const note = drafted(`card/${request.requestId}/note`, textArea({ class: "note", maxlength: 4000, placeholder: "What should it do instead?" }));
   const secondStep = el("div", { class: "second-step guarded", role: "group", "aria-label": "Confirm", hidden: true });
 
   /** @param {Option} option */
@@ -67,12 +68,13 @@ export function choicesView(request, answer) {
 
   const deny = offered.find(({ kind }) => kind === "reject_once");
   const noteForm = form("deny-note", () => deny && send(deny), field("Message to the agent, sent with Deny", note));
-  noteForm.hidden = true;
+  noteForm.hidden = note.value === "";
   const addNote = button("quiet add-note", "Add a message", () => {
     addNote.hidden = true;
     noteForm.hidden = false;
     note.focus();
   });
+  addNote.hidden = !noteForm.hidden;
   const suggested = request.protected ? undefined : "allow_once"; // a protected call gets no nudge
   const once = offered.filter(({ kind }) => kind.endsWith("_once")).map((option) => choice(option, option.kind === suggested ? "primary" : ""));
   const [nearest, ...others] = offered.filter(({ kind }) => kind.endsWith("_always")).map(lastingRow);

@@ -1,34 +1,69 @@
 // An agent's questions, as a form.
 
 /** @import {Answer, Question, UserQuestion} from "../types.js" */
-import { button, field, form } from "../lib/controls.js";
+import { button, field, form, textArea } from "../lib/controls.js";
 import { el, newId } from "../lib/dom.js";
+import { draftOf, setDraft } from "../lib/drafts.js";
 
 /** @param {Question} question */
-function questionView(question) {
+function textControl({ format, minimum, maximum }) {
+  if (format === "number") return el("input", { type: "number", step: "any", min: minimum, max: maximum });
+  // A browser counts steps from the minimum, which must therefore be whole.
+  if (format === "integer") return el("input", { type: "number", min: minimum && Math.ceil(minimum), max: maximum });
+  return textArea({});
+}
+
+/** @param {Question} question */
+function hintsOf({ multiSelect, optional, minimum, maximum }) {
+  return [multiSelect && "choose any", minimum !== undefined && `at least ${minimum}`, maximum !== undefined && `at most ${maximum}`, optional && "optional"].filter(Boolean).join(", ");
+}
+
+/**
+ * @param {Question} question
+ * @param {string} draftName
+ */
+function questionView(question, draftName) {
   const options = question.options ?? [];
   const name = newId();
   const boxes = options.map(() => el("input", { type: question.multiSelect ? "checkbox" : "radio", name }));
-  const numeric = question.format === "number" || question.format === "integer";
-  const text = el("input", { type: numeric ? "number" : "text", step: question.format === "number" && "any", autocomplete: "off" });
-  const hints = [question.multiSelect && "choose any", question.optional && "optional"].filter(Boolean).join(", ");
+  const text = textControl(question);
+  const hints = hintsOf(question);
+  const clear = button("quiet small clear-choice", "Clear the choice", () => {
+    pick([]);
+    edited();
+    first.focus();
+  });
   const node = el("fieldset", "question",
     el("legend", {}, question.prompt, hints && el("span", "hint", ` (${hints})`)),
     options.map(({ label, description }, i) => el("label", "option", boxes[i], el("span", {}, label, description && el("span", "hint", description)))),
+    question.optional && !question.multiSelect && options.length > 0 && clear,
     question.allowFreeText && field(options.length > 0 ? "Something else" : "Your answer", text),
   );
   const first = boxes[0] ?? text;
-  // With one answer wanted, a choice and typed text exclude each other. The text is kept, should it be wanted back.
   const chosen = () => options.filter((_, i) => boxes[i].checked).map(({ id }) => id);
-  if (!question.multiSelect) text.addEventListener("input", () => boxes.forEach((box) => (box.checked = false)));
-  node.addEventListener("input", () => {
+  /** @param {string[]} ids */
+  const pick = (ids) => options.forEach(({ id }, i) => (boxes[i].checked = ids.includes(id)));
+
+  // With one answer wanted, a choice and typed text exclude each other. The text is kept, should it be wanted back.
+  const markUnused = () => text.classList.toggle("unused", !question.multiSelect && chosen().length > 0);
+  function edited() {
     first.setCustomValidity("");
-    text.classList.toggle("unused", !question.multiSelect && chosen().length > 0);
-  });
+    markUnused();
+    setDraft(draftName, JSON.stringify({ ids: chosen(), typed: text.value }));
+  }
+  if (!question.multiSelect) text.addEventListener("input", () => pick([]));
+  node.addEventListener("input", edited);
+
+  const suggested = [question.default ?? []].flat();
+  /** @type {{ids: string[], typed: string}} */
+  const start = JSON.parse(draftOf(draftName) ?? "null") ?? { ids: suggested, typed: options.length > 0 ? "" : suggested.join("\n") };
+  pick(start.ids);
+  text.value = start.typed;
+  markUnused();
 
   /** @returns {string[] | undefined} nothing, if an answer is still owed */
   function read() {
-    const all = [...chosen(), text.value.trim()].filter(Boolean);
+    const all = [...chosen(), text.value.trimEnd()].filter(Boolean);
     if (all.length > 0 || question.optional) return question.multiSelect ? all : all.slice(0, 1);
     first.setCustomValidity("Answer this question, or decline.");
     first.reportValidity();
@@ -42,7 +77,7 @@ function questionView(question) {
  * @param {(answer: Answer) => void} answer
  */
 export function questionForm(request, answer) {
-  const questions = request.questions.map(questionView);
+  const questions = request.questions.map((question, i) => questionView(question, `card/${request.requestId}/${i}`));
   function submit() {
     /** @type {[string, string[]][]} */
     const replies = [];

@@ -1,6 +1,7 @@
 // Small parts that several views share.
 
 /** @import {Child, SessionState} from "../types.js" */
+/** @import {Attributes} from "./dom.js" */
 import { messageOf } from "../live/api.js";
 import { el, fill, newId } from "./dom.js";
 import { guarding } from "./guard.js";
@@ -74,6 +75,48 @@ export function openDialog(title, ...children) {
   dialog.showModal();
   return dialog;
 }
+
+/**
+ * Asks before something that cannot be taken back. Focus starts on the way out.
+ * @param {string} title
+ * @param {Child} text
+ * @param {[className: string, label: string][]} choices
+ * @returns {Promise<number>} the index of the choice, or -1
+ */
+export function choose(title, text, ...choices) {
+  return new Promise((resolve) => {
+    const buttons = choices.map(([className, label], i) => button(className, label, () => dialog.close(String(i))));
+    const back = button("cancel", "Cancel", () => dialog.close());
+    const dialog = openDialog(title, el("div", "stack", el("div", "stack", text), el("div", "row answers", back, buttons)));
+    dialog.addEventListener("close", () => resolve(Number(dialog.returnValue || -1)));
+    back.focus();
+  });
+}
+
+/**
+ * A field for several lines, which grows with them. Ctrl-Enter or Cmd-Enter submits its form.
+ * @param {Attributes} attributes
+ */
+export function textArea(attributes) {
+  const node = el("textarea", { rows: 2, ...attributes });
+  node.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) node.form?.requestSubmit();
+  });
+  return node;
+}
+
+/**
+ * @param {string} label
+ * @param {HTMLInputElement} box
+ * @param {string} hint
+ */
+export const checkField = (label, box, hint) => el("label", "option", box, el("span", {}, label, el("span", "hint", hint)));
+
+/**
+ * @param {Child} text
+ * @param {string} [className]
+ */
+export const warning = (text, className = "") => el("p", `notice warn ${className}`, icon("alert"), el("span", {}, text));
 
 const TINTS = 6;
 

@@ -87,6 +87,12 @@ export function keyedList(parent, keyOf, create) {
   };
 }
 
+/**
+ * A value from the query that may follow the view's name in the address.
+ * @param {string} name
+ */
+export const inAddress = (name) => new URLSearchParams(location.hash.split("?")[1]).get(name) ?? "";
+
 let lastId = 0;
 
 /** An id for one element to name another by. */

@@ -5,7 +5,7 @@ import { store } from "./store.js";
 
 export const isAdmin = () => store.me.role === "admin";
 
-const isApprover = () => isAdmin() || store.me.role === "approver";
+export const isApprover = () => isAdmin() || store.me.role === "approver";
 
 /** @param {Session | undefined} session */
 export const mayStop = (session) => isApprover() && (session?.state === "running" || session?.state === "waiting");
@@ -18,8 +18,9 @@ export const mayChoose = (option) => isAdmin() || !option.kind.endsWith("_always
  * @param {Request} request
  */
 export function obstacle({ sessionId, event }) {
-  const owner = store.sessions.get(sessionId)?.owner;
-  if (event.answerOn) return `Approvals are local only. Answer in a terminal on ${event.answerOn}.`;
+  // The session says what holds now, and the request only what held when it was raised.
+  const { owner, localOnly } = store.sessions.get(sessionId) ?? {};
+  if (localOnly) return `Approvals are local only. Answer in a terminal on ${event.answerOn ?? "the hub's machine"}.`;
   if (!isApprover()) return "You are signed in as a viewer, who can watch but not answer.";
   if (owner && owner !== store.me.user) return `This session belongs to ${owner}, so only they can answer from a browser.`;
   return "";

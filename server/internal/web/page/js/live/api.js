@@ -9,6 +9,10 @@ const READ_PATIENCE_MS = 30_000;
 const CLOCK_NOISE_MS = 2500;
 
 let clockOffset = 0;
+let answeredAt = 0;
+
+/** @param {number} time by `performance.now` */
+export const answeredSince = (time) => answeredAt > time;
 
 /** The time by the server's clock, which is the one that requests expire by. */
 export const now = () => Date.now() + clockOffset;
@@ -51,6 +55,11 @@ function cookieKey() {
   return localStorage.getItem(COOKIE_KEY) ?? "";
 }
 
+/** @returns {never} */
+function unreachable() {
+  throw new ApiError({ code: "unreachable", message: "The server or its hub did not answer. Check that supermux serve is running, then try again." });
+}
+
 /**
  * Gives a response that succeeded, or throws an ApiError.
  * @param {string} path below /v1/
@@ -58,12 +67,13 @@ function cookieKey() {
  */
 export async function request(path, options) {
   const headers = { ...options.headers, [COOKIE_KEY]: cookieKey() };
-  const response = await fetch(`v1/${path}`, { cache: "no-store", ...options, headers }).catch(() => {
-    throw new ApiError({ code: "unreachable", message: "The server did not answer. Check that supermux serve is running, then try again." });
-  });
+  const response = await fetch(`v1/${path}`, { cache: "no-store", ...options, headers }).catch(unreachable);
   const offset = Date.parse(response.headers.get("Date") ?? "") + 500 - Date.now();
   clockOffset = Math.abs(offset) > CLOCK_NOISE_MS ? offset : 0;
-  if (response.ok) return response;
+  if (response.ok) {
+    answeredAt = performance.now();
+    return response;
+  }
   const problem = await response.json().catch(() => undefined);
   throw new ApiError(problem?.code ? problem : { code: "internal", message: `The server answered with status ${response.status}.` });
 }
@@ -77,7 +87,7 @@ export async function request(path, options) {
 export async function get(path, signal) {
   const timeout = AbortSignal.timeout(READ_PATIENCE_MS);
   const response = await request(path, { signal: signal ? AbortSignal.any([signal, timeout]) : timeout });
-  return parse(await response.text());
+  return parse(await response.text().catch(unreachable));
 }
 
 /**
@@ -85,12 +95,13 @@ export async function get(path, signal) {
  * @param {"POST" | "PUT" | "DELETE"} method
  * @param {string} path
  * @param {object} [body]
+ * @param {string} [idempotencyKey]
  * @returns {Promise<T>}
  */
-export async function send(method, path, body) {
-  const headers = { "Content-Type": "application/json" };
+export async function send(method, path, body, idempotencyKey) {
+  const headers = { "Content-Type": "application/json", ...(idempotencyKey && { "Idempotency-Key": idempotencyKey }) };
   const response = await request(path, { method, headers, body: JSON.stringify(body), signal: AbortSignal.timeout(PATIENCE_MS) });
-  return parse((await response.text()) || "null");
+  return parse((await response.text().catch(unreachable)) || "null");
 }
 
 /** @param {string} id */

@@ -2,12 +2,14 @@
 
 /** @import {Answer, AuditEntry, Envelope, Request, Resolved} from "../types.js" */
 import { get } from "./api.js";
-import { resolveRequest, store } from "./store.js";
+import { changed, resolveRequest, store } from "./store.js";
 
 // The cards matter more, and do not wait long for this.
 const PATIENCE_MS = 2000;
+const MOST_KEPT = 30;
 
-let recalling = new AbortController();
+let recalling = false;
+let wanted = 0;
 
 /**
  * How some requests ended, from the events that followed them.
@@ -31,15 +33,34 @@ function answerOf({ decision, reason, what }) {
   return decision === "allow" ? { kind: "allow_once" } : { kind: "reject_once", message: reason };
 }
 
-/** Learns the latest answers from the audit. The cards do not wait for this. */
-export async function recallEndings() {
-  recalling.abort();
-  recalling = new AbortController();
-  /** @type {AuditEntry[]} */
-  const audit = await get("audit?limit=300", recalling.signal).catch(() => []);
-  for (const entry of audit) {
+/**
+ * Learns the latest answers from the audit. The cards do not wait for this.
+ * @param {number} depth how many of the audit's entries to look through
+ */
+export async function recallEndings(depth) {
+  wanted = Math.max(wanted, depth);
+  if (recalling) return;
+  recalling = true;
+  while (wanted > 0) {
+    const path = `audit?limit=${wanted}`;
+    wanted = 0;
+    remember(await get(path).catch(() => []));
+  }
+  recalling = false;
+}
+
+/** @param {AuditEntry[]} audit */
+function remember(audit) {
+  const fresh = audit.filter((entry) => entry.outcome || entry.revoked);
+  const all = new Map([...store.recent, ...fresh].map((entry) => [auditKey(entry), entry]));
+  store.recent = [...all.values()].sort((a, b) => Date.parse(a.ts) - Date.parse(b.ts)).slice(-MOST_KEPT);
+  for (const entry of fresh) {
     const { sessionId, agent, seq, ts, requestId, outcome, by, toolCall } = entry;
     if (!requestId || !outcome || store.resolved.has(requestId)) continue;
     resolveRequest({ sessionId, agent, seq, ts, event: { kind: "request-resolved", requestId, outcome, by, toolCall, answer: answerOf(entry) } });
   }
+  changed();
 }
+
+/** @param {AuditEntry} entry */
+export const auditKey = ({ sessionId, seq, ts }) => `${sessionId}/${seq}/${ts}`;

@@ -1,6 +1,7 @@
 // What the page knows. Views read it, and are redrawn a moment after it changes.
 
-/** @import {Envelope, Me, Request, Resolved, Session, StatusLine} from "../types.js" */
+/** @import {AuditEntry, Envelope, Me, Request, Resolved, Session, StatusLine} from "../types.js" */
+import { dropDrafts } from "../lib/drafts.js";
 
 const REDRAW_MS = 50;
 const REMEMBERED = 500;
@@ -10,6 +11,8 @@ export const store = {
   me: { name: "", user: "", role: "viewer" },
   /** @type {"connecting" | "live" | "lost"} */
   connection: "connecting",
+  /** Why the server or its hub did not answer the latest check, or "". */
+  trouble: "",
   /** Whether the lists have arrived at least once. */
   loaded: false,
   /** @type {StatusLine[]} */
@@ -20,9 +23,14 @@ export const store = {
   requests: new Map(),
   /** @type {Map<string, Envelope<Resolved>>} */
   resolved: new Map(),
+  /** @type {AuditEntry[]} the latest answers and revocations, which the audit tells more of than events do */
+  recent: [],
   /** Goes up whenever the grants or the audit may have changed. */
   decisions: 0,
 };
+
+/** Whether what the page shows may no longer be true. */
+export const isStale = () => store.connection === "lost" || store.trouble !== "";
 
 let redraw = () => {};
 let scheduled = false;
@@ -57,6 +65,7 @@ export function resolveRequest(ending) {
   const id = ending.event.requestId;
   store.requests.delete(id);
   store.resolved.set(id, ending);
+  dropDrafts(`card/${id}/`);
   for (const oldest of store.resolved.keys()) {
     if (store.resolved.size <= REMEMBERED) break;
     store.resolved.delete(oldest);
@@ -67,4 +76,13 @@ export function resolveRequest(ending) {
 /** @param {Session[]} sessions */
 export function setSessions(sessions) {
   store.sessions = new Map(sessions.map((session) => [session.id, session]));
+}
+
+/**
+ * The folder that a session's paths are told from. An answer can move it.
+ * @param {string} id
+ */
+export function workspaceOf(id) {
+  const session = store.sessions.get(id);
+  return session?.workspace ?? session?.dir;
 }

@@ -2,7 +2,7 @@
 // cursor, so nothing falls between the lists and the stream, however long the page was away.
 
 /** @import {Envelope, Me, Request, Session, StatusLine} from "../types.js" */
-import { failedWith, get } from "./api.js";
+import { answeredSince, failedWith, get, messageOf } from "./api.js";
 import { endingsOf, recallEndings } from "./endings.js";
 import { catchUpLogs, logEvent } from "./log.js";
 import { addRequest, changed, resolveRequest, setSessions, store } from "./store.js";
@@ -13,6 +13,11 @@ const TICK_MS = 1000;
 const QUIET_POLL_MS = 10_000;
 const ASLEEP_MS = 10_000;
 const REFRESH_GAP_MS = 200;
+const PULSE_PATIENCE_MS = 2500;
+const SIGN_IN_MS = 500;
+// How many of the audit's entries are searched for answers, after an absence and otherwise.
+const DEEP_RECALL = 300;
+const SHALLOW_RECALL = 30;
 const DECISIONS = ["request-resolved", "permission-auto", "permissions-update"];
 
 let connection = new AbortController();
@@ -20,6 +25,7 @@ let connection = new AbortController();
 let stale = "no";
 let refreshing = false;
 let listedAt = 0;
+let checking = false;
 /** The cursor up to which no answer was missed. */
 let heardUpTo = "";
 // A browser opens six connections to a server at most, so tabs in the background poll
@@ -38,6 +44,9 @@ function wait(ms, signal) {
     signal?.addEventListener("abort", () => resolve());
   });
 }
+
+/** @returns {Promise<Me>} */
+export const whoAmI = () => get("me", AbortSignal.timeout(PULSE_PATIENCE_MS));
 
 /** Starts over with a fresh connection. */
 export const reconnect = () => connection.abort();
@@ -98,6 +107,7 @@ function take(envelope) {
   heardUpTo = envelope.cursor ?? "";
   if (event.kind === "permission-request" || event.kind === "user-question") addRequest({ ...envelope, event });
   if (event.kind === "request-resolved") resolveRequest({ ...envelope, event });
+  if (event.kind === "request-resolved") recallEndings(SHALLOW_RECALL);
   if (DECISIONS.includes(event.kind)) store.decisions++;
   logEvent(envelope);
   if (!event.kind.endsWith("-delta") && event.kind !== "command-output") refresh();
@@ -121,29 +131,53 @@ async function catchUp(signal) {
   requests.sort((a, b) => Date.parse(a.ts) - Date.parse(b.ts)).forEach(addRequest);
   store.me = me;
   store.connection = "live";
+  store.trouble = "";
   store.loaded = true;
   store.decisions++;
   catchUpLogs();
   if (!polling && heardUpTo !== cursor) {
     heardUpTo = cursor;
-    recallEndings();
+    recallEndings(DEEP_RECALL);
   }
   changed();
   return cursor;
 }
 
+/** A stream stays open while the hub is down, and tells of no new sign-in. Asking who we are shows both. */
+async function checkPulse() {
+  checking = true;
+  const began = performance.now();
+  try {
+    store.me = await whoAmI();
+    if (store.trouble && store.connection === "lost") reconnect();
+    else if (store.trouble) refresh("sessions");
+    store.trouble = "";
+  } catch (error) {
+    if (failedWith(error, "unauthorized")) reconnect();
+    else if (!answeredSince(began)) store.trouble = messageOf(error);
+  }
+  checking = false;
+  changed();
+}
+
 /** Notices sleep, keeps the clocks moving, and looks for changes that have no event, such as a removed session. */
 function startTicking() {
   let tickedAt = Date.now();
+  let ticks = 0;
   return setInterval(() => {
     const slept = Date.now() - tickedAt > ASLEEP_MS;
     tickedAt = Date.now();
     if (document.hidden) return;
-    if (slept) reconnect();
-    else if (store.connection !== "live") return;
-    else if (tickedAt - listedAt > QUIET_POLL_MS) refresh("sessions");
-    else if (store.requests.size > 0 || store.lines.some((line) => line.active > 0)) refresh();
+    if (!checking && ++ticks % 2 === 0) checkPulse();
     changed();
+    if (slept) reconnect();
+    if (slept || store.connection !== "live") return;
+    if (tickedAt - listedAt > QUIET_POLL_MS) {
+      refresh("sessions");
+      recallEndings(SHALLOW_RECALL);
+    } else if (store.requests.size > 0 || store.lines.some((line) => line.active > 0)) {
+      refresh();
+    }
   }, TICK_MS);
 }
 
@@ -167,6 +201,12 @@ function watchSurroundings(signal) {
   tabs.postMessage("in front");
 }
 
+/** A sign-in in another tab revokes this tab's token a moment before the new cookie arrives. */
+async function isSignedOut() {
+  await wait(SIGN_IN_MS);
+  return whoAmI().then(() => false, (error) => failedWith(error, "unauthorized"));
+}
+
 /** Runs until the server no longer accepts this browser's sign-in. */
 export async function stayInSync() {
   const running = new AbortController();
@@ -180,7 +220,8 @@ export async function stayInSync() {
       await (polling ? wait(QUIET_POLL_MS, signal) : follow(cursor, signal, take));
       if (polling) continue;
     } catch (error) {
-      if (failedWith(error, "unauthorized")) break;
+      if (failedWith(error, "unauthorized") && (await isSignedOut())) break;
+      if (failedWith(error, "unauthorized")) continue;
     }
     if (signal.aborted) continue;
     if (Date.now() - began > QUIET_POLL_MS && store.connection === "live") failures = 0;

@@ -38,6 +38,9 @@ function classify(diff) {
  */
 export function diffView(diff, name, atFirst) {
   const all = classify(diff);
+  if (all.every(({ kind }) => kind === "file")) {
+    return el("figure", "diff", el("figcaption", {}, el("code", {}, exact(name))), el("p", "hint unchanged", "Nothing changes: the new text is the same as the old."));
+  }
   const oneFile = all.filter(({ kind, text }) => kind === "file" && text.startsWith("+++")).length === 1;
   const lines = oneFile && name ? all.slice(all.findIndex(({ kind }) => kind !== "file")) : all;
   /** @param {Line["kind"]} kind */
@@ -52,7 +55,7 @@ export function diffView(diff, name, atFirst) {
     const from = body.childElementCount;
     for (const { kind, text } of lines.slice(from, from + most)) body.append(el("div", kind, exact(text || " ")));
     const rest = lines.length - body.childElementCount;
-    more.textContent = `${count(rest, "more line")} not shown. Show ${rest > LINES_A_STEP ? "more" : "all"}`;
+    more.textContent = `Cut here: ${count(rest, "more line")} not shown. Show ${rest > LINES_A_STEP ? "more" : "all"}`;
     more.hidden = rest === 0;
   }
   reveal(atFirst);

@@ -1,6 +1,6 @@
 // Puts the server's values into words.
 
-/** @import {Call, Problem, Resolved, Spec, Usage} from "../types.js" */
+/** @import {Call, Problem, Resolved, Session, Spec, Usage} from "../types.js" */
 /** @import {IconName} from "../lib/icons.js" */
 
 /**
@@ -78,8 +78,17 @@ export function describeCall(call, folder) {
   return call.title || call.tool || call.category;
 }
 
-/** @param {Problem} problem */
-export const describeProblem = ({ code, message, attempt }) => cut(message || code, 2000) + (attempt ? ` (attempt ${attempt})` : "");
+/**
+ * @param {Problem} problem
+ * @param {number} most characters
+ */
+export const describeProblem = ({ code, message, attempt }, most) => cut(message || code, most) + (attempt ? ` (attempt ${attempt})` : "");
+
+/**
+ * A session whose last turn failed is idle to the hub, which is not what a person needs to know.
+ * @param {Session} session
+ */
+export const stateOf = ({ state, error }) => (state === "idle" && error ? "failed" : state);
 
 /** @param {Spec | null} spec */
 export function describeSpec(spec) {
@@ -88,7 +97,7 @@ export function describeSpec(spec) {
   return spec.level ?? `${spec.kind}: ${native.filter(Boolean).join(", ") || "default"}`;
 }
 
-/** @typedef {{text: string, tone: "good" | "bad" | "plain", icon: IconName}} Verdict */
+/** @typedef {{word: string, text: string, tone: "good" | "bad" | "plain", icon: IconName}} Verdict */
 
 /**
  * How a request ended, and who ended it.
@@ -96,9 +105,12 @@ export function describeSpec(spec) {
  * @returns {Verdict}
  */
 export function verdict({ outcome, answer, by }) {
-  if (outcome === "expired") return { text: "Expired with no answer", tone: "plain", icon: "clock" };
-  if (outcome === "cancelled") return { text: by ? `Cancelled by ${by}` : "Cancelled", tone: "plain", icon: "dash" };
-  if (answer?.decline) return { text: `Declined by ${by}`, tone: "plain", icon: "dash" };
-  if (answer?.kind?.startsWith("reject")) return { text: `Denied by ${by}`, tone: "bad", icon: "cross" };
-  return { text: `${answer?.kind ? "Allowed" : "Answered"} by ${by}`, tone: "good", icon: "check" };
+  /** @type {(word: string, tone: Verdict["tone"], icon: IconName) => Verdict} */
+  const of = (word, tone, icon) => ({ word, text: capitalised(by ? `${word} by ${by}` : word), tone, icon });
+  if (outcome === "expired") return { word: "expired", text: "Expired with no answer", tone: "plain", icon: "clock" };
+  if (outcome === "cancelled") return of("cancelled", "plain", "dash");
+  if (!answer) return of("answered", "plain", "dash"); // which way is not known
+  if (answer.decline) return of("declined", "plain", "dash");
+  if (answer.kind?.startsWith("reject")) return of("denied", "bad", "cross");
+  return of(answer.kind ? "allowed" : "answered", "good", "check");
 }

@@ -11,9 +11,10 @@ const SPAN = new RegExp(
     /(?<ticks>`{1,3})(?<code>[^`].{0,999}?)\k<ticks>/,
     /(?<image>!)?\[(?<label>[^[\]\n]{0,300})\]\((?<target>(?:[^\s()]|\([^\s()]{0,100}\)){1,1000})\)/,
     /(?<bare>https?:\/\/[^\s<>"`]{0,1000}[\w/#=])/,
-    /\*\*(?<strong>\S.{0,499}?)\*\*(?!\*)/,
+    // Stars beside a dot or a slash are more likely part of a file pattern than emphasis.
+    /(?<!\/)\*\*(?<strong>[^\s./].{0,499}?)(?<![\s/])\*\*(?![*/]|\.\w)/,
     /~~(?<struck>[^~\n]{1,500})~~/,
-    /(?<![\w*])\*(?<starred>[^\s*][^*\n]{0,499})(?<!\s)\*/,
+    /(?<![\w*./])\*(?<starred>[^\s*./][^*\n]{0,499})(?<![\s/])\*(?![\w/]|\.\w)/,
     /(?<!\w)_(?<underlined>[^\s_][^_\n]{0,499})_(?!\w)/,
   ].map((part) => part.source).join("|"),
   "g",

@@ -82,7 +82,9 @@ function table(lines, at) {
   const end = endOf(lines, at + 2, (line) => line.includes("|"));
   /** @type {(line: string, tag: "th" | "td") => HTMLElement} */
   const row = (line, tag) => el("tr", {}, line.replace(/^ *\||\| *$/g, "").split(/(?<!\\)\|/).map((cell) => el(tag, {}, inline(cell))));
-  return [el("table", {}, row(lines[at], "th"), lines.slice(at + 2, end).map((line) => row(line, "td"))), end];
+  const node = el("table", {}, row(lines[at], "th"), lines.slice(at + 2, end).map((line) => row(line, "td")));
+  // A wide table scrolls, as narrow columns would break its words. The keyboard has to reach it for that.
+  return [el("div", { class: "table", tabindex: 0 }, node), end];
 }
 
 /** @type {Block} */
@@ -116,4 +118,19 @@ function blocks(lines, depth) {
 export function markdown(text) {
   const lines = text.slice(0, LONGEST).split(/\r?\n/).map((line) => (/^[ \t]*$/.test(line) ? "" : line));
   return el("div", "markdown", blocks(lines, 0), text.length > LONGEST && el("pre", "code", exact(text.slice(LONGEST))));
+}
+
+/**
+ * Markdown that awaits approval. Every character stays, and only headings, code and tables stand out.
+ * @param {string} text
+ */
+export function verbatim(text) {
+  let inFence = false;
+  const lines = text.slice(0, LONGEST).split(/(?<=\n)(?![ \t]*\r?\n)/).map((line) => {
+    const fence = FENCE.test(line.trimEnd());
+    if (fence) inFence = !inFence;
+    const isCode = fence || inFence || line.startsWith("|");
+    return el("span", isCode ? "code" : HEADING.test(line) ? "heading" : {}, exact(line.replaceAll("\r\n", "\n")));
+  });
+  return el("div", "verbatim", lines, exact(text.slice(LONGEST)));
 }

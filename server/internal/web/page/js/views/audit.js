@@ -1,46 +1,110 @@
-// The latest decisions, with who or what made each.
+// Every decision, the newest first, with who or what made it. The server does the searching.
 
 /** @import {AuditEntry, View} from "../types.js" */
-import { emptyNote, pageHeading, sessionLink } from "../lib/controls.js";
-import { el, keyedList, show } from "../lib/dom.js";
+import { attempts, button, emptyNote, pageHeading, sessionLink } from "../lib/controls.js";
+import { el, inAddress, keyedList, show } from "../lib/dom.js";
+import { get } from "../live/api.js";
+import { auditKey } from "../live/endings.js";
 import { records } from "../live/records.js";
 import { changed } from "../live/store.js";
 import { cut, date } from "../text/format.js";
-import { excerpt } from "../text/visible.js";
+import { exact, excerpt } from "../text/visible.js";
 
-const MOST_ENTRIES = 500;
+const PAGE = 100;
+const LONGEST = 2000;
+const TYPING_MS = 250;
 
 /** @param {AuditEntry} entry */
-function row({ ts, sessionId, what, decision, outcome, by, reason }) {
-  const label = outcome && outcome !== "answered" ? outcome : (decision ?? outcome ?? "change");
-  const tone = label === "allow" ? "good" : label === "deny" ? "bad" : "plain";
+function row({ ts, sessionId, decision, by, shown }) {
+  const tone = shown.label !== decision ? "plain" : decision === "allow" ? "good" : "bad";
+  const what = el("p", "code", excerpt(shown.what, LONGEST));
+  const expand = button("quiet small expand", "Show all", () => {
+    what.replaceChildren(exact(shown.what));
+    expand.remove();
+  });
   const node = el("li", {},
-    el("span", `tag decision ${tone}`, label),
-    el("div", "grow", el("p", "code", excerpt(what, 2000)), el("p", "hint", sessionLink(sessionId), ` · by ${by}`, reason && ` · ${cut(reason, 500)}`)),
+    el("span", `tag decision ${tone}`, shown.label),
+    el("div", "grow", what, shown.what.length > LONGEST && expand,
+      shown.notes.map((note) => el("p", "hint", cut(note, LONGEST))), el("p", "hint", sessionLink(sessionId), ` · by ${by}`)),
     el("time", { class: "aside hint", datetime: ts, title: ts }, date(ts)));
   return { node };
 }
 
+/**
+ * The entries that match one text. The latest page is kept fresh, and older ones are added on demand.
+ * @param {string} text
+ */
+function search(text) {
+  const path = `audit?limit=${PAGE}&q=${encodeURIComponent(text)}`;
+  /** @type {ReturnType<typeof records<AuditEntry>>} */
+  const latest = records(path);
+  /** @type {AuditEntry[] | undefined} */
+  let merged;
+  const found = {
+    text,
+    latest,
+    /** @type {AuditEntry[]} oldest first */
+    entries: [],
+    hasOlder: false,
+    freshen() {
+      latest.freshen();
+      const page = latest.items;
+      if (!page || page === merged) return;
+      merged = page;
+      // A page that does not reach back to the known entries would leave a hole, so it takes their place.
+      const overlap = page.length === PAGE ? found.entries.map(auditKey).indexOf(auditKey(page[0])) : -1;
+      if (overlap < 0) found.hasOlder = page.length === PAGE;
+      found.entries = [...found.entries.slice(0, Math.max(0, overlap)), ...page];
+    },
+    async loadOlder() {
+      const [oldest] = found.entries;
+      /** @type {AuditEntry[]} */
+      const page = await get(`${path}&before=${encodeURIComponent(oldest.cursor)}`);
+      if (auditKey(found.entries[0]) !== auditKey(oldest)) return;
+      found.entries = [...page, ...found.entries];
+      found.hasOlder = page.length === PAGE;
+      changed();
+    },
+  };
+  return found;
+}
+
 /** @returns {View} */
 export function auditView() {
-  /** @type {ReturnType<typeof records<AuditEntry>>} */
-  const audit = records(`audit?limit=${MOST_ENTRIES}`);
-  const filter = el("input", { type: "search", class: "filter", placeholder: "Filter", "aria-label": "Filter the audit", oninput: changed });
-  const rows = el("ul", "rows panel audit");
-  const showRows = keyedList(rows, (/** @type {AuditEntry} */ entry) => `${entry.sessionId}/${entry.seq}/${entry.ts}`, row);
-  const problem = el("p", { class: "problem", role: "alert" });
-  const empty = emptyNote("No decisions to show", "Every call that is allowed or refused is listed here.");
-  const limit = el("p", "hint overflow", `These are the latest ${MOST_ENTRIES}. For all of them, run `, el("code", {}, "supermux audit"), ".");
-  function update() {
-    audit.freshen();
-    const wanted = filter.value.trim().toLowerCase();
-    /** @param {AuditEntry} entry */
-    const matches = ({ what, sessionId, by, decision, outcome }) => [what, sessionId, by, decision, outcome].some((text) => text?.toLowerCase().includes(wanted));
-    const entries = audit.items?.filter(matches).reverse();
-    showRows(entries ?? []);
-    show(problem, audit.problem);
-    empty.hidden = entries?.length !== 0;
-    limit.hidden = audit.items?.length !== MOST_ENTRIES;
+  let found = search(inAddress("q"));
+  let timer = 0;
+  function typed() {
+    clearTimeout(timer);
+    timer = setTimeout(() => {
+      const q = filter.value.trim();
+      history.replaceState(null, "", q ? `#/audit?${new URLSearchParams({ q })}` : "#/audit");
+      changed();
+    }, TYPING_MS);
   }
-  return { node: el("div", {}, pageHeading("Audit", filter), problem, rows, empty, limit), update };
+  const filter = el("input", { type: "search", class: "filter", placeholder: "Search", maxlength: 200, "aria-label": "Search the audit", oninput: typed });
+  filter.value = found.text;
+  const rows = el("ul", "rows panel audit");
+  const showRows = keyedList(rows, auditKey, row);
+  const problem = el("p", { class: "problem", role: "alert" });
+  const searching = el("p", "hint overflow", "Searching…");
+  const empty = emptyNote("No decisions to show", "Every call that is allowed or refused is listed here.");
+  const noMatch = emptyNote("No decision matches", "The whole audit was searched.");
+  const paging = attempts();
+  const older = button("quiet more-rows", "Show older decisions", () => paging.run(found.loadOlder));
+  function update() {
+    if (found.text !== inAddress("q")) {
+      found = search(inAddress("q"));
+      if (document.activeElement !== filter) filter.value = found.text;
+    }
+    found.freshen();
+    const { items, problem: failure } = found.latest;
+    showRows(found.entries.toReversed());
+    show(problem, failure);
+    searching.hidden = Boolean(items || failure);
+    empty.hidden = items?.length !== 0 || found.text !== "";
+    noMatch.hidden = items?.length !== 0 || found.text === "";
+    older.hidden = !found.hasOlder;
+  }
+  const node = el("div", {}, pageHeading("Audit", filter), problem, rows, searching, empty, noMatch, el("div", {}, older, paging.problem));
+  return { node, update, dispose: () => clearTimeout(timer) };
 }

@@ -25,7 +25,7 @@ export function grantsView() {
       heading.querySelector("h1")?.focus({ preventScroll: true });
       notify(`Revoked ${cut(rule, 80)}`);
     } catch (error) {
-      notify(messageOf(error));
+      notify(messageOf(error), "warning");
     }
     store.decisions++;
     changed();
@@ -49,7 +49,7 @@ export function grantsView() {
     grants.freshen();
     showRows(grants.items ?? []);
     show(problem, grants.problem);
-    empty.hidden = grants.items?.length !== 0;
+    empty.hidden = grants.items?.length !== 0 || grants.problem !== "";
   }
   return { node: el("div", {}, heading, problem, rows, empty), update };
 }

@@ -1,84 +1,135 @@
 // A session's live log. Its height is fixed, so that a busy agent moves nothing else on the page.
+// Only a window of its entries is drawn. That slides as the reader scrolls, so any length stays smooth.
 
-/** @import {Child} from "../types.js" */
-/** @import {Entry} from "../live/log.js" */
+/** @import {Entry, Log} from "../live/log.js" */
+import { button } from "../lib/controls.js";
 import { el, keyedList, show } from "../lib/dom.js";
-import { icon } from "../lib/icons.js";
-import { closeLog, openLog } from "../live/log.js";
-import { store } from "../live/store.js";
-import { diffView } from "../text/diff.js";
-import { describeCall, relativeTo } from "../text/format.js";
-import { markdown } from "../text/markdown.js";
-import { exact, excerpt } from "../text/visible.js";
+import { closeLog, hasEarlier, loadEarlier, openLog, shorten } from "../live/log.js";
+import { workspaceOf } from "../live/store.js";
+import { entryView } from "./entry.js";
 
-const LONGEST_COMMAND = 2000;
-const OUTPUT_LINES = 12;
-const LONGEST_OUTPUT = 2000;
-const DIFF_LINES = 12;
+const WINDOW = 120;
+const SLIDE = 30;
 const NEAR_END_PX = 32;
+const NEAR_EDGE_PX = 400;
 
 /**
- * @param {Entry} entry
- * @param {string | undefined} folder
+ * @param {Log} log
+ * @param {boolean} atStart whether the window begins with the log's first entry
  */
-function callView({ call, text, phase = "", exitCode, verdict }, folder) {
-  const status = exitCode ? `exit ${exitCode}` : phase;
-  const output = text.trimEnd();
-  const tail = output.slice(-LONGEST_OUTPUT).split(/\r?\n/).slice(-OUTPUT_LINES);
-  const whole = output.length <= LONGEST_OUTPUT && output.split("\n").length <= OUTPUT_LINES;
-  const failed = status === "failed" || status.startsWith("exit");
-  const mark = el("span", { class: failed ? "bad" : status === "completed" ? "good" : "plain", role: "img", "aria-label": status || "asked" },
-    icon(failed ? "cross" : status === "completed" ? "check" : "chevron"));
-  return [
-    el("div", "call-line", mark, el("span", "code", call && excerpt(describeCall(call, folder), LONGEST_COMMAND))),
-    (verdict || failed) && el("p", `call-note ${verdict?.tone ?? "plain"}`, [verdict?.text, status.startsWith("exit") && status].filter(Boolean).join(" · ")),
-    output && el("pre", "code output", !whole && el("span", "plain", "… (earlier output not shown)\n"), exact(tail.join("\n"))),
-  ];
+function topNote(log, atStart) {
+  if (!atStart) return "";
+  if (log.expired) return "Earlier events are past retention.";
+  return hasEarlier(log) ? "Loading earlier events…" : "";
 }
 
-/**
- * @param {Entry} entry
- * @param {string | undefined} folder
- * @returns {Child}
- */
-function entryView(entry, folder) {
-  switch (entry.kind) {
-    case "message":
-    case "reasoning":
-      return [entry.clipped && el("p", "hint", "… (the start is not shown)"), markdown(entry.text)];
-    case "call":
-      return callView(entry, folder);
-    case "diff":
-      return diffView(entry.text, relativeTo(entry.path ?? "", folder), DIFF_LINES);
-    case "plan":
-      return el("ul", "steps", entry.steps?.slice(0, 100).map(({ text, status }) => {
-        const mark = status === "completed" ? "check" : status === "in_progress" ? "chevron" : "dash";
-        return el("li", `step-${mark}`, icon(mark), el("span", {}, text, el("span", "unseen", ` (${status.replace("_", " ")})`)));
-      }));
-    default:
-      return el("p", entry.tone ?? {}, entry.text);
-  }
+/** @param {Log} log */
+function bottomNote(log) {
+  if (log.entries.size > 0) return "";
+  return log.behind ? "Loading…" : "Nothing has happened yet.";
 }
 
 /** @param {string} id the session's */
 export function logView(id) {
   const log = openLog(id);
-  const entries = el("div", "entries");
+  const earlier = el("p", "hint earlier");
+  const rows = el("div", "entries");
   const note = el("p", "hint");
   // Not live: a screen reader would never stop talking. It can be read like any other text.
-  const node = el("div", { class: "log", role: "log", "aria-live": "off", "aria-label": `Log of ${id}`, tabindex: 0 }, entries, note);
-  const showEntries = keyedList(entries, (/** @type {Entry} */ entry) => entry.key, ({ kind, nested }) => {
+  const box = el("div", { class: "log", role: "log", "aria-live": "off", "aria-label": `Log of ${id}`, tabindex: 0, onscroll: scrolled }, earlier, rows, note);
+  const problem = el("p", { class: "problem", role: "alert" });
+  const toLatest = button("small to-latest", "Jump to the latest", follow);
+  /** @type {Set<string>} the keys of the entries that are shown whole */
+  const opened = new Set();
+  /** @type {Entry[]} */
+  let entries = [];
+  /** The index of the window's first entry. */
+  let start = 0;
+  let following = true;
+  let drawn = -1;
+  /** Where this view last put the scroll bar, which tells its own scrolling from the reader's. */
+  let placedAt = 0;
+
+  /** @param {Entry} first */
+  function rowView(first) {
+    const { key, kind, nested } = first;
     const row = el("div", `entry entry-${kind}${nested ? " nested" : ""}`);
-    return { node: row, update: (entry) => show(row, [entry.version], () => entryView(entry, store.sessions.get(id)?.dir)) };
-  });
-  let drawn = 0;
-  function update() {
-    show(note, log.problem || (log.entries.size > 0 ? "" : log.held ? "Loading…" : "Nothing has happened yet."));
-    if (drawn === log.seq || !node.isConnected) return;
-    drawn = log.seq;
-    const following = node.scrollHeight - node.scrollTop - node.clientHeight < NEAR_END_PX;
-    showEntries([...log.entries.values()]);
-    if (following) node.scrollTop = node.scrollHeight;
+    function toggle() {
+      if (!opened.delete(key)) opened.add(key);
+      following = false;
+      toLatest.hidden = false;
+      update(log.entries.get(key) ?? first);
+      row.querySelector("button")?.focus({ preventScroll: opened.has(key) });
+    }
+    /** @param {Entry} entry */
+    function update(entry) {
+      const open = opened.has(key);
+      show(row, [entry.version, open], () => entryView(entry, { folder: workspaceOf(id), open, toggle }));
+    }
+    return { node: row, update };
   }
-  return { node, update, dispose: () => closeLog(log) };
+  const showRows = keyedList(rows, (/** @type {Entry} */ entry) => entry.key, rowView);
+
+  const lastStart = () => Math.max(0, entries.length - WINDOW);
+  const belowView = () => box.scrollHeight - box.scrollTop - box.clientHeight;
+
+  /** Draws the window, and keeps what the reader is looking at where it is. */
+  function draw() {
+    // The top row can move when its earlier part arrives, so the lowest one in view is the one to hold.
+    const { bottom } = box.getBoundingClientRect();
+    const anchor = following ? undefined : [...rows.children].findLast((row) => row.getBoundingClientRect().top < bottom);
+    const was = anchor?.getBoundingClientRect().top ?? 0;
+    if (following) start = lastStart();
+    showRows(entries.slice(start, start + WINDOW));
+    show(earlier, topNote(log, start === 0));
+    if (following) box.scrollTop = box.scrollHeight;
+    else if (anchor?.isConnected) box.scrollTop += anchor.getBoundingClientRect().top - was;
+    placedAt = box.scrollTop;
+  }
+
+  /** Brings in more entries at whichever edge the reader is near. */
+  function slide() {
+    const nearTop = box.scrollTop < NEAR_EDGE_PX;
+    const from = start;
+    if (nearTop && start === 0) loadEarlier(log);
+    if (following) return;
+    if (nearTop) start = Math.max(0, start - SLIDE);
+    else if (belowView() < NEAR_EDGE_PX) start = Math.max(start, Math.min(lastStart(), start + SLIDE));
+    if (start !== from) draw();
+  }
+
+  function scrolled() {
+    if (box.scrollTop === placedAt) return;
+    placedAt = -1;
+    following = belowView() < NEAR_END_PX && start >= lastStart();
+    toLatest.hidden = following;
+    slide();
+  }
+
+  function follow() {
+    following = true;
+    toLatest.hidden = true;
+    draw();
+  }
+
+  function update() {
+    show(note, bottomNote(log));
+    show(problem, log.problem && `${log.problem} Trying again.`);
+    if (!box.checkVisibility()) return;
+    scrolled(); // the browser reports a scroll only with its next frame
+    if (drawn !== log.version) {
+      drawn = log.version;
+      // An earlier page shifts every index, so the window is found again by the entry in its middle.
+      const middle = Math.floor(rows.childElementCount / 2);
+      const held = entries[start + middle]?.key;
+      entries = [...log.entries.values()];
+      const found = entries.findIndex(({ key }) => key === held);
+      start = found < 0 ? lastStart() : Math.max(0, found - middle);
+      draw();
+    }
+    if (following) shorten(log);
+    slide();
+  }
+  toLatest.hidden = true;
+  return { node: el("div", "log-frame", box, toLatest, problem), update, follow, dispose: () => closeLog(log) };
 }

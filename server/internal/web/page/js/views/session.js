@@ -2,43 +2,27 @@
 
 /** @import {Session, View} from "../types.js" */
 import { cardList } from "../cards/list.js";
-import { attempts, button, emptyNote, field, form, pageHeading, stateBadge } from "../lib/controls.js";
+import { attempts, button, choose, emptyNote, form, pageHeading, stateBadge } from "../lib/controls.js";
 import { el, show } from "../lib/dom.js";
 import { notify } from "../lib/toast.js";
 import { isAdmin } from "../live/access.js";
-import { newKey, send, sessionPath } from "../live/api.js";
-import { store } from "../live/store.js";
+import { get, send, sessionPath } from "../live/api.js";
+import { isStale, store } from "../live/store.js";
 import { refresh } from "../live/sync.js";
-import { count, date, describeProblem, describeSpec, spent } from "../text/format.js";
+import { count, date, describeSpec, spent, stateOf } from "../text/format.js";
+import { composerView } from "./composer.js";
 import { levelField } from "./levels.js";
 import { logView } from "./log.js";
 import { stopButton } from "./stop.js";
 
-/** @type {Map<string, string>} unsent messages, which outlast a visit to another view */
-const drafts = new Map();
-
 /** @param {string} id */
-function composer(id) {
-  const text = el("textarea", { name: "message", rows: 2, required: true });
-  text.value = drafts.get(id) ?? "";
-  const { problem, run } = attempts();
-  let idempotencyKey = newKey();
-  async function submit() {
-    const sent = text.value;
-    await send("POST", `${sessionPath(id)}/messages`, { text: sent, idempotencyKey });
-    if (text.value.startsWith(sent)) text.value = text.value.slice(sent.length);
-    edited();
-  }
-  function edited() {
-    drafts.set(id, text.value);
-    idempotencyKey = newKey();
-  }
-  const node = form("composer", () => run(submit), field("Message", text), el("button", "button primary", "Send"), problem);
-  text.addEventListener("input", edited);
-  text.addEventListener("keydown", (event) => {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) node.requestSubmit();
-  });
-  return node;
+async function closeSession(id) {
+  /** @type {Session} */
+  const { turnId, queued } = await get(sessionPath(id));
+  const loss = `The agent is in the middle of a turn, which will end unfinished${queued > 0 ? `, with ${count(queued, "message")} still queued` : ""}.`;
+  if (turnId && (await choose(`Close ${id}?`, el("p", {}, loss), ["danger", "Close session"])) < 0) return;
+  await send("POST", `${sessionPath(id)}/close`);
+  refresh("sessions");
 }
 
 /** @param {string} id */
@@ -76,10 +60,8 @@ function factsOf(session) {
     Owner: session.owner,
     Level: describeSpec(session.permissions),
     Approvals: session.localOnly ? "Local only" : "",
-    Queued: session.queued > 0 ? count(session.queued, "message") : "",
     Used: spent(session.usage),
     Started: date(session.createdAt),
-    Error: session.error && describeProblem(session.error),
   };
   return Object.entries(facts).filter(([, value]) => value);
 }
@@ -94,26 +76,26 @@ export function sessionView(id) {
   const log = logView(id);
   const stop = stopButton(id, "small");
   const level = levelForm(id);
-  const message = composer(id);
+  const composer = composerView(id, log.follow);
   const state = el("span", "grow");
   const facts = el("dl", "facts");
   const closing = attempts();
-  const close = button("close-session guarded", "Close session", () => closing.run(() => send("POST", `${sessionPath(id)}/close`)));
+  const close = button("close-session guarded", "Close session", () => closing.run(() => closeSession(id)));
   const missing = emptyNote("There is no such session", "It may have been removed.");
   const content = el("div", "columns",
-    el("div", {}, cards.node, el("div", "panel conversation", log.node, message)),
+    el("div", {}, cards.node, el("div", "panel conversation", log.node, composer.node)),
     el("section", { class: "panel stack details", "aria-label": "Details" }, facts, level.node, close, closing.problem));
   function update() {
     const session = store.sessions.get(id);
     content.hidden = !session;
-    missing.hidden = Boolean(session) || !store.loaded;
+    missing.hidden = Boolean(session) || !store.loaded || isStale();
     stop.update();
-    show(state, [session?.state], () => session && stateBadge(session.state));
+    show(state, [session && stateOf(session)], () => session && stateBadge(stateOf(session)));
     if (!session) return;
     const known = factsOf(session);
     show(facts, known.flat(), () => known.map(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]));
-    message.hidden = !isAdmin();
-    close.hidden = !isAdmin() || session.state === "closed" || session.state === "failed";
+    composer.update(session);
+    close.hidden = !isAdmin() || session.state === "closed";
     level.update(session);
     cards.update();
     log.update();

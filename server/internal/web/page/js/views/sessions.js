@@ -3,22 +3,27 @@
 /** @import {Session, View} from "../types.js" */
 import { avatar, button, emptyNote, pageHeading, sessionLink, stateBadge } from "../lib/controls.js";
 import { el, keyedList, show } from "../lib/dom.js";
-import { changed, store } from "../live/store.js";
+import { changed, isStale, store } from "../live/store.js";
 import { refresh } from "../live/sync.js";
-import { date, describeSpec, shortPath, spent } from "../text/format.js";
+import { date, describeProblem, describeSpec, shortPath, spent, stateOf } from "../text/format.js";
 
 const ROWS_A_STEP = 100;
 
 /** @param {Session} first */
 function sessionRow({ id, createdAt }) {
   const state = el("span");
+  const doing = el("p", "doing");
   const detail = el("p", "hint");
   const usage = el("p");
-  const node = el("li", {}, avatar(id), el("div", "grow", el("p", "row", sessionLink(id), state), detail), el("div", "aside hint", usage, el("p", {}, date(createdAt))));
+  const node = el("li", "tappable", avatar(id),
+    el("div", "grow", el("p", "row", sessionLink(id), state), doing, detail), el("div", "aside hint", usage, el("p", {}, date(createdAt))));
   /** @param {Session} session */
   function update(session) {
-    show(state, [session.state], () => stateBadge(session.state));
-    show(detail, [session.agent, shortPath(session.dir), describeSpec(session.permissions), session.run !== id && session.run].filter(Boolean).join(" · "));
+    const { error } = session;
+    show(state, [stateOf(session)], () => stateBadge(stateOf(session)));
+    show(doing, error && session.state !== "closed" ? describeProblem(error, 200) : (session.activity ?? ""));
+    doing.classList.toggle("bad", Boolean(error));
+    show(detail, [session.agent, shortPath(session.workspace ?? session.dir), describeSpec(session.permissions), session.run !== id && session.run].filter(Boolean).join(" · "));
     show(usage, spent(session.usage));
   }
   return { node, update };
@@ -37,7 +42,7 @@ export function sessionsView() {
   });
   function update() {
     showRows([...store.sessions.values()].sort((a, b) => Date.parse(b.createdAt) - Date.parse(a.createdAt)).slice(0, most));
-    empty.hidden = store.sessions.size > 0 || !store.loaded;
+    empty.hidden = store.sessions.size > 0 || !store.loaded || isStale();
     more.hidden = store.sessions.size <= most;
   }
   return { node: el("div", {}, pageHeading("Sessions"), rows, more, empty), update };

@@ -4,16 +4,20 @@
 /** @import {IconName} from "../lib/icons.js" */
 import { button } from "../lib/controls.js";
 import { el, show } from "../lib/dom.js";
+import { dropDrafts } from "../lib/drafts.js";
 import { icon } from "../lib/icons.js";
 import { notify } from "../lib/toast.js";
 import { isAdmin } from "../live/access.js";
 import { messageOf, send } from "../live/api.js";
-import { store } from "../live/store.js";
+import { unsubscribe } from "../live/push.js";
+import { isStale, store } from "../live/store.js";
 import { reconnect } from "../live/sync.js";
+import { capitalised } from "../text/format.js";
 import { auditView } from "./audit.js";
 import { grantsView } from "./grants.js";
 import { inboxView } from "./inbox.js";
 import { openNewSession } from "./new-session.js";
+import { openNotifications } from "./notifications.js";
 import { openPairing } from "./pair.js";
 import { sessionView } from "./session.js";
 import { sessionsView } from "./sessions.js";
@@ -25,10 +29,13 @@ const TABS = [
   { name: "Audit", hash: "#/audit", view: auditView, forAdmins: true },
 ];
 
+/** The address without its query, which the view reads for itself. */
+const place = () => location.hash.split("?")[0];
+
 function route() {
-  const [, id] = /^#\/sessions\/([\w-]{1,64})$/.exec(location.hash) ?? [];
+  const [, id] = /^#\/sessions\/([\w-]{1,64})$/.exec(place()) ?? [];
   if (id) return { tab: TABS[1], title: id, view: () => sessionView(id) };
-  const tab = TABS.find(({ hash }) => hash === location.hash) ?? TABS[0];
+  const tab = TABS.find(({ hash }) => hash === place()) ?? TABS[0];
   return { tab, title: tab.name, view: tab.view };
 }
 
@@ -45,16 +52,26 @@ function tool(className, mark, label, action) {
   return node;
 }
 
+async function signOut() {
+  try {
+    await unsubscribe(); // a pasted token outlives the sign-in
+    await send("POST", "signout");
+    dropDrafts("");
+    location.reload();
+  } catch (error) {
+    notify(messageOf(error), "warning");
+  }
+}
+
 function headerView() {
   const waiting = el("span", "tag count");
   const links = TABS.map(({ name, hash }, i) => el("a", { href: hash }, name, i === 0 && [" ", waiting]));
   const who = el("p", "who");
-  const signOut = () => send("POST", "signout").then(() => location.reload(), (error) => notify(messageOf(error)));
   const adminTools = [tool("new-session", "plus", "New session", openNewSession), tool("quiet pair-phone", "phone", "Pair a phone", openPairing)];
   const node = el("header", "top", el("div", "top-inner",
     el("p", "brand", el("img", { src: "icon.svg", alt: "", width: 26, height: 26 }), "supermux"),
     el("nav", { "aria-label": "Views" }, links),
-    el("div", "tools", adminTools, who, tool("quiet sign-out", "leave", "Sign out", signOut))));
+    el("div", "tools", adminTools, tool("quiet bell", "bell", "Notifications", openNotifications), who, tool("quiet sign-out", "leave", "Sign out", signOut))));
   /** @param {typeof TABS[number]} current */
   function update(current) {
     TABS.forEach((tab, i) => {
@@ -66,6 +83,11 @@ function headerView() {
     show(who, [store.me.user, store.me.role], () => [el("span", {}, store.me.user), " ", el("span", "hint", store.me.role)]);
   }
   return { node, update };
+}
+
+function troubleView() {
+  const text = [el("strong", {}, "Connection lost. "), "This page may be out of date; it keeps trying.", el("span", "cause", capitalised(store.trouble))];
+  return el("p", "notice warn offline", icon("alert"), el("span", "grow", text), button("small", "Retry", reconnect));
 }
 
 export function shellView() {
@@ -80,11 +102,11 @@ export function shellView() {
   let shownHash = "";
   function update() {
     const { tab, title, view: create } = route();
-    if (!view || shownHash !== location.hash) {
+    if (!view || shownHash !== place()) {
       const navigated = Boolean(view);
       view?.dispose?.();
       view = create();
-      shownHash = location.hash;
+      shownHash = place();
       page.replaceChildren(view.node);
       if (navigated) {
         scrollTo(0, 0);
@@ -93,8 +115,8 @@ export function shellView() {
     }
     document.title = `${store.requests.size > 0 ? `(${store.requests.size}) ` : ""}${title} · supermux`;
     node.dataset.connection = store.connection;
-    show(offline, [store.connection === "lost"], () => store.connection === "lost" && el("p", "notice warn offline", icon("alert"),
-      el("span", "grow", "Connection lost. This page may be out of date; it keeps trying."), button("small", "Retry", reconnect)));
+    node.classList.toggle("out-of-date", isStale());
+    show(offline, [isStale(), store.trouble], () => isStale() && troubleView());
     header.update(tab);
     view.update?.();
   }

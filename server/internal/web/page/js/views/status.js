@@ -4,14 +4,16 @@
 import { avatar, button, sessionLink, stateBadge } from "../lib/controls.js";
 import { el, keyedList, show } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
-import { changed, store } from "../live/store.js";
-import { count, spent } from "../text/format.js";
+import { changed, isStale, store } from "../live/store.js";
+import { count, spent, stateOf } from "../text/format.js";
 import { logView } from "./log.js";
 import { stopButton } from "./stop.js";
 
 const MOST_DOTS = 12;
 const MOST_ERRORS = 5;
-const QUIET_RUNS = 4;
+const FEW_RUNS = 4;
+const MOST_RUNS = 8;
+const NARROW = matchMedia("(max-width: 44rem)");
 const AGENTS_A_STEP = 12;
 
 /** @param {Session} first */
@@ -25,7 +27,7 @@ function agentView({ id, agent }) {
   const node = el("li", "agent", el("div", "agent-head", avatar(id), heading, review, stop.node), log.node);
   /** @param {Session} session */
   function update(session) {
-    show(state, [session.state], () => stateBadge(session.state));
+    show(state, [stateOf(session)], () => stateBadge(stateOf(session)));
     show(detail, [agent, session.activity, spent(session.usage)].filter(Boolean).join(" · "));
     show(review, [session.pending], () => ["Review", el("span", "unseen", ` ${count(session.pending, "request")} of ${id}`)]);
     state.hidden = session.pending > 0;
@@ -42,7 +44,8 @@ function agentView({ id, agent }) {
  */
 const lineText = ({ agents, phase, elapsed, spent }) => [`${agents} · `, el("span", "phase", phase), ` · ${elapsed} · ${spent}`];
 
-function runView() {
+/** @param {(open: boolean) => void} toggled */
+function runView(toggled) {
   const dots = el("span", { class: "dots", "aria-hidden": "true" });
   const name = el("span", "run-name");
   const text = el("span", "run-text");
@@ -55,10 +58,14 @@ function runView() {
     most += AGENTS_A_STEP;
     changed();
   });
-  const details = el("details", { ontoggle: changed }, el("summary", {}, icon("chevron"), name, dots, text, waiting), agents, more);
+  function ontoggle() {
+    toggled(details.open);
+    changed();
+  }
+  const details = el("details", { ontoggle }, el("summary", {}, icon("chevron"), name, dots, text, waiting), agents, more);
   /** @param {StatusLine} line */
   function update(line) {
-    const states = line.sessions.slice(0, MOST_DOTS).map(({ state }) => state);
+    const states = line.sessions.slice(0, MOST_DOTS).map(stateOf);
     const hidden = line.errors.length - MOST_ERRORS;
     show(dots, states, () => states.map((state) => el("span", `dot ${state}`)));
     show(name, line.run);
@@ -77,24 +84,56 @@ function runView() {
 /** @param {StatusLine} line */
 const keyOf = ({ sessions: [first] }) => first.run || first.id;
 
+/**
+ * Runs that need a person come first, then those at work, then those that failed.
+ * @param {StatusLine} line
+ */
+const rank = ({ waiting, active, errors }) => [waiting > 0, active > 0, errors.length > 0, true].indexOf(true);
+
+/** @param {StatusLine[]} lines */
+function totalText(lines) {
+  /** @param {(line: StatusLine) => number} figure */
+  const sum = (figure) => lines.reduce((total, line) => total + figure(line), 0);
+  const waiting = sum((line) => line.waiting);
+  const errors = sum((line) => line.errors.length);
+  const agents = `${sum((line) => line.active)} of ${count(sum((line) => line.sessions.length), "agent")} active`;
+  return [agents, waiting > 0 && `${waiting} waiting`, errors > 0 && count(errors, "error")].filter(Boolean).join(" · ");
+}
+
+/** @param {StatusLine[]} lines */
+function room(lines) {
+  // On a phone the first card has to be on the screen, so the total stands for the runs.
+  if (store.requests.size > 0 && NARROW.matches) return lines.length === 1 ? 1 : 0;
+  const notable = lines.filter(({ active, errors }) => active > 0 || errors.length > 0).length;
+  return Math.max(FEW_RUNS, Math.min(notable, MOST_RUNS));
+}
+
 export function statusView() {
-  const runs = el("div");
-  const showRuns = keyedList(runs, keyOf, runView);
+  const runs = el("div", "runs");
+  /** @type {Set<string>} runs that were opened stay, wherever they come in the order */
+  const opened = new Set();
+  const showRuns = keyedList(runs, keyOf, (line) => runView((open) => (open ? opened.add(keyOf(line)) : opened.delete(keyOf(line)))));
   let all = false;
-  const more = button("quiet small more-rows", "", () => {
+  const more = button("quiet small more-runs", "", () => {
     all = !all;
     changed();
   });
-  const node = el("section", { class: "status panel", "aria-label": "Status", hidden: true }, runs, more);
-  /** @type {Set<string>} runs stay once they are shown, so that lines do not come and go with each request */
-  let kept = new Set();
+  const totals = el("span", "grow");
+  const total = el("div", "total", totals, more);
+  const stale = el("p", "stale-note", "As last seen, before the connection was lost");
+  const node = el("section", { class: "status panel", "aria-label": "Status", hidden: true }, stale, total, runs);
   function update() {
-    const lines = store.lines.filter((line, i) => i < QUIET_RUNS || line.waiting > 0 || line.errors.length > 0 || kept.has(keyOf(line)));
-    kept = new Set(lines.map(keyOf));
-    showRuns(all ? store.lines : lines);
-    show(more, all ? "Show fewer runs" : `Show ${count(store.lines.length - lines.length, "more run")}`);
-    more.hidden = lines.length === store.lines.length;
-    node.hidden = store.lines.length === 0;
+    const ordered = store.lines.toSorted((a, b) => rank(a) - rank(b));
+    const most = room(ordered);
+    const lines = ordered.filter((line, i) => i < most || opened.has(keyOf(line)));
+    showRuns(all ? ordered : lines);
+    show(totals, totalText(ordered));
+    show(more, all ? "Show fewer" : `Show all ${ordered.length} runs`);
+    more.hidden = lines.length === ordered.length;
+    total.hidden = ordered.length < 2;
+    stale.hidden = !isStale();
+    node.hidden = ordered.length === 0;
+    node.classList.toggle("above-cards", store.requests.size > 0 && !all);
   }
   return { node, update, dispose: () => showRuns([]) };
 }
