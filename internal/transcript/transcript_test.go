@@ -29,7 +29,7 @@ func TestEdits(t *testing.T) {
 		{event.PermissionRequest{ToolCall: call}, `{"key":"call/t/c","kind":"call",` + callJSON +
 			`,"verdict":{"text":"Waiting for an answer","tone":"warn","word":"waiting"}}`},
 		{event.Plan{}, `{"key":"plan/t/","kind":"plan","steps":[]}`},
-		{event.Error{Code: "overloaded", Attempt: 2}, `{"key":"note/t/7","kind":"note","text":"overloaded (attempt 2)","tone":"bad"}`},
+		{event.Error{Code: "overloaded", Attempt: 2}, `{"key":"note/t/failure/0","kind":"note","text":"overloaded (attempt 2)","tone":"bad"}`},
 		{selfDescribed{summary: "It rained"}, `{"key":"note/t/7","kind":"note","text":"It rained"}`},
 		{selfDescribed{}, ""},
 		{event.TurnStart{}, ""},

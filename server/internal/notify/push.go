@@ -157,6 +157,9 @@ func (p *push) send(ctx context.Context, n notice, earlier *sending) (heldBack b
 		p.Log.Error("cannot read the push subscriptions", "error", err)
 	}
 	session, _ := p.Hub.Session(n.session).Info(ctx) // one that was removed has no owner
+	if session.Parent != "" && n.request == "" {
+		return true // its parent takes it from there
+	}
 	var posting sync.WaitGroup
 	defer posting.Wait()
 	for _, sub := range f.Subscriptions {

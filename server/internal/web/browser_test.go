@@ -30,23 +30,34 @@ func TestMain(m *testing.M) {
 	}
 }
 
+// missing skips a test for what is not installed, except in CI.
+func missing(t *testing.T, what string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatalf("CI is set, but %s", what)
+	}
+	t.Skip(what)
+}
+
+func requireProgram(t *testing.T, names ...string) string {
+	t.Helper()
+	for _, name := range names {
+		if program, _ := exec.LookPath(name); program != "" {
+			return program
+		}
+	}
+	missing(t, names[0]+" is not on PATH")
+	return ""
+}
+
 func requireChromium(t *testing.T) {
 	t.Helper()
 	if testing.Short() {
 		t.Skip("browser tests are skipped with -short")
 	}
-	var program string
-	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
-		if program, _ = exec.LookPath(name); program != "" {
-			break
-		}
-	}
-	if program == "" && os.Getenv("CI") != "" {
-		t.Fatal("CI is set, but chromium is not on PATH; install it")
-	} else if program == "" {
-		t.Skip("chromium is not on PATH")
-	}
-	if chromium.once.Do(func() { startChromium(program) }); chromium.err != nil {
+	program := requireProgram(t, "chromium", "chromium-browser", "google-chrome")
+	chromium.once.Do(func() { startChromium(program) })
+	if chromium.err != nil {
 		t.Fatalf("starting %s: %v", program, chromium.err)
 	}
 }
@@ -65,7 +76,35 @@ func startChromium(program string) {
 // browser is one tab. Its test fails on any console error or breach of the content security policy.
 type browser struct {
 	*rig
+	driver driver
+	// tab is set in Chromium, for the tests that need more than a driver.
 	tab context.Context
+}
+
+// driver is what both Chromium and Firefox can do.
+type driver interface {
+	evaluate(script string) (json.RawMessage, error)
+	clickAt(point) error
+	sendKeys(keys string) error
+	navigate(url string) error
+	setViewport(width, height int64) error
+}
+
+type chromiumTab struct{ context.Context }
+
+func (c chromiumTab) evaluate(script string) (json.RawMessage, error) {
+	text, err := chromedp.Run(c, chromedp.Evaluate[string]("Promise.resolve(("+script+")).then(JSON.stringify)", chromedp.EvalAwaitPromise))
+	return json.RawMessage(text), err
+}
+
+func (c chromiumTab) clickAt(at point) error {
+	return chromedp.Do(c, chromedp.MouseClickXY(at.X, at.Y))
+}
+func (c chromiumTab) sendKeys(keys string) error { return chromedp.Do(c, chromedp.KeyEvent(keys)) }
+func (c chromiumTab) navigate(url string) error  { return chromedp.Do(c, chromedp.Navigate(url)) }
+
+func (c chromiumTab) setViewport(width, height int64) error {
+	return chromedp.Do(c, chromedp.EmulateViewport(width, height))
 }
 
 func (r *rig) newBrowser() *browser {
@@ -76,7 +115,7 @@ func (r *rig) newBrowser() *browser {
 func (r *rig) newTab(parent context.Context, options ...chromedp.ContextOption) *browser {
 	r.Helper()
 	tab, cancel := chromedp.NewContext(parent, options...)
-	b := &browser{rig: r, tab: tab}
+	b := &browser{rig: r, tab: tab, driver: chromiumTab{tab}}
 	messages, done := chromedp.Console(tab), make(chan struct{})
 	go func() {
 		defer close(done)
@@ -103,7 +142,7 @@ func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
 
 func (b *browser) resize(width, height int64) {
 	b.Helper()
-	b.do(chromedp.EmulateViewport(width, height))
+	b.ok(b.driver.setViewport(width, height))
 }
 
 func (b *browser) prefer(scheme string) {
@@ -122,10 +161,11 @@ func js(format string, texts ...string) string {
 	return fmt.Sprintf(format, literals...)
 }
 
-func evaluate[T any](b *browser, script string) T {
+func evaluate[T any](b *browser, script string) (value T) {
 	b.Helper()
-	value, err := chromedp.Run(b.tab, chromedp.Evaluate[T](script, chromedp.EvalAwaitPromise))
+	text, err := b.driver.evaluate(script)
 	b.ok(err)
+	b.ok(json.Unmarshal(text, &value))
 	return value
 }
 
@@ -133,14 +173,14 @@ func evaluate[T any](b *browser, script string) T {
 func (b *browser) until(condition string) {
 	b.Helper()
 	for {
-		holds, err := chromedp.Run(b.tab, chromedp.Evaluate[bool]("Boolean("+condition+")"))
-		if holds {
+		holds, err := b.driver.evaluate("(async () => Boolean(" + condition + "))()")
+		if string(holds) == "true" {
 			return
 		}
 		select {
 		case <-b.ctx.Done():
 			b.Fatalf("it never came true that %s (%v); the page says:\n%.2000q", condition, err, b.text("main, dialog"))
-		case <-time.After(25 * time.Millisecond):
+		case <-time.After(50 * time.Millisecond):
 		}
 	}
 }
@@ -196,15 +236,15 @@ func (b *browser) click(selector string) {
 	for landed := false; !landed; {
 		at := b.aim(selector)
 		evaluate[bool](b, js(`window.missed = true, document.onclick = (event) => { missed &&= !event.target.closest(%s) }, true`, selector))
-		b.do(chromedp.MouseClickXY(at.X, at.Y))
-		missed, _ := chromedp.Run(b.tab, chromedp.Evaluate[bool]("window.missed === true")) // the click may have left the page
-		landed = !missed
+		b.ok(b.driver.clickAt(at))
+		missed, _ := b.driver.evaluate("window.missed === true") // the click may have left the page
+		landed = string(missed) != "true"
 	}
 }
 
 func (b *browser) press(keys string) {
 	b.Helper()
-	b.do(chromedp.KeyEvent(keys))
+	b.ok(b.driver.sendKeys(keys))
 }
 
 // insert adds text as pasting does.

@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/accessibility"
 	"github.com/chromedp/chromedp"
 
 	"github.com/supermux-go/supermux"
@@ -26,7 +25,7 @@ func inRun(id string, level permission.Level) supermux.SessionOptions {
 
 // stage sets up a run that looks like a day's work.
 func (r *rig) stage() {
-	r.ok(os.WriteFile(filepath.Join(r.dir, "cart.go"), []byte("func (c Cart) Total() Money {\n\treturn c.Subtotal()\n}\n"), 0o600))
+	r.commit(map[string]string{"cart.go": "func (c Cart) Total() Money {\n\treturn c.Subtotal()\n}\n"})
 	for _, past := range []struct {
 		id, step, user string
 		answer         permission.Answer
@@ -68,49 +67,42 @@ func (b *browser) save(name string, whole bool) {
 	b.ok(os.WriteFile(filepath.Join(*screenshots, name), must(chromedp.Run(b.tab, shot)), 0o600))
 }
 
-// faintText lists text whose contrast with what is behind it is under 4.5 to 1.
-const faintText = `(() => {
-	const paint = new OffscreenCanvas(1, 1).getContext("2d", {willReadFrequently: true});
-	const luminance = (colours) => {
-		for (paint.fillStyle of colours) paint.fillRect(0, 0, 1, 1);
-		const [r, g, b] = [...paint.getImageData(0, 0, 1, 1).data].map((v) => (v /= 255) <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4);
-		return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
-	};
-	const behind = (node) => node ? [...behind(node.parentElement), getComputedStyle(node).backgroundColor] : [];
-	return [...document.querySelectorAll("body *")].filter((node) => {
-		if (!node.checkVisibility() || ![...node.childNodes].some((child) => child.data?.trim())) return false;
-		const ratio = luminance([getComputedStyle(node).color]) / luminance(behind(node));
-		return Math.max(ratio, 1 / ratio) < 4.5;
-	}).map((node) => node.className + ": " + node.textContent);
-})()`
+// violations runs axe-core, with its rules for WCAG 2.2 AA and its good practices.
+const violations = `axe.run({resultTypes: ["violations"], preload: false, rules: {"target-size": {enabled: true}}}).then(({violations}) =>
+	violations.flatMap(({id, nodes}) => nodes.slice(0, 3).map((node) => id + " at " + node.html.slice(0, 100) + ": " + node.failureSummary)))`
 
 // overflowing lists what reaches past the window's edge, also where a parent would clip it.
 const overflowing = `[...document.querySelectorAll("html, body *")].filter((node) => node.checkVisibility() && !node.closest(".unseen, .tool-label, .table") &&
 	Math.max(node.getBoundingClientRect().right, node.matches("html, .card, .log, dialog") ? node.scrollWidth : 0) > innerWidth + 1
 ).map((node) => node.tagName + "." + node.className)`
 
-// inspect checks the view on screen at both widths and in both themes.
+func (b *browser) fits(view string) {
+	b.Helper()
+	if wide := evaluate[[]string](b, overflowing); len(wide) > 0 {
+		b.Errorf("%s overflows at %d px: %q", view, evaluate[int](b, "innerWidth"), wide)
+	}
+}
+
+// inspect checks the view on screen on a phone in the dark theme, and on a desktop in the light one.
 func (b *browser) inspect(view string) {
 	b.Helper()
-	for _, width := range []int64{375, 1200} {
-		b.resize(width, 812)
-		if wide := evaluate[[]string](b, overflowing); len(wide) > 0 {
-			b.Errorf("%s overflows at %d px: %q", view, width, wide)
+	if !evaluate[bool](b, `"axe" in window`) {
+		axe, err := os.ReadFile("node_modules/axe-core/axe.min.js")
+		if err != nil {
+			missing(b.T, "axe-core is not installed; run npm ci in server/internal/web")
 		}
-		for _, scheme := range []string{"dark", "light"} {
-			b.prefer(scheme)
-			if faint := evaluate[[]string](b, faintText); len(faint) > 0 {
-				b.Errorf("%s has faint text in the %s theme: %q", view, scheme, faint)
-			}
-			b.save(view+"-"+scheme, b.text("dialog") == "")
-		}
+		must(chromedp.Run(b.tab, chromedp.Evaluate[bool](string(axe)+"\ntrue")))
 	}
-	tree := must(chromedp.Call(b.tab, accessibility.GetFullAXTree, accessibility.GetFullAXTreeParams{}))
-	for _, node := range tree.Nodes {
-		const needNames = `"button" "link" "textbox" "searchbox" "combobox" "radio" "checkbox" "article" "dialog" "image" "log"`
-		if !node.Ignored && strings.Contains(needNames, string(node.Role.Value)) && (node.Name == nil || len(node.Name.Value) <= len(`""`)) {
-			b.Errorf("%s has a %s with no name for a screen reader", view, node.Role.Value)
+	for i, width := range []int64{phoneWidth, desktopWidth} {
+		b.resize(width, 812)
+		b.prefer([]string{"dark", "light"}[i])
+		b.fits(view)
+		// Dimmed buttons are those that cannot be pressed for a moment.
+		evaluate[bool](b, `document.documentElement.style.setProperty("--dimmed", "1"), true`)
+		for _, violation := range evaluate[[]string](b, violations) {
+			b.Errorf("%s at %d px: %s", view, width, violation)
 		}
+		b.save(view, b.text("dialog") == "")
 	}
 }
 
@@ -145,6 +137,11 @@ func TestEveryViewFitsAndIsLegible(t *testing.T) {
 	b.click(`.rows a[href="#/sessions/release"]`)
 	b.sees(".conversation", "v2.4.0")
 	b.inspect("session")
+	b.open("#/sessions/review/changes")
+	b.click(".added .number")
+	b.press("Say what was checked.")
+	b.counts(".review-tray", 1)
+	b.inspect("changes")
 	b.click(`nav a[href="#/grants"]`)
 	b.sees(".rows", "echo")
 	b.inspect("grants")
@@ -153,6 +150,10 @@ func TestEveryViewFitsAndIsLegible(t *testing.T) {
 	b.inspect("audit")
 	b.click(".new-session")
 	b.inspect("new-session")
+	b.click("dialog header button")
+	b.click(".bell")
+	b.counts(".turn-on", 1)
+	b.inspect("notifications")
 	b.click("dialog header button")
 	b.click(".pair-phone")
 	b.counts(".qr", 1)

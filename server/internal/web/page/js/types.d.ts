@@ -5,8 +5,9 @@ export type SessionState = "starting" | "idle" | "running" | "waiting" | "closed
 export type Json = null | boolean | number | string | Json[] | { [name: string]: Json };
 
 export interface Me { name: string; user: string; role: Role }
-export interface Problem { code: string; message: string; attempt?: number; outcome?: Resolved["outcome"]; by?: string }
-export interface Usage { inputTokens: number; outputTokens: number; costUsd?: number }
+export interface Problem { code: string; message: string; attempt?: number; retryAt?: string; outcome?: Resolved["outcome"]; by?: string }
+export interface Usage { inputTokens: number; outputTokens: number; costUsd?: number; estimated?: boolean }
+export interface Budget { time?: string; tokens?: number; costUsd?: number }
 export interface Agent { name: string; missing?: boolean; default?: boolean }
 export interface SignInLink { id: string; url: string; role: Role; expiresAt: string; loopback: boolean; qr: string[] }
 
@@ -32,7 +33,16 @@ export interface Session {
   workspace?: string;
   owner?: string;
   localOnly?: boolean;
+  title?: string;
+  parent?: string;
+  sandbox?: boolean;
+  publish?: number[];
+  worktree?: Worktree;
+  budget?: Budget;
+  turnBudget?: Budget;
+  runBudget?: Budget;
   model?: string;
+  actualModel?: string;
   createdAt: string;
   activity?: string;
   error?: Problem;
@@ -43,6 +53,14 @@ export interface Session {
   queue?: QueuedMessage[];
   usage: Usage;
 }
+
+export interface Worktree { path: string; checkout: string; branch: string }
+export interface Checkpoint { id: string; turnId: string; time: string; reason: string }
+export interface FileChange { path: string; status: "added" | "modified" | "deleted"; added: number; removed: number; binary?: boolean; ignored?: boolean }
+interface Changes { count: number; added: number; removed: number; files: FileChange[] | null; notCovered?: string[]; notes?: string[] }
+export interface Diff extends Changes { patch?: string }
+export interface Restored extends Changes { turns?: string[] }
+export interface Commit extends Changes { commit: string }
 
 export interface QueuedMessage { turnId: string; text: string; cut?: boolean }
 
@@ -107,7 +125,7 @@ export interface Answer {
   decline?: boolean;
 }
 
-interface Pending { requestId: string; expiresAt?: string; answerOn?: string }
+interface Pending { requestId: string; expiresAt?: string; answerOn?: string; parent?: { sessionId: string; agent: string } }
 
 export interface PermissionRequest extends Pending {
   kind: "permission-request";

@@ -9,6 +9,8 @@ import { count, relativeTo } from "../text/format.js";
 import { verbatim } from "../text/markdown.js";
 import { exact } from "../text/visible.js";
 
+// The tool of a write or a connection that a sandbox holds.
+const SANDBOX = "sandbox";
 const DIFF_LINES = 40;
 const MOST_ARGUMENTS = 100;
 const DEEPEST_ARGUMENT = 32;
@@ -35,7 +37,10 @@ const CATEGORY_TITLES = {
 };
 
 /** @param {PermissionRequest} request */
-export const titleOf = ({ card, toolCall }) => CARD_TITLES[card] ?? CATEGORY_TITLES[toolCall.category] ?? "Use a tool";
+export function titleOf({ card, toolCall }) {
+  if (toolCall.tool === SANDBOX) return toolCall.host ? "Let the sandbox reach a host" : "Let the sandbox write to a folder";
+  return CARD_TITLES[card] ?? CATEGORY_TITLES[toolCall.category] ?? "Use a tool";
+}
 
 /** @param {string} command */
 function commandView(command) {
@@ -89,6 +94,9 @@ function subject({ toolCall: call, sentence, destinations = [] }, folder) {
   const paths = (call.paths ?? []).map((path) => relativeTo(path, folder));
   const targets = call.host ? [call.host, ...paths] : paths;
   const targetList = targets.length > 0 && el("ul", "targets", targets.map((target) => el("li", "code", exact(target))));
+  if (call.tool === SANDBOX) {
+    return [el("p", "code command", exact(call.title ?? "")), !call.host && targetList, el("p", "hint", "The sandbox is holding this. If you allow it, it goes on inside the sandbox, with that one grant.")];
+  }
   if (call.plan) return el("div", "proposal", verbatim(call.plan));
   const change = call.diff && diffView(call.diff, paths.join(", "), DIFF_LINES);
   const command = call.command && commandView(call.command);

@@ -69,8 +69,10 @@ export function cardView(request) {
   const isProtected = asksPermission && event.protected;
   const stale = el("span", "tag warn stale", "May be out of date");
   const title = el("h2", { id: newId() }, requestTitle(request), " ", isProtected && el("span", "tag protected-tag", icon("shield"), "Protected"), stale);
+  const parent = event.parent && el("span", "parent", "for ", sessionLink(event.parent.sessionId), ` (${event.parent.agent})`);
+  const confined = store.sessions.get(sessionId)?.sandbox && el("span", "folder", icon("shield"), "Sandboxed");
   const place = el("span", "folder");
-  const origin = el("p", { class: "origin", id: newId() }, sessionLink(sessionId), el("span", {}, agent), place);
+  const origin = el("p", { class: "origin", id: newId() }, sessionLink(sessionId), el("span", {}, agent), parent, place, confined);
   const body = el("div", { class: "card-body", hidden: !asksPermission });
   const timeLeft = el("span", { class: "time-left", role: "timer" });
   const stop = stopButton(sessionId);

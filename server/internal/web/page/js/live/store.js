@@ -86,3 +86,22 @@ export function workspaceOf(id) {
   const session = store.sessions.get(id);
   return session?.workspace ?? session?.dir;
 }
+
+/**
+ * Puts each child straight after its parent, and keeps the order otherwise.
+ * @param {Session[]} sessions
+ * @returns {Session[]}
+ */
+export function byFamily(sessions) {
+  const ids = new Set(sessions.map(({ id }) => id));
+  /** @type {Map<string, Session[]>} by their parent's id, or "" */
+  const children = new Map();
+  for (const session of sessions) {
+    const parent = session.parent && ids.has(session.parent) ? session.parent : "";
+    if (!children.has(parent)) children.set(parent, []);
+    children.get(parent)?.push(session);
+  }
+  /** @type {(parent: string) => Session[]} */
+  const below = (parent) => (children.get(parent) ?? []).flatMap((session) => [session, ...below(session.id)]);
+  return below("");
+}

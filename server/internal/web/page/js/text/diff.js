@@ -5,10 +5,15 @@ import { el } from "../lib/dom.js";
 import { count } from "./format.js";
 import { exact } from "./visible.js";
 
-const HUNK = /^@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@/;
+const HUNK = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/;
 const LINES_A_STEP = 2000;
 
-/** @typedef {{kind: "file" | "hunk" | "added" | "removed" | "same", text: string}} Line */
+/**
+ * A line of the file has its number there: in the old text if it was removed, and else in the new.
+ * @typedef {{kind: "file" | "hunk" | "added" | "removed" | "same", text: string, number?: number}} Line
+ */
+
+/** @typedef {(line: Line, row: HTMLElement) => HTMLElement} Gutter makes what stands before a numbered line */
 
 /**
  * Counts through each hunk, because a changed line can itself look like a file's header.
@@ -16,20 +21,67 @@ const LINES_A_STEP = 2000;
  * @returns {Line[]}
  */
 function classify(diff) {
-  let left = 0;
+  let [left, old, fresh] = [0, 0, 0];
   return diff.replace(/\n$/, "").split("\n").map((text) => {
     const hunk = HUNK.exec(text);
     if (hunk) {
-      left = Number(hunk[1] ?? 1) + Number(hunk[2] ?? 1);
+      [old, fresh, left] = [Number(hunk[1]), Number(hunk[3]), Number(hunk[2] ?? 1) + Number(hunk[4] ?? 1)];
       return { kind: "hunk", text };
     }
     if (text.startsWith("\\")) return { kind: "hunk", text };
     if (left <= 0 && /^(--- |\+\+\+ |diff |index )/.test(text)) return { kind: "file", text };
     const kind = text.startsWith("+") ? "added" : text.startsWith("-") ? "removed" : "same";
+    const number = kind === "removed" ? old : fresh;
     left -= kind === "same" ? 2 : 1;
-    return { kind, text };
+    if (kind !== "added") old++;
+    if (kind !== "removed") fresh++;
+    return { kind, text, number };
   });
 }
+
+/** @type {Gutter} */
+export const plainNumber = ({ number }) => el("span", "number", String(number));
+
+/**
+ * @param {number} added
+ * @param {number} removed
+ */
+export const totalsView = (added, removed) => el("span", "diff-totals", el("span", "good", `+${added}`), " ", el("span", "bad", `−${removed}`));
+
+/**
+ * @param {Line[]} lines
+ * @param {number} atFirst how many to show before offering the rest
+ * @param {Gutter} [gutter]
+ */
+function revealing(lines, atFirst, gutter) {
+  const body = el("div", { class: gutter ? "diff-lines numbered code" : "diff-lines code", tabindex: -1 });
+  const more = button("diff-more", "", () => {
+    reveal(LINES_A_STEP);
+    body.focus({ preventScroll: true });
+  });
+  let shown = 0;
+  /** @param {number} most */
+  function reveal(most) {
+    for (const line of lines.slice(shown, shown + most)) {
+      const row = body.appendChild(el("div", line.kind, exact(line.text || " ")));
+      if (gutter && line.number !== undefined) row.prepend(gutter(line, row));
+    }
+    shown = Math.min(lines.length, shown + most);
+    const rest = lines.length - shown;
+    more.textContent = `Cut here: ${count(rest, "more line")} not shown. Show ${rest > LINES_A_STEP ? "more" : "all"}`;
+    more.hidden = rest === 0;
+  }
+  reveal(atFirst);
+  return [body, more];
+}
+
+/**
+ * The hunks of one file, with their lines' numbers.
+ * @param {string} hunks
+ * @param {number} atFirst
+ * @param {Gutter} gutter
+ */
+export const linesView = (hunks, atFirst, gutter) => revealing(classify(hunks), atFirst, gutter);
 
 /**
  * @param {string} diff
@@ -38,27 +90,13 @@ function classify(diff) {
  */
 export function diffView(diff, name, atFirst) {
   const all = classify(diff);
+  const title = el("code", {}, exact(name));
   if (all.every(({ kind }) => kind === "file")) {
-    return el("figure", "diff", el("figcaption", {}, el("code", {}, exact(name))), el("p", "hint unchanged", "Nothing changes: the new text is the same as the old."));
+    return el("figure", "diff", el("figcaption", {}, title), el("p", "hint unchanged", "Nothing changes: the new text is the same as the old."));
   }
   const oneFile = all.filter(({ kind, text }) => kind === "file" && text.startsWith("+++")).length === 1;
   const lines = oneFile && name ? all.slice(all.findIndex(({ kind }) => kind !== "file")) : all;
   /** @param {Line["kind"]} kind */
   const total = (kind) => lines.filter((line) => line.kind === kind).length;
-  const body = el("div", { class: "diff-lines code", tabindex: -1 });
-  const more = button("diff-more", "", () => {
-    reveal(LINES_A_STEP);
-    body.focus({ preventScroll: true });
-  });
-  /** @param {number} most */
-  function reveal(most) {
-    const from = body.childElementCount;
-    for (const { kind, text } of lines.slice(from, from + most)) body.append(el("div", kind, exact(text || " ")));
-    const rest = lines.length - body.childElementCount;
-    more.textContent = `Cut here: ${count(rest, "more line")} not shown. Show ${rest > LINES_A_STEP ? "more" : "all"}`;
-    more.hidden = rest === 0;
-  }
-  reveal(atFirst);
-  const totals = el("span", "diff-totals", el("span", "good", `+${total("added")}`), " ", el("span", "bad", `−${total("removed")}`));
-  return el("figure", "diff", el("figcaption", {}, el("code", {}, exact(name)), totals), body, more);
+  return el("figure", "diff", el("figcaption", {}, title, totalsView(total("added"), total("removed"))), revealing(lines, atFirst));
 }

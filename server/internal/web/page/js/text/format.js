@@ -1,6 +1,6 @@
 // Puts the server's values into words.
 
-/** @import {Call, Problem, Resolved, Session, Spec, Usage} from "../types.js" */
+/** @import {Budget, Call, Problem, Resolved, Session, Spec, Usage} from "../types.js" */
 /** @import {IconName} from "../lib/icons.js" */
 
 /**
@@ -34,10 +34,18 @@ const DATE = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric"
 /** @param {string} time */
 export const date = (time) => DATE.format(new Date(time));
 
+/** @param {number} amount */
+const dollars = (amount) => `$${amount.toFixed(amount < 1 ? 3 : 2)}`;
+
 /** @param {Usage} usage */
-export function spent({ inputTokens, outputTokens, costUsd }) {
-  if (costUsd) return `$${costUsd.toFixed(costUsd < 1 ? 3 : 2)}`;
+export function spent({ inputTokens, outputTokens, costUsd, estimated }) {
+  if (costUsd) return estimated ? `~${dollars(costUsd)} (estimated)` : dollars(costUsd);
   return count(inputTokens + outputTokens, "token");
+}
+
+/** @param {Budget} [budget] */
+export function describeBudget({ time, tokens, costUsd } = {}) {
+  return [costUsd && dollars(costUsd), tokens && count(tokens, "token"), time].filter(Boolean).join(" · ");
 }
 
 /**
@@ -82,7 +90,9 @@ export function describeCall(call, folder) {
  * @param {Problem} problem
  * @param {number} most characters
  */
-export const describeProblem = ({ code, message, attempt }, most) => cut(message || code, most) + (attempt ? ` (attempt ${attempt})` : "");
+export function describeProblem({ code, message, attempt, retryAt }, most) {
+  return [cut(message || code, most), attempt && `(attempt ${attempt})`, retryAt && `(until ${date(retryAt)})`].filter(Boolean).join(" ");
+}
 
 /**
  * A session whose last turn failed is idle to the hub, which is not what a person needs to know.

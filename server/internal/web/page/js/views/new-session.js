@@ -1,7 +1,7 @@
 // The dialog that starts a session. What is typed into it is kept until a session has started.
 
 /** @import {Agent, Session} from "../types.js" */
-import { attempts, field, form, openDialog, textArea } from "../lib/controls.js";
+import { attempts, checkField, field, form, openDialog, textArea } from "../lib/controls.js";
 import { el, fill } from "../lib/dom.js";
 import { drafted, draftOf, dropDrafts, keyFor } from "../lib/drafts.js";
 import { get, send, sessionPath } from "../live/api.js";
@@ -24,27 +24,32 @@ async function listAgents(select) {
 }
 
 export function openNewSession() {
-  const known = [...store.sessions.values()].sort((a, b) => Date.parse(b.createdAt) - Date.parse(a.createdAt));
+  const newestFirst = [...store.sessions.values()].sort((a, b) => Date.parse(b.createdAt) - Date.parse(a.createdAt));
+  const known = [...new Set(newestFirst.map((session) => session.worktree?.checkout ?? session.dir))];
   const plain = { type: "text", autocomplete: "off", autocapitalize: "off", spellcheck: "false" };
   const agent = drafted(LAST_AGENT, el("select", { name: "agent", required: true, autofocus: true }));
-  const dir = drafted("new/dir", el("input", { ...plain, name: "dir", required: true, list: "folders", placeholder: "/path/to/project", value: known[0]?.dir }));
-  const folders = el("datalist", { id: "folders" }, [...new Set(known.map((session) => session.dir))].slice(0, 20).map((value) => el("option", { value })));
+  const dir = drafted("new/dir", el("input", { ...plain, name: "dir", required: true, list: "folders", placeholder: "/path/to/project", value: known[0] }));
+  const folders = el("datalist", { id: "folders" }, known.slice(0, 20).map((value) => el("option", { value })));
   const id = drafted("new/id", el("input", { ...plain, name: "id", pattern: "[A-Za-z0-9_\\-]{1,64}", title: "Up to 64 letters, digits, hyphens and underscores" }));
   const runName = drafted("new/run", el("input", { ...plain, name: "run" }));
   const prompt = drafted("new/prompt", textArea({ name: "prompt", rows: 3 }));
+  const sandbox = drafted("last/sandbox", el("input", { type: "checkbox", name: "sandbox" }));
+  const worktree = drafted("new/worktree", el("input", { type: "checkbox", name: "worktree" }));
   const level = levelField("The agent's default");
   level.select.value = "ask";
   level.choose(drafted("new/level", level.select).value);
   const settings = el("fieldset", "stack",
     el("div", "pair", field("Agent", agent), field("Name (optional)", id)),
     field("Folder", dir, "An absolute path on the hub's machine."), folders, level.node,
+    checkField("Sandbox", sandbox, "Confines writes to the workspace, and the network to what you allow. The config can require it."),
+    checkField("Worktree", worktree, "Works on a git branch of its own, away from your checkout."),
     field("Run (optional)", runName, "Sessions of one run share a status line."));
   const { problem, run } = attempts();
 
   // Both calls carry a key, so a retry after a lost reply starts no second session and sends no second message.
   async function start() {
     const permissions = level.select.value ? { kind: "portable", level: level.select.value } : undefined;
-    const options = { agent: agent.value, dir: dir.value.trim(), id: id.value, run: runName.value.trim(), permissions };
+    const options = { agent: agent.value, dir: dir.value.trim(), id: id.value, run: runName.value.trim(), permissions, sandbox: sandbox.checked, worktree: worktree.checked };
     /** @type {Session} */
     const session = await send("POST", "sessions", options, keyFor("new/create", JSON.stringify(options)));
     settings.disabled = true;

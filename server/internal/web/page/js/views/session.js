@@ -1,15 +1,16 @@
-// One session: its cards, its log and facts, and for an admin its message box and level.
+// One session: its cards, its log and facts, and for an admin its message box and level. Or else its changes.
 
 /** @import {Session, View} from "../types.js" */
 import { cardList } from "../cards/list.js";
-import { attempts, button, choose, emptyNote, form, pageHeading, stateBadge } from "../lib/controls.js";
+import { changesView } from "../changes/view.js";
+import { attempts, button, choose, emptyNote, form, pageHeading, sessionLink, stateBadge } from "../lib/controls.js";
 import { el, show } from "../lib/dom.js";
 import { notify } from "../lib/toast.js";
 import { isAdmin } from "../live/access.js";
 import { get, send, sessionPath } from "../live/api.js";
 import { isStale, store } from "../live/store.js";
 import { refresh } from "../live/sync.js";
-import { count, date, describeSpec, spent, stateOf } from "../text/format.js";
+import { count, date, describeBudget, describeSpec, spent, stateOf } from "../text/format.js";
 import { composerView } from "./composer.js";
 import { levelField } from "./levels.js";
 import { logView } from "./log.js";
@@ -52,53 +53,87 @@ function levelForm(id) {
 
 /** @param {Session} session */
 function factsOf(session) {
+  const ports = session.publish?.length ? `, publishing ${session.publish.join(", ")}` : "";
   const facts = {
-    Agent: [session.agent, session.model].filter(Boolean).join(" · "),
+    Agent: [session.agent, session.actualModel ?? session.model].filter(Boolean).join(" · "),
     Folder: session.dir,
     Workspace: session.workspace,
+    Branch: session.worktree && `${session.worktree.branch}, of ${session.worktree.checkout}`,
     Run: session.run === session.id ? "" : session.run,
     Owner: session.owner,
     Level: describeSpec(session.permissions),
+    Sandbox: session.sandbox ? `On${ports}` : "Off",
     Approvals: session.localOnly ? "Local only" : "",
     Used: spent(session.usage),
+    Budget: describeBudget(session.budget),
+    "Each turn": describeBudget(session.turnBudget),
+    "Whole run": describeBudget(session.runBudget),
     Started: date(session.createdAt),
   };
   return Object.entries(facts).filter(([, value]) => value);
 }
 
 /**
- * @param {string} id
- * @returns {View}
+ * @param {string} name
+ * @param {string[]} ids
  */
-export function sessionView(id) {
-  refresh("sessions");
-  const cards = cardList(id);
+const relatives = (name, ids) => ids.length > 0 && [el("dt", {}, name), el("dd", "row", ids.map(sessionLink))];
+
+/** @param {string} id */
+function conversationView(id) {
   const log = logView(id);
-  const stop = stopButton(id, "small");
   const level = levelForm(id);
   const composer = composerView(id, log.follow);
-  const state = el("span", "grow");
   const facts = el("dl", "facts");
   const closing = attempts();
   const close = button("close-session guarded", "Close session", () => closing.run(() => closeSession(id)));
-  const missing = emptyNote("There is no such session", "It may have been removed.");
-  const content = el("div", "columns",
+  const cards = cardList(id);
+  const node = el("div", "columns",
     el("div", {}, cards.node, el("div", "panel conversation", log.node, composer.node)),
     el("section", { class: "panel stack details", "aria-label": "Details" }, facts, level.node, close, closing.problem));
-  function update() {
-    const session = store.sessions.get(id);
-    content.hidden = !session;
-    missing.hidden = Boolean(session) || !store.loaded || isStale();
-    stop.update();
-    show(state, [session && stateOf(session)], () => session && stateBadge(stateOf(session)));
-    if (!session) return;
+  /** @param {Session} session */
+  function update(session) {
     const known = factsOf(session);
-    show(facts, known.flat(), () => known.map(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]));
+    const children = [...store.sessions.values()].filter(({ parent }) => parent === id).map((child) => child.id);
+    show(facts, [...known.flat(), ...children], () => [
+      known.map(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]),
+      relatives("Parent", session.parent ? [session.parent] : []),
+      relatives("Children", children),
+    ]);
     composer.update(session);
     close.hidden = !isAdmin() || session.state === "closed";
     level.update(session);
     cards.update();
     log.update();
   }
-  return { node: el("div", {}, pageHeading(id, state, stop.node), content, missing), update, dispose: log.dispose };
+  return { node, update, dispose: log.dispose };
+}
+
+/**
+ * @param {string} id
+ * @param {"conversation" | "changes"} part
+ * @returns {View}
+ */
+export function sessionView(id, part) {
+  refresh("sessions");
+  /** @type {{node: HTMLElement, update: (session: Session) => void, dispose?: () => void}} */
+  const body = part === "changes" ? changesView(id) : conversationView(id);
+  const stop = stopButton(id, "small");
+  const state = el("span", "grow");
+  const title = el("p", "session-title plain");
+  const tabs = el("nav", { class: "tabs", "aria-label": "Session" },
+    el("a", { href: `#/${sessionPath(id)}`, "aria-current": part === "conversation" && "page" }, "Conversation"),
+    el("a", { href: `#/${sessionPath(id)}/changes`, "aria-current": part === "changes" && "page" }, "Changes"));
+  const content = el("div", {}, title, tabs, body.node);
+  const missing = emptyNote("There is no such session", "It may have been removed.");
+  function update() {
+    const session = store.sessions.get(id);
+    content.hidden = !session;
+    missing.hidden = Boolean(session) || !store.loaded || isStale();
+    stop.update();
+    show(state, [session && stateOf(session)], () => session && stateBadge(stateOf(session)));
+    show(title, session?.title ?? "");
+    if (session) body.update(session);
+  }
+  return { node: el("div", "session", pageHeading(id, state, stop.node), content, missing), update, dispose: body.dispose };
 }

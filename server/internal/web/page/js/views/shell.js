@@ -33,8 +33,8 @@ const TABS = [
 const place = () => location.hash.split("?")[0];
 
 function route() {
-  const [, id] = /^#\/sessions\/([\w-]{1,64})$/.exec(place()) ?? [];
-  if (id) return { tab: TABS[1], title: id, view: () => sessionView(id) };
+  const [, id, changes] = /^#\/sessions\/([\w-]{1,64})(\/changes)?$/.exec(place()) ?? [];
+  if (id) return { tab: TABS[1], title: id, view: () => sessionView(id, changes ? "changes" : "conversation") };
   const tab = TABS.find(({ hash }) => hash === place()) ?? TABS[0];
   return { tab, title: tab.name, view: tab.view };
 }

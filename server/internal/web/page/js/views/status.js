@@ -4,7 +4,7 @@
 import { avatar, button, sessionLink, stateBadge } from "../lib/controls.js";
 import { el, keyedList, show } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
-import { changed, isStale, store } from "../live/store.js";
+import { byFamily, changed, isStale, store } from "../live/store.js";
 import { count, spent, stateOf } from "../text/format.js";
 import { logView } from "./log.js";
 import { stopButton } from "./stop.js";
@@ -17,7 +17,7 @@ const NARROW = matchMedia("(max-width: 44rem)");
 const AGENTS_A_STEP = 12;
 
 /** @param {Session} first */
-function agentView({ id, agent }) {
+function agentView({ id, parent }) {
   const state = el("span");
   const detail = el("p", "agent-detail");
   const review = el("a", { class: "button small review", href: `#/sessions/${encodeURIComponent(id)}` });
@@ -28,7 +28,7 @@ function agentView({ id, agent }) {
   /** @param {Session} session */
   function update(session) {
     show(state, [stateOf(session)], () => stateBadge(stateOf(session)));
-    show(detail, [agent, session.activity, spent(session.usage)].filter(Boolean).join(" · "));
+    show(detail, [session.agent, parent && `for ${parent}`, session.activity ?? session.title, spent(session.usage)].filter(Boolean).join(" · "));
     show(review, [session.pending], () => ["Review", el("span", "unseen", ` ${count(session.pending, "request")} of ${id}`)]);
     state.hidden = session.pending > 0;
     review.hidden = session.pending === 0;
@@ -75,7 +75,7 @@ function runView(toggled) {
       line.errors.slice(0, MOST_ERRORS).map((error) => el("li", {}, icon("alert"), el("span", {}, error))),
       hidden > 0 && el("li", {}, `and ${count(hidden, "more error")}`),
     ]);
-    showAgents(details.open ? line.sessions.slice(0, most) : []);
+    showAgents(details.open ? byFamily(line.sessions).slice(0, most) : []);
     more.hidden = line.sessions.length <= most;
   }
   return { node: el("div", "run", details, errors), update, dispose: () => showAgents([]) };

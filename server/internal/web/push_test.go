@@ -1,0 +1,76 @@
+package web_test
+
+import (
+	"context"
+	"sync"
+	"testing"
+
+	cdpbrowser "github.com/chromedp/cdproto/browser"
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/serviceworker"
+	"github.com/chromedp/chromedp"
+
+	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/internal/testkit/pushservice"
+)
+
+// mockPushManager has the page subscribe at the test's service, where the browser would go to its maker's.
+const mockPushManager = `((json) => {
+	let current = null;
+	PushManager.prototype.getSubscription = async () => current;
+	PushManager.prototype.subscribe = async () => (current = {toJSON: () => JSON.parse(json), unsubscribe: async () => (current = null)});
+	return true;
+})(%s)`
+
+func TestPageIsInstallableAndShowsPushes(t *testing.T) {
+	r := newRig(t)
+	service := pushservice.Start(t)
+	ctx, stop := context.WithCancel(r.ctx)
+	var notifying sync.WaitGroup
+	defer notifying.Wait()
+	defer stop()
+	notifying.Go(func() { r.server.Notify(ctx) })
+
+	b := r.newTab(chromium.ctx) // a private window can be neither installed nor notified
+	must(chromedp.CallBrowser(b.tab, cdpbrowser.SetPermission, cdpbrowser.SetPermissionParams{
+		Permission: &cdpbrowser.PermissionDescriptor{Name: "notifications"}, Setting: cdpbrowser.PermissionSettingGranted, Origin: r.http.URL,
+	}))
+	b.do(chromedp.Navigate(r.link("ana", api.Admin)))
+	b.connection("live")
+	for _, problem := range must(chromedp.Call(b.tab, page.GetInstallabilityErrors, cdp.Empty{})).InstallabilityErrors {
+		t.Errorf("the page cannot be installed: %s", problem.ErrorID)
+	}
+	evaluate[bool](b, js(mockPushManager, service.Subscription))
+	b.click(".bell")
+	b.click(".turn-on")
+	b.sees("dialog", "Notifications are on")
+
+	// From here on the app is closed. Another document of its origin asks what is shown.
+	b.do(chromedp.Navigate(r.http.URL + "/icon.svg"))
+	enableWorkers := func(ctx context.Context, target *chromedp.Target) (cdp.Empty, error) {
+		return cdp.Call(ctx, target, serviceworker.Enable, cdp.Empty{})
+	}
+	registered := must(chromedp.Run(b.tab, chromedp.WaitEvent(serviceworker.WorkerRegistrationUpdated,
+		func(e serviceworker.EventWorkerRegistrationUpdated) bool { return len(e.Registrations) > 0 }, enableWorkers)))
+	deliver := func() {
+		must(chromedp.Call(b.tab, serviceworker.DeliverPushMessage, serviceworker.DeliverPushMessageParams{
+			Origin: r.http.URL, RegistrationID: registered.Registrations[0].RegistrationID, Data: receive(r, service.Pushes).Data,
+		}))
+	}
+	const shown = `(await (await navigator.serviceWorker.getRegistration()).getNotifications())`
+	_, id := r.ask(named("s1"), "run touch x", "wait")
+	deliver()
+	b.until(shown + `[0]?.title === "s1 needs approval"`)
+	fragment := evaluate[string](b, `(async () => `+shown+`[0].data)()`)
+	must(r.hub.Respond(r.ctx, id, deny))
+	deliver()
+	b.until(shown + `.length === 0`)
+
+	_, other := r.ask(named("s2"), "run touch y")
+	if want := "#/sessions/s1?request=" + id; fragment != want {
+		t.Errorf("the notification opens %s, want %s", fragment, want)
+	}
+	b.do(chromedp.Navigate(r.http.URL + "/#/sessions/s2?request=" + other))
+	b.focusIsOn(card(other))
+}
