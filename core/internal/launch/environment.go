@@ -75,7 +75,7 @@ func (l *Launcher) Lacks(agent policy.Agent, about api.Agent) bool {
 	if about.Scripted || about.Program == "" {
 		return false
 	}
-	_, err := findProgram(adapters.Plan{Command: []string{about.Program}, Env: l.agentEnv(l.Env, agent)}, about)
+	_, err := findProgram(adapters.Plan{Command: []string{about.Program}, Env: l.AgentEnv(l.Env, agent)}, about)
 	return err != nil
 }
 

@@ -89,9 +89,12 @@ type currentTurn struct {
 // describeQueued uses the last round's words where it can, since a round may come with every line.
 func (s *summary) describeQueued(m projection.Message, v *projection.Projection) api.QueuedMessage {
 	for _, earlier := range s.info.Queue { // only this goroutine writes it
-		if earlier.TurnID == m.TurnID {
+		if earlier.TurnID == m.TurnID && earlier.Text != "" {
 			return earlier
 		}
+	}
+	if v.Filter() == nil { // a new hub has yet to learn the session's secrets
+		return api.QueuedMessage{TurnID: m.TurnID, Cut: true}
 	}
 	text := display.Cut(v.Filter().String(m.Text), queuedWidth)
 	return api.QueuedMessage{TurnID: m.TurnID, Text: text, Cut: text != m.Text || len(m.Images) > 0}

@@ -2,6 +2,7 @@ package web_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"os"
@@ -160,5 +161,30 @@ func TestWhatIsApprovedIsShownExactly(t *testing.T) {
 		b.sees(card(planned)+".proposal", plan)
 		b.sees(card(big), "+1 −200000", "Cut here: 199,962 more lines")
 		b.sees(card(same), "Nothing changes")
+	})
+}
+
+func TestProblemsAroundTheHubAreShown(t *testing.T) {
+	r := newRig(t)
+	r.intercept(func(w http.ResponseWriter, req *http.Request) bool {
+		return req.URL.Path == "/v1/problems" && json.NewEncoder(w).Encode([]api.Problem{{Code: api.HubSilent, Message: "hub b does not answer"}}) == nil
+	})
+	b := r.signIn("ana", api.Viewer)
+	b.sees(".offline", "Hub b does not answer")
+	b.sees(".empty", "Requests may be waiting")
+}
+
+func TestChildrenFollowTheirParent(t *testing.T) {
+	atBothWidths(t, func(r *rig) {
+		parent := supermux.SessionOptions{ID: "lead", Delegates: []string{"demo"}, Budget: api.Budget{Tokens: 5000}}
+		_, delegation := r.ask(parent, `mcp supermux delegate {"agent":"demo","prompt":"script: run touch x"}`)
+		r.ends(r.start(named("other"), "say hi"), event.ReasonOK)
+		must(r.hub.Respond(r.ctx, delegation, permission.Answer{Kind: permission.AllowOnce}))
+		b := r.signIn("ana", api.Admin)
+		b.sees(".card:has(.parent)", "touch x", "for lead (demo)")
+		b.open("#/sessions")
+		b.sees(".rows li:has([href$='/lead']) + .child", "for lead", "Waiting for approval")
+		b.open("#/sessions/lead")
+		b.sees(".facts", "Children", "5,000 tokens")
 	})
 }

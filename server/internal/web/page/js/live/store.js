@@ -1,6 +1,6 @@
 // What the page knows. Views read it, and are redrawn a moment after it changes.
 
-/** @import {AuditEntry, Envelope, Me, Request, Resolved, Session, StatusLine} from "../types.js" */
+/** @import {AuditEntry, Envelope, Me, Problem, Request, Resolved, Session, StatusLine} from "../types.js" */
 import { dropDrafts } from "../lib/drafts.js";
 
 const REDRAW_MS = 50;
@@ -13,6 +13,8 @@ export const store = {
   connection: "connecting",
   /** Why the server or its hub did not answer the latest check, or "". */
   trouble: "",
+  /** @type {Problem[]} what is wrong around a hub that does answer */
+  problems: [],
   /** Whether the lists have arrived at least once. */
   loaded: false,
   /** @type {StatusLine[]} */

@@ -152,6 +152,7 @@ async function checkPulse() {
     if (store.trouble && store.connection === "lost") reconnect();
     else if (store.trouble) refresh("sessions");
     store.trouble = "";
+    get("problems", AbortSignal.timeout(PULSE_PATIENCE_MS)).then((problems) => (store.problems = problems), () => {}); // the next check asks again
   } catch (error) {
     if (failedWith(error, "unauthorized")) reconnect();
     else if (!answeredSince(began)) store.trouble = messageOf(error);

@@ -14,6 +14,7 @@ import { excerpt } from "../text/visible.js";
 import { statusView } from "./status.js";
 
 const MOST_RECENT = 8;
+const HIDE_REQUESTS = ["hub_silent", "session_stuck", "events_not_stored"];
 
 /** @typedef {{key: string, sessionId: string, ts: string, mark: Verdict, what: string, notes: string[]}} Recent */
 
@@ -64,7 +65,7 @@ export function inboxView() {
   const cards = cardList();
   const empty = emptyNote("Nothing is waiting for you", "When an agent needs an answer, its card appears here.");
   empty.prepend(el("span", "empty-mark", icon("check")));
-  const unknown = emptyNote("Requests may be waiting", "They cannot be listed until the connection is back.");
+  const unknown = emptyNote("Requests may be waiting", "They cannot be listed until the trouble above is over.");
   const rows = el("ul", "recent");
   const showRows = keyedList(rows, (/** @type {Recent} */ recent) => recent.key, recentRow);
   const none = el("p", "hint", "Answers from any device are listed here.");
@@ -72,8 +73,9 @@ export function inboxView() {
   function update() {
     status.update();
     cards.update();
-    empty.hidden = store.requests.size > 0 || !store.loaded || isStale();
-    unknown.hidden = store.requests.size > 0 || !isStale();
+    const inDoubt = isStale() || store.problems.some(({ code }) => HIDE_REQUESTS.includes(code));
+    empty.hidden = store.requests.size > 0 || !store.loaded || inDoubt;
+    unknown.hidden = store.requests.size > 0 || !inDoubt;
     const items = latest([...latest([...store.resolved.values()]).map(answered), ...store.recent.filter((entry) => entry.revoked).map(revoked)]);
     none.hidden = items.length > 0;
     showRows(items);

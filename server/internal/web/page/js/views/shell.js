@@ -2,7 +2,7 @@
 
 /** @import {View} from "../types.js" */
 /** @import {IconName} from "../lib/icons.js" */
-import { button } from "../lib/controls.js";
+import { button, warning } from "../lib/controls.js";
 import { el, show } from "../lib/dom.js";
 import { dropDrafts } from "../lib/drafts.js";
 import { icon } from "../lib/icons.js";
@@ -21,6 +21,8 @@ import { openNotifications } from "./notifications.js";
 import { openPairing } from "./pair.js";
 import { sessionView } from "./session.js";
 import { sessionsView } from "./sessions.js";
+
+const MOST_PROBLEMS = 3;
 
 const TABS = [
   { name: "Inbox", hash: "#/", view: inboxView, forAdmins: false },
@@ -116,7 +118,8 @@ export function shellView() {
     document.title = `${store.requests.size > 0 ? `(${store.requests.size}) ` : ""}${title} · supermux`;
     node.dataset.connection = store.connection;
     node.classList.toggle("out-of-date", isStale());
-    show(offline, [isStale(), store.trouble], () => isStale() && troubleView());
+    const problems = store.problems.slice(0, MOST_PROBLEMS).map(({ message }) => capitalised(message));
+    show(offline, [isStale(), store.trouble, ...problems], () => (isStale() ? troubleView() : problems.map((text) => warning(text, "offline"))));
     header.update(tab);
     view.update?.();
   }
