@@ -10,7 +10,6 @@ import (
 	"github.com/supermux-go/supermux/adapters/internal/settings"
 	"github.com/supermux-go/supermux/internal/project"
 	"github.com/supermux-go/supermux/internal/slash"
-	"github.com/supermux-go/supermux/internal/textfile"
 	"github.com/supermux-go/supermux/internal/vendors"
 )
 
@@ -74,25 +73,14 @@ func addServers(c adapters.Config, p *adapters.Plan) {
 	}
 }
 
-// maxStateBytes is generous, as the CLI's state file grows with every project.
-const maxStateBytes = 64 << 20
-
 // localServers returns the servers that a plain `claude mcp add` gave this project. They are the
 // user's own and lie in the user's home, but the CLI drops them along with the repository's settings.
 func localServers(l vendors.Launch) map[string]json.RawMessage {
-	var state struct {
-		Projects map[string]struct {
-			Servers  map[string]json.RawMessage `json:"mcpServers"`
-			Disabled []string                   `json:"disabledMcpServers"`
-		} `json:"projects"`
-	}
-	// If the file is damaged, the CLI itself says so as it starts.
-	text, _ := textfile.ReadUpTo(filepath.Join(l.Folder("CLAUDE_CONFIG_DIR", ""), ".claude.json"), maxStateBytes)
-	_ = json.Unmarshal(text, &state)
+	state, _ := readState(l) // If the file is damaged, the CLI itself says so as it starts.
 	here, servers := state.Projects[project.Of(l.Dir)], map[string]json.RawMessage{}
 	for name, server := range here.Servers {
-		if !slices.Contains(here.Disabled, name) {
-			servers[name] = server
+		if !slices.Contains(here.Off, name) {
+			servers[name] = common.JSON(server)
 		}
 	}
 	return servers
