@@ -32,7 +32,7 @@ type client struct {
 	clustered bool
 	// cutOffAt is when the cluster last failed to list its hubs in time, unless it has done so since.
 	cutOffAt atomic.Pointer[time.Time]
-	owned     *core.Hub
+	owned    *core.Hub
 	// dialer is set on a client that joined a state folder.
 	dialer *folderDialer
 	env    []string

@@ -1,19 +1,16 @@
 package supermux
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/base32"
-	"encoding/json"
 	"slices"
 	"strings"
 
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/bus"
 	"github.com/supermux-go/supermux/internal/wire"
-	"github.com/supermux-go/supermux/permission"
 )
 
 // Create starts an agent, and returns once it is ready for a message. If that
@@ -100,55 +97,4 @@ func (h *Hub) claimID(ctx context.Context, id string) (string, error) {
 		}
 	}
 	return id, nil
-}
-
-func (o SessionOptions) request() api.NewSession {
-	return api.NewSession{
-		Agent: o.Agent, Dir: o.Dir, ID: o.ID, Hub: o.Hub, Run: o.Run, Owner: o.Owner, Unattended: o.Unattended,
-		Permissions: specOf(o.Permissions), Rules: o.Rules, Wait: o.Wait, LocalOnly: o.LocalOnly, Budget: o.Budget,
-		TurnBudget: o.TurnBudget, RunBudget: o.RunBudget, MaxSilence: o.MaxSilence, Fallback: o.Fallback, OnLimit: o.OnLimit,
-		Model: o.Model, Effort: o.Effort, Instructions: o.Instructions, MCPServers: o.MCPServers, Tools: o.Tools, NoTools: o.NoTools,
-		Delegates: o.Delegates,
-		Sandbox:   o.Sandbox, NoSandbox: o.NoSandbox, Publish: o.Publish,
-		Checkpoints: o.Checkpoints, Worktree: o.Worktree, Branch: o.Branch, Base: o.Base,
-		Skills: o.Skills,
-	}
-}
-
-func specOf(form permission.Form) permission.Spec {
-	if form == nil {
-		return permission.Spec{}
-	}
-	return form.Spec()
-}
-
-// SessionOptionsFrom returns the options that a request stands for.
-func SessionOptionsFrom(n api.NewSession) SessionOptions {
-	o := SessionOptions{
-		Agent: n.Agent, Dir: n.Dir, ID: n.ID, Hub: n.Hub, Run: n.Run, Owner: n.Owner, Unattended: n.Unattended,
-		Rules: n.Rules, Wait: n.Wait, LocalOnly: n.LocalOnly, Budget: n.Budget,
-		TurnBudget: n.TurnBudget, RunBudget: n.RunBudget, MaxSilence: n.MaxSilence, Fallback: n.Fallback, OnLimit: n.OnLimit,
-		Model: n.Model, Effort: n.Effort, Instructions: n.Instructions, MCPServers: n.MCPServers, Tools: n.Tools, NoTools: n.NoTools,
-		Delegates: n.Delegates,
-		Sandbox:   n.Sandbox, NoSandbox: n.NoSandbox, Publish: n.Publish,
-		Checkpoints: n.Checkpoints, Worktree: n.Worktree, Branch: n.Branch, Base: n.Base,
-		Skills: n.Skills,
-	}
-	if !n.Permissions.IsZero() {
-		o.Permissions = n.Permissions
-	}
-	return o
-}
-
-// MarshalJSON writes the options as an [api.NewSession], and so without Env.
-func (o SessionOptions) MarshalJSON() ([]byte, error) { return json.Marshal(o.request()) }
-
-// UnmarshalJSON reads an [api.NewSession], and refuses an unknown key.
-func (o *SessionOptions) UnmarshalJSON(data []byte) error {
-	var n api.NewSession
-	dec := json.NewDecoder(bytes.NewReader(data))
-	dec.DisallowUnknownFields() // a misspelt key could lose a deny rule
-	err := dec.Decode(&n)
-	*o = SessionOptionsFrom(n)
-	return err
 }

@@ -164,49 +164,6 @@ type ConnectOptions struct {
 	User string
 }
 
-// SessionOptions configures [Hub.Create]. Its fields are those of
-// [api.NewSession], where all but Env are described.
-type SessionOptions struct {
-	Agent string
-	// Dir may be relative, but not on the bus. The default is the working folder.
-	Dir        string
-	ID         string
-	Hub        string
-	Run        string
-	Owner      string
-	Unattended bool
-	// Permissions is nil for the agent's own asking mode.
-	Permissions  permission.Form
-	Rules        permission.Rules
-	Wait         api.Duration
-	LocalOnly    bool
-	Budget       api.Budget
-	TurnBudget   api.Budget
-	RunBudget    api.Budget
-	MaxSilence   api.Duration
-	Fallback     []string
-	OnLimit      api.OnLimit
-	Model        string
-	Effort       string
-	Instructions string
-	MCPServers   []api.MCPServer
-	Tools        []string
-	NoTools      bool
-	Delegates    []string
-	Sandbox      bool
-	NoSandbox    bool
-	Publish      []int
-	Checkpoints  *bool
-	Worktree     bool
-	Branch       string
-	Base         string
-	// Skills may be relative for a local caller.
-	Skills []string
-	// Env is the agent's whole environment, which only a local caller may give.
-	// It is never stored: after a restart, give it again to [Session.Resume].
-	Env []string
-}
-
 // DefaultStateDir is $SUPERMUX_HOME, or else supermux in the XDG state folder.
 func DefaultStateDir() string { return xdgDir("XDG_STATE_HOME", ".local/state") }
 
