@@ -129,7 +129,7 @@ func ownRules(r *rig) {
 // lastPath returns the latest path in what the model was sent that the expression matches.
 func (r *rig) lastPath(expression string) string {
 	r.Helper()
-	found := regexp.MustCompile(regexp.QuoteMeta(r.Root)+`/[\w./%-]*`+expression).FindAllString(r.model.Last().Text, -1)
+	found := regexp.MustCompile(`/[\w./%-]*`+expression).FindAllString(r.model.Last().Text, -1)
 	if found == nil {
 		r.Fatalf("the model was told of no file like %s", expression)
 	}

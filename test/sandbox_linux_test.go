@@ -236,3 +236,14 @@ func TestAChecksCommandRunsInTheSandbox(t *testing.T) {
 	r.holds(r.dir+"/checked", "1")
 	equal(r, "the files made", len(must(os.ReadDir(out))), 0)
 }
+
+func TestASkillCanBeReadInsideTheSandboxWhereverItIsKept(t *testing.T) {
+	outsideFolder(t)
+	r := newRig(t, supermux.Options{})
+	skill := r.options.StateDir + "/skills/deploy"
+	r.save(skill+"/SKILL.md", "Ship it.")
+	o := confinedAt(permission.AcceptEdits)
+	o.Skills, o.Rules.Allow, o.Unattended = []string{skill}, []string{"@inspect", "tee"}, true
+	equal(r, "the refusals", r.refusals(r.script(r.create(o), "run cat "+skill+"/SKILL.md | tee out")), "")
+	r.holds(r.dir+"/out", "Ship it.")
+}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/core/internal/policy"
 	"github.com/supermux-go/supermux/internal/sandbox"
 	"github.com/supermux-go/supermux/internal/sandbox/layout"
 	"github.com/supermux-go/supermux/internal/vendors"
@@ -43,6 +44,12 @@ func (l *Launcher) confine(b *Blueprint, config *keeper.Config) error {
 		in.Needs = agent.Needs(vendors.Launch{Dir: c.Dir, Project: p.Project, Env: b.plan.Env})
 	}
 	in.Visible = append(in.Visible, c.Command...)
+	for _, skill := range c.Skills {
+		// What is shown is read-only, which a skill in the workspace must not become.
+		if !strings.HasPrefix(policy.Resolved(skill)+"/", c.Dir+"/") {
+			in.Shown = append(in.Shown, skill)
+		}
+	}
 	for _, server := range c.MCPServers {
 		in.Visible, in.Needs.Endpoints = append(in.Visible, server.Command...), append(in.Needs.Endpoints, server.URL)
 	}

@@ -26,8 +26,8 @@ type Record struct {
 	EnvChosen bool `json:"envChosen,omitempty"`
 	// Parent is set for a session that was delegated to.
 	Parent *Parent `json:"parent,omitempty"`
-	// ToldLeftOut says that it has warned of the settings that its launch leaves out.
-	ToldLeftOut bool `json:"toldLeftOut,omitempty"`
+	// LeftOutOf is the agent of whose left-out settings the session has warned.
+	LeftOutOf string `json:"leftOutOf,omitempty"`
 	// Worktree is set if the session has one. Its options then name a folder in there.
 	Worktree *api.Worktree `json:"worktree,omitempty"`
 	// Inherited are the own rules of the agents whose work the session does.

@@ -23,11 +23,11 @@ func (a *agent) rereadOwn() {
 // named at each launch, and what is merely left out once in a session.
 func (a *agent) ownWarnings() []event.Warning {
 	warnings, file := a.own.Warnings(nil), a.journal.file
-	if file.ToldLeftOut {
+	if file.LeftOutOf == a.name() {
 		return warnings
 	}
 	if leftOut := a.own.LeftOut(a.name(), a.view.Spec.Level, a.policy().AllowRules()); leftOut != nil {
-		file.ToldLeftOut, warnings = true, append(warnings, *leftOut)
+		file.LeftOutOf, warnings = a.name(), append(warnings, *leftOut)
 	}
 	return warnings
 }

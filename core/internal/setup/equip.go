@@ -78,8 +78,11 @@ func (o *Own) Prompt(message string, first bool) (string, error) {
 	if err != nil {
 		return "", api.Errorf(api.ErrInvalidInput, "%v", err)
 	}
-	if first && len(o.skills) > 0 && !loadsSkills(o.adapter) && !o.adapter.Describe().Capabilities.Instructions {
-		prompt += "\n\n" + skills.Listing(o.skills)
+	switch {
+	case !first || len(o.skills) == 0 || loadsSkills(o.adapter) || o.adapter.Describe().Capabilities.Instructions:
+		return prompt, nil
+	case strings.HasPrefix(prompt, "/"): // An agent knows a command of its own only at the very start.
+		return prompt + "\n\n" + skills.Listing(o.skills), nil
 	}
-	return prompt, nil
+	return skills.Listing(o.skills) + "\n\n" + prompt, nil
 }

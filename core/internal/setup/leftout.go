@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/internal/skills"
 	"github.com/supermux-go/supermux/internal/vendors"
@@ -30,6 +31,9 @@ func (o *Own) unloadedFiles() string {
 	var names []string
 	skillsCure := ""
 	for _, path := range customizer.LeftOut(o.launch) {
+		if filepath.Base(path) == ".mcp.json" && o.hasServersOf(path) {
+			continue
+		}
 		found, _ := skills.In(path) // Most are no folder of skills.
 		missing := slices.ContainsFunc(found, func(skill string) bool { return !o.hasSkill(filepath.Base(skill)) })
 		if missing {
@@ -44,6 +48,19 @@ func (o *Own) unloadedFiles() string {
 	}
 	return fmt.Sprintf("the repository's %s, since a repository's agent settings can run commands unasked. "+
 		"If you trust it, set trust = true under [projects.%q] in config.toml%s", strings.Join(names, ", "), o.launch.Project, skillsCure)
+}
+
+// hasServersOf reports whether the session has a server by each name in a file, as it does after an import.
+func (o *Own) hasServersOf(path string) bool {
+	reader, ok := o.adapter.(vendors.ServerReader)
+	if !ok {
+		return false
+	}
+	own, err := reader.OwnServers(o.launch)
+	lacking := func(theirs vendors.Server) bool {
+		return theirs.Source == path && !slices.ContainsFunc(o.servers, func(s api.MCPServer) bool { return s.Name == theirs.Name })
+	}
+	return err == nil && !slices.ContainsFunc(own, lacking)
 }
 
 func (o *Own) hasSkill(name string) bool {
@@ -69,8 +86,8 @@ func (o *Own) idleAllowRules(agent string, level permission.Level, allowed []str
 	if sources == nil {
 		return ""
 	}
-	return fmt.Sprintf("the allow rules in %s, since at a level only supermux's own allow anything. "+
-		"To carry them over, run supermux import %s", strings.Join(sources, ", "), agent)
+	return fmt.Sprintf("the allow rules in %s, since at a level only supermux's own allow anything; "+
+		"supermux import %s carries them over, or says why it cannot", strings.Join(sources, ", "), agent)
 }
 
 // shown shortens a path in the agent's folder.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/supermux-go/supermux/adapters"
+	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/internal/gate"
 	"github.com/supermux-go/supermux/internal/vendors"
@@ -19,7 +20,9 @@ type Own struct {
 
 	adapter adapters.Adapter
 	launch  vendors.Launch
+	// skills are folders, and servers the session's MCP servers.
 	skills  []string
+	servers []api.MCPServer
 	// inherited are the rules of the agents whose work this one does.
 	inherited []vendors.Rule
 	// rules and working are as the adapter gave them, and lost words the rules that do not hold.
@@ -30,7 +33,7 @@ type Own struct {
 
 // Read looks at the files of the agent that a launch runs.
 func Read(adapter adapters.Adapter, c adapters.Config, conversation string, inherited ...vendors.Rule) *Own {
-	blank := &Own{adapter: adapter, inherited: inherited, skills: c.Skills, launch: vendors.Launch{
+	blank := &Own{adapter: adapter, inherited: inherited, skills: c.Skills, servers: c.MCPServers, launch: vendors.Launch{
 		Dir: c.Dir, Project: gate.Project(c.Dir), Env: c.Env,
 		Portable: c.Spec.Kind == permission.FamilyPortable, Veto: c.Veto, TrustWorkspace: c.TrustWorkspace,
 	}}
@@ -42,7 +45,7 @@ func (o *Own) Conversation() string { return o.launch.Conversation }
 
 // Again reads the files once more. It returns o itself if nothing has changed.
 func (o *Own) Again(conversation string) *Own {
-	now := &Own{adapter: o.adapter, launch: o.launch, skills: o.skills, inherited: o.inherited}
+	now := &Own{adapter: o.adapter, launch: o.launch, skills: o.skills, servers: o.servers, inherited: o.inherited}
 	now.launch.Conversation = conversation
 	if reader, ok := o.adapter.(vendors.RuleReader); ok {
 		now.rules = reader.OwnRules(now.launch)

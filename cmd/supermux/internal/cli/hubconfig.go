@@ -13,7 +13,7 @@ import (
 
 var (
 	// givesWork are the commands whose whole purpose is to set an agent to work.
-	givesWork = []string{"supermux run", "supermux send", "supermux fork", "supermux adopt", "supermux acp"}
+	givesWork = []string{"supermux run", "supermux send", "supermux fork", "supermux compact", "supermux adopt", "supermux acp"}
 	// mayGiveWork can do that too, but are also how a person answers a program's requests.
 	mayGiveWork = []string{"supermux attach", "supermux serve"}
 )

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -167,6 +168,9 @@ hook or judge, and DIR need not exist.`,
 				"tool":    {Tool: tool, Category: permission.MCP},
 			}
 			o.Permissions = f.form()
+			if o.Permissions == nil && !setsALevel(a.config.SDK) {
+				return usagef("give --level or --permissions")
+			}
 			a.noteIdleRules(f, o.Rules)
 			for name, call := range calls {
 				if flag := cmd.Flags().Lookup(name); flag.Changed && strings.TrimSpace(flag.Value.String()) != "" {
@@ -186,9 +190,12 @@ hook or judge, and DIR need not exist.`,
 	cmd.Flags().StringVar(&read, "read", "", "judge reading this `PATH`, which may be relative to DIR")
 	cmd.Flags().StringVar(&fetch, "fetch", "", "judge contacting this `HOST`")
 	cmd.Flags().StringVar(&tool, "tool", "", "judge calling the MCP tool of this `NAME`, such as mcp__github__create_issue")
-	exactlyOne(cmd, "level", "permissions")
 	exactlyOne(cmd, "command", "edit", "read", "fetch", "tool")
 	return cmd
+}
+
+func setsALevel(c supermux.Config) bool {
+	return c.DefaultLevel != "" || slices.ContainsFunc(c.Projects, func(p api.Project) bool { return p.Level != "" })
 }
 
 func (a *app) explain(o supermux.SessionOptions, call permission.Call) error {
