@@ -44,6 +44,8 @@ func (d *delegator) tool(agents []string) hosttools.Tool {
 	tool := hosttools.New(core.DelegateTool, description, d.run)
 	// All that the child does meets the gate, and a repeat finds the child that is already at work.
 	tool.AlwaysAllowed, tool.Repeatable = true, true
+	// Claude Code runs an MCP server's tools one at a time unless they say that they only read.
+	tool.ReadOnly = true
 	return tool
 }
 

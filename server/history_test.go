@@ -114,3 +114,14 @@ func TestEventsCarryTheirEditsOnlyWhenAsked(t *testing.T) {
 		r.do(r.admin, line+"&transcript=maybe", "").fails(400, api.ErrInvalidInput, "true or false")
 	}
 }
+
+func TestAMessageTakesASchemaAndChecksAndTheHistoryIsExported(t *testing.T) {
+	r := newRig(t, setup{})
+	r.create("s", "")
+	const message = `{"text":"script: say [1]","schema":{"type":"array"},"checks":["echo fine"],"attempts":1}`
+	result := r.wait("s", as[sent](r.do(r.admin, "POST /v1/sessions/s/messages", message).is(200)).TurnID)
+	equal(t, "the result", fmt.Sprintf("%s %s %q", result.SessionID, result.Output, result.Checks[0].Output), `s [1] "fine\n"`)
+	r.do(r.admin, "POST /v1/sessions/s/messages", `{"text":"hi","schema":{"$ref":"#"}}`).fails(400, api.ErrInvalidInput, "circle")
+	r.do(r.admin, "GET /v1/sessions/s/export", "").is(200, "# Session `s`", "Check passed: echo fine")
+	r.do(r.admin, "GET /v1/sessions/nope/export", "").fails(404, api.ErrSessionNotFound)
+}

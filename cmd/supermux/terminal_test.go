@@ -140,3 +140,15 @@ func TestACardTallerThanTheScreenSaysSo(t *testing.T) {
 	p.press("n\n")
 	p.exits(0)
 }
+
+func TestTheParentsTerminalAsksForItsChild(t *testing.T) {
+	u := newUser(t)
+	p := u.startOnTerminal("run", "-a", "demo", "--id", "top", "--level", "ask", "--delegate", "demo",
+		`script: mcp supermux delegate {"agent":"demo","prompt":"script: run touch made"}`)
+	p.expect("demo, working for demo in session top, wants to run a command", "touch made", cardReady)
+	p.press("y\n")
+	p.exits(0)
+	if !u.has("made") {
+		t.Errorf("the child's command did not run:\n%s", p.output())
+	}
+}
