@@ -13,7 +13,7 @@ import (
 
 var _ vendors.Confinable = adapter{}
 
-// modelConfig is the part of Codex's config that says where its model is.
+// modelConfig is the part of Codex's config that says what it connects to.
 type modelConfig struct {
 	Provider  string `toml:"model_provider"`
 	OpenAI    string `toml:"openai_base_url"`
@@ -23,6 +23,7 @@ type modelConfig struct {
 		Key     string            `toml:"env_key"`
 		Headers map[string]string `toml:"env_http_headers"`
 	} `toml:"model_providers"`
+	Plugins map[string]struct{} `toml:"plugins"`
 }
 
 // localProviders are built into Codex.
@@ -45,6 +46,10 @@ func (adapter) Needs(l vendors.Launch) vendors.Needs {
 		QuietHosts: []string{"ab.chatgpt.com"},
 		Set:        []string{"CODEX_SQLITE_HOME=" + home + "/" + databases},
 		Keychain:   true,
+	}
+	// It fetches a catalogue of plugins from GitHub at each start, which would raise a card.
+	if len(config.Plugins) == 0 {
+		n.Args = []string{"-c", "features.plugins=false"}
 	}
 	var keys []string
 	if _, err := os.Stat(home + "/auth.json"); err != nil && cmp.Or(config.Provider, "openai") == "openai" {
