@@ -125,7 +125,7 @@ func (h *Hub) openFolder(context.Context) (err error) {
 	host.Launcher.BusSecrets, host.Launcher.BusFiles = o.busCredentials()
 	host.Steps = h.steps()
 	host.Grants, err = state.LoadGrants(host.Folder.Dir)
-	host.Launcher.Grants = host.Grants
+	host.Launcher.Grants, host.Launcher.ConfigFile = host.Grants, o.ConfigFile
 	if err != nil {
 		return err
 	}

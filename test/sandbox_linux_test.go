@@ -145,7 +145,7 @@ func TestALateGrantReachesTheAgent(t *testing.T) {
 	r.ok(s.Respond(r.ctx, request.RequestID, allow))
 	r.eventually("the agent is told", func() bool {
 		r.wait(must(s.Send(r.ctx, "script: say hello")), event.ReasonOK)
-		return strings.Contains(r.wait(r.script(s, "recall"), event.ReasonOK).Text, "The sandbox now allows "+out)
+		return strings.Contains(r.wait(r.script(s, "recall"), event.ReasonOK).Text, `The sandbox now allows "`+out)
 	})
 	r.holds(out+"/late", "")
 }

@@ -134,9 +134,10 @@ func openCodeNeeds(l vendors.Launch) vendors.Needs {
 		// Its database and its login lie at the top of its data folder. Snapshots are git repositories, with a config.
 		State: []string{data},
 		Folders: []vendors.OwnFolder{
-			{Path: data + "/snapshot"}, {Path: data + "/bin"}, {Path: l.Folder("XDG_STATE_HOME", ".local/state") + "/opencode"},
+			{Path: data + "/snapshot"}, {Path: data + "/bin"}, {Path: data + "/worktree"},
+			{Path: l.Folder("XDG_STATE_HOME", ".local/state") + "/opencode"},
 		},
-		Settings:   []string{config, l.Home(".opencode"), data + "/worktree"},
+		Settings:   []string{config, l.Home(".opencode")},
 		Defaults:   map[string]string{config + "/.gitignore": "node_modules\npackage.json\npackage-lock.json\nbun.lock\n.gitignore\n"},
 		QuietPaths: []string{settings.EscapeGlob(config) + "/**", settings.EscapeGlob(l.Home(".opencode")) + "/**", "**/.opencode/{.gitignore,package*.json,node_modules}"},
 		Endpoints:  []string{"https://models.dev", "https://models.opencode.ai"},

@@ -1,10 +1,10 @@
 package claude
 
 import (
-	"os"
 	"strings"
 
 	"github.com/supermux-go/supermux/adapters/internal/settings"
+	"github.com/supermux-go/supermux/internal/textfile"
 	"github.com/supermux-go/supermux/internal/vendors"
 )
 
@@ -42,7 +42,7 @@ func (adapter) Needs(l vendors.Launch) vendors.Needs {
 	if user.Env.Base == "" {
 		n.RouteBy(l, base, "https://api.anthropic.com", paths, keys...)
 	} else if through := n.Route(l, user.Env.Base, paths, keys...); through != "" {
-		text, _ := os.ReadFile(file.Path)
+		text, _ := textfile.Read(file.Path) // it was read a moment ago
 		n.Rewritten = map[string]string{file.Path: strings.ReplaceAll(string(text), `"`+user.Env.Base+`"`, `"`+through+`"`)}
 	}
 	for _, cloud := range []string{"BEDROCK", "VERTEX", "FOUNDRY"} {

@@ -22,7 +22,7 @@ func seatbeltPolicy(spec Spec, c confine.Config, temp string) seatbelt.Policy {
 			p.Writable = append(p.Writable, m.Path)
 		case confine.Shown, confine.Guarded, confine.Forbidden:
 			p.ReadOnly = append(p.ReadOnly, m.Path)
-		case confine.Hidden:
+		case confine.Hidden: // one with another content too, so an agent that needs that fails
 			p.Hidden = append(p.Hidden, m.Path)
 		case confine.Private: // the machine's own stays read-only, and temp stands in for it
 		}

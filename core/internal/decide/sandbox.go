@@ -2,6 +2,7 @@ package decide
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -33,7 +34,8 @@ func (d *Decider) reviewHeld(a *projection.Ask, now time.Time) {
 	}
 	switch refusal := d.refusedInThisTurn(a); {
 	case ask.Kind == sandbox.Missed:
-		d.tellAgent("The sandbox now allows " + cmp.Or(ask.Grant, ask.Host) + ". A command gave up while it waited for that, so try it again.")
+		// The name is the agent's choice, or a script's, and must not pass for the user's words.
+		d.tellAgent(fmt.Sprintf("The sandbox now allows %.200q. A command gave up while it waited for that, so try it again.", cmp.Or(ask.Grant, ask.Host)))
 		reply(false, "")
 	case ask.Kind == sandbox.Listed:
 		reply(d.isListed(a, now), "")

@@ -26,6 +26,8 @@ type Launcher struct {
 	Config *policy.Config
 	// Grants are the remembered answers, which a sandbox starts with.
 	Grants *state.Grants
+	// ConfigFile is hidden in a sandbox.
+	ConfigFile string
 	// Env is the hub's environment, which an agent starts from unless it is given another.
 	Env []string
 	// BusSecrets and BusFiles are the bus's credentials, which no agent may get.

@@ -67,6 +67,20 @@ type Blueprint struct {
 
 // Plan checks that the session's agent can work with those settings. It changes nothing.
 func (l *Launcher) Plan(r Request) (*Blueprint, error) {
+	wantsRunOutside := r.Policy.Sandboxed() && !r.Policy.Options.NoTools && !r.Policy.Managed.Sandbox
+	b, err := l.plan(r, wantsRunOutside)
+	if err == nil || !wantsRunOutside {
+		return b, err
+	}
+	// An agent may take no MCP server in a repository that it must not trust. It can still be confined there.
+	b, planErr := l.plan(r, false)
+	if planErr == nil {
+		b.lacking = append(b.lacking, event.Warning{Code: "left_out", Message: "the agent does not get run_outside: " + err.Error()})
+	}
+	return b, planErr
+}
+
+func (l *Launcher) plan(r Request, wantsRunOutside bool) (*Blueprint, error) {
 	o := r.Policy.Options
 	agent, about, err := r.Policy.Agent(o.Agent)
 	if err := cmp.Or(err, r.Policy.CheckManaged(r.Settings.Spec)); err != nil {
@@ -87,7 +101,7 @@ func (l *Launcher) Plan(r Request) (*Blueprint, error) {
 		HookCommand: keeper.SideCommand(dir, projection.HookChannel, false),
 	}
 	b.Config.Confined = r.Policy.Sandboxed()
-	canRunOutside := b.Config.Confined && about.Capabilities.MCP && !o.NoTools && !r.Policy.Managed.Sandbox
+	canRunOutside := wantsRunOutside && about.Capabilities.MCP
 	if b.Config.Confined && about.Capabilities.Instructions {
 		b.Config.Instructions = confinedInstructions(b.Config.Instructions, canRunOutside)
 	}

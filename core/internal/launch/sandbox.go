@@ -37,6 +37,7 @@ func (l *Launcher) confine(b *Blueprint, config *keeper.Config) error {
 	c, p := b.Config, b.request.Policy
 	in := layout.Input{
 		Dir: c.Dir, Env: b.plan.Env, Given: c.Env, Visible: append([]string{b.program}, c.Spec.ReadableRoots...),
+		Private: l.ownFiles(),
 		// Never the whole folder: it holds the journal, and the socket on which a hub speaks.
 		Shown: append(keeper.SideFiles(config.Dir), c.FilesDir),
 	}
@@ -72,3 +73,6 @@ func (l *Launcher) confine(b *Blueprint, config *keeper.Config) error {
 	}
 	return nil
 }
+
+// ownFiles are the hub's files outside its usual folders.
+func (l *Launcher) ownFiles() []string { return append(slices.Clip(l.BusFiles), l.ConfigFile) }

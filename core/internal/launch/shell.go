@@ -30,7 +30,7 @@ func (l *Launcher) Shell(ctx context.Context, p *policy.Policy, env []string, di
 	}
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", command)
 	cmd.Dir, cmd.Env = dir, append(l.AgentEnv(env, agent), "PWD="+dir)
-	release, err := p.Confine(cmd, l.Grants)
+	release, err := p.Confine(cmd, l.ownFiles(), l.Grants)
 	if err != nil {
 		return "", err
 	}

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"math"
 	"os/exec"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/supermux-go/supermux/api"
@@ -63,6 +65,14 @@ func (p *Policy) SandboxSpec(in layout.Input, store *state.Grants) (sandbox.Spec
 	}
 	in.Workspace, in.Project, in.Home = place.Workspace, p.Project, place.Home
 	in.Passed, in.Secret = p.Confinement.Env, blackout.New(named).Contains
+	for _, file := range slices.Concat(in.Private, p.secretFiles()) {
+		// A config file in the repository is no secret, and git would miss it.
+		if filepath.Ext(file) == ".toml" && within(file, place.Workspace) {
+			lists.Frozen = append(lists.Frozen, file)
+		} else {
+			lists.Private = append(lists.Private, file)
+		}
+	}
 	in.Secrets, in.Private, in.Startup, in.Settings = lists.Secrets, lists.Private, lists.Startup, lists.Settings
 	in.Writable, in.Frozen, in.Unreadable, in.Hosts = lists.Writable, lists.Frozen, lists.Unreadable, lists.Hosts
 	spec, err := layout.Build(in)
@@ -76,13 +86,13 @@ func (p *Policy) SandboxSpec(in layout.Input, store *state.Grants) (sandbox.Spec
 // Confine changes a command that has not started, so that it runs in a sandbox like
 // the session's, if the session has one. Its folder is writable, and killing it ends all
 // that it started. Nobody is asked: it gets what the rules and the grants allow.
-// Call release once it has ended.
-func (p *Policy) Confine(cmd *exec.Cmd, store *state.Grants) (release func(), err error) {
+// Private are the hub's own files. Call release once it has ended.
+func (p *Policy) Confine(cmd *exec.Cmd, private []string, store *state.Grants) (release func(), err error) {
 	if !p.Sandboxed() {
 		return func() {}, nil
 	}
 	env := cmd.Environ()
-	spec, err := p.SandboxSpec(layout.Input{Dir: cmp.Or(cmd.Dir, p.Place.Workspace), Env: env, Given: env}, store)
+	spec, err := p.SandboxSpec(layout.Input{Dir: cmp.Or(cmd.Dir, p.Place.Workspace), Env: env, Given: env, Private: private}, store)
 	if err != nil {
 		return nil, err
 	}
@@ -90,6 +100,16 @@ func (p *Policy) Confine(cmd *exec.Cmd, store *state.Grants) (release func(), er
 		v := gate.Decide(gate.Input{Facts: p.InspectHeld(ask), Rules: p.RuleSet, Grants: p.sandboxGrants(store), Unattended: true})
 		return sandbox.Answer{Allow: v.Decision == permission.Allow, Reason: v.Reason}
 	})
+}
+
+// secretFiles are those that the config's secrets are read from.
+func (p *Policy) secretFiles() (files []string) {
+	for _, secret := range p.Secrets {
+		if file, isFile := strings.CutPrefix(secret, "file:"); isFile {
+			files = append(files, file)
+		}
+	}
+	return files
 }
 
 // sandboxGrants is [Policy.Grants] for any goroutine.

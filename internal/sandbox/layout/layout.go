@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/supermux-go/supermux/internal/lazy"
 	"github.com/supermux-go/supermux/internal/sandbox"
 	"github.com/supermux-go/supermux/internal/sandbox/confine"
 	"github.com/supermux-go/supermux/internal/sandbox/proxy"
@@ -140,7 +141,9 @@ func (b *builder) machine() {
 	}
 	b.mount(confine.Guarded, b.Startup...)
 	for _, path := range slices.Concat(b.Secrets, b.Private, b.Startup) {
-		b.spec.NeverOffered = append(b.spec.NeverOffered, real(path))
+		if filepath.IsAbs(path) {
+			b.spec.NeverOffered = append(b.spec.NeverOffered, real(path))
+		}
 	}
 	b.spec.NeverOffered = slices.Compact(b.spec.NeverOffered)
 
@@ -178,6 +181,9 @@ func (b *builder) showThroughTemp() {
 
 var escape = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `{`, `\{`).Replace
 
+// npmSetting matches the names of the settings that say where and how to install.
+var npmSetting = lazy.Regexp(`^\s*((@[\w.-]+:)?registry|cafile|strict-ssl|ignore-scripts|min-release-age|save-\w+|legacy-peer-deps|audit|fund)\s*$`)
+
 // hide leaves npm the name of its registry, which shares a file with its tokens.
 func (b *builder) hide(secret string) {
 	text, err := "", error(fs.ErrNotExist)
@@ -192,10 +198,7 @@ func (b *builder) hide(secret string) {
 	kept.WriteString("; supermux keeps the rest of this file outside the sandbox\n")
 	for line := range strings.Lines(text) {
 		name, value, _ := strings.Cut(line, "=")
-		name = strings.TrimSpace(name)
-		namesRegistry := name == "registry" || strings.HasSuffix(name, ":registry")
-		isPlain := name != "" && !strings.ContainsAny(name, "/_;#") && !slices.Contains([]string{"key", "otp", "proxy", "https-proxy"}, name)
-		if (namesRegistry || isPlain) && !strings.Contains(value, "@") && !b.Secret(line) {
+		if npmSetting().MatchString(name) && !strings.Contains(value, "@") && !b.Secret(line) {
 			kept.WriteString(line)
 		}
 	}
