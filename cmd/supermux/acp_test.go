@@ -250,7 +250,7 @@ func TestEditorModesAndHistory(t *testing.T) {
 	again := u.openEditor("{}")
 	again.session = e.session
 	again.call("session/list", `{"cwd":%q}`, u.work)
-	again.await("session/list", e.session, `"title":"say see /a b.go`, `"updatedAt":"2`)
+	again.await("session/list", e.session, `"title":"script: say see /a b.go`, `"updatedAt":"2`)
 	again.call("session/load", `{"sessionId":%q,"cwd":%q,"mcpServers":[]}`, e.session, u.work)
 	again.await("session/load", `"currentModeId":"auto"`)
 	again.saw("user_message_chunk", "say see /a b.go", "image/png")

@@ -35,7 +35,7 @@ func TestOnlyADeadHubsLockIsWaitedFor(t *testing.T) {
 		if _, err := Lock(dir, ""); !errors.Is(err, api.ErrStateLocked) {
 			t.Fatalf("while it is never let go: %v", err)
 		}
-		time.AfterFunc(100*time.Millisecond, held.Unlock)
+		time.AfterFunc(100500*time.Microsecond, held.Unlock) // between two looks at the lock
 		next, err := Lock(dir, "")
 		if err != nil {
 			t.Fatal(err)

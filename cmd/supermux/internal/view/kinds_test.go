@@ -23,6 +23,7 @@ var (
 		"Question.Format",                                     // the form says so if a reply is no number
 		"PermissionRequest.AnswerOn", "UserQuestion.AnswerOn", // the hub says where to answer when it refuses an answer
 		"Spec.ReadableRoots", "PermissionsUpdate.By",
+		"TurnComplete.Output", // it repeats the last message
 	}
 	notOnPage = []string{
 		"usage",                              // the status line has the totals
@@ -30,6 +31,7 @@ var (
 		"TurnComplete.Model", "WorkComplete.Model",
 		"Refusal.By", "Refusal.Reason", // each refusal has been shown beside its call
 		"Spec.ReadableRoots",
+		"TurnComplete.Output", // it repeats the last message
 	}
 )
 
