@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/internal/wire"
 )
 
@@ -18,6 +19,15 @@ func (s *Session) Diff(ctx context.Context, o api.DiffOptions) (api.Diff, error)
 	return diff, err
 }
 
+// changes returns what the turn and its subagents changed, or nil if that is not known.
+func (t *Turn) changes(ctx context.Context) *event.Changes {
+	diff, err := t.session.Diff(ctx, api.DiffOptions{Turn: t.id, Stat: true})
+	if err != nil {
+		return nil
+	}
+	return &diff.Changes
+}
+
 // Checkpoints lists the session's checkpoints, the oldest first.
 func (s *Session) Checkpoints(ctx context.Context) ([]api.Checkpoint, error) {
 	return askSession(ctx, s, wire.Checkpoints, wire.None{})
@@ -27,7 +37,11 @@ func (s *Session) Checkpoints(ctx context.Context) ([]api.Checkpoint, error) {
 // changes every file or none. It fails with [api.ErrConflict] if that would lose
 // other work, and with [api.ErrSessionBusy] during a turn.
 func (s *Session) Undo(ctx context.Context, o api.UndoOptions) (api.Restored, error) {
-	return askSession(ctx, s, wire.Undo, o)
+	env, err := s.environment(ctx)
+	if err != nil {
+		return api.Restored{}, err
+	}
+	return askSession(ctx, s, wire.Undo, wire.UndoRequest{UndoOptions: o, Environment: env})
 }
 
 // Redo takes the last undo back, with the same care.

@@ -124,12 +124,14 @@ var resultKinds = []string{
 func (t *Turn) wait(ctx context.Context, all bool) (Result, error) {
 	result := Result{SessionID: t.session.id, TurnID: t.id}
 	var said answer
+	lacksChanges := false
 	err := t.read(ctx, all, resultKinds, func(e event.Event) bool {
 		result.Agent = e.Agent
 		switch b := e.Body.(type) {
 		case event.TurnComplete:
 			result.TurnComplete = b
 		case event.WorkComplete:
+			lacksChanges = result.Changes != nil && b.Changes == nil
 			result.TurnComplete = b.Outcome()
 		default:
 			if e.SubagentID == "" {
@@ -139,6 +141,9 @@ func (t *Turn) wait(ctx context.Context, all bool) (Result, error) {
 		return true
 	})
 	result.Text = said.last()
+	if lacksChanges {
+		result.Changes = t.changes(ctx)
+	}
 	return result, err
 }
 

@@ -116,6 +116,13 @@ type Change struct {
 	Relaunch bool
 }
 
+// Rewinder is a [Driver] that can make its agent forget the end of the conversation.
+type Rewinder interface {
+	// Rewind is called between turns, with the [Prompt.ID] of each prompt to forget,
+	// oldest first. There is at least one, and those that steered a turn are among them.
+	Rewind(promptIDs []string) Task
+}
+
 // Sparer is a [Driver] whose agent starts programs of its own during a turn.
 // After an interrupt the hub kills all else that the turn left running.
 type Sparer interface {

@@ -73,6 +73,8 @@ type Capabilities struct {
 	Instructions bool `json:"instructions"`
 	// Compact means that it can be told to replace its conversation with a summary.
 	Compact bool `json:"compact,omitempty"`
+	// Rewind means that it can forget its latest turns, for an undo.
+	Rewind bool `json:"rewind"`
 	// MCP covers MCP servers and host tools.
 	MCP    bool `json:"mcp"`
 	Tokens bool `json:"tokens"`

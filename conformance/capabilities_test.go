@@ -35,6 +35,8 @@ var (
 	canResume       = &capability{field: "Resume", title: "Resume"}
 	canFork         = &capability{field: "Fork", title: "Fork",
 		use: func(r *rig) error { return errorOf(r.session.Fork(r.ctx, supermux.ForkOptions{})) }}
+	canRewind = &capability{field: "Rewind", title: "Rewind the conversation, with an undo",
+		use: func(r *rig) error { return errorOf(r.session.Undo(r.ctx, api.UndoOptions{Conversation: true})) }}
 	canSteer = &capability{field: "Steer", title: "Steer a running turn",
 		use: func(r *rig) error {
 			return errorOf(r.session.SendMessage(r.ctx, api.Message{Text: "unsupported", IfBusy: api.Steer}))
@@ -66,7 +68,7 @@ var (
 )
 
 var capabilities = []*capability{
-	canAsk, canVeto, canTellWhy, canGoOn, canQuestion, canApprovePlans, canDelegate, canResume, canFork, canSteer,
+	canAsk, canVeto, canTellWhy, canGoOn, canQuestion, canApprovePlans, canDelegate, canResume, canFork, canRewind, canSteer,
 	canPickModel, canChangeModel, canPickEffort, canChangeEffort, canSeeImages, canTakeInstructions, canUseMCP,
 	canCountTokens, canCountCost, canCompact,
 }

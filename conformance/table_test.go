@@ -112,6 +112,12 @@ var scenarios = []scenario{
 
 	{name: "fork", play: fork, needs: with(canFork),
 		shows: "A fork has the history and the permissions, and leaves the original alone"},
+	{name: "undo", play: undo, needs: with(canAsk), also: with(canRewind),
+		shows: "What a file tool and commands changed is shown, undone and redone, and work is saved before `git reset --hard`"},
+	{name: "undo-confined", play: undoConfined, needs: with(canAsk),
+		shows: "The same in supermux's sandbox"},
+	{name: "worktree", play: worktree, needs: with(canAsk, canResume), also: with(canFork),
+		shows: "The agent works in a worktree, is resumed there after it was deleted, and forked into another"},
 	{name: "steer", play: steer, needs: with(canSteer),
 		shows: "A message joins the running turn"},
 	{name: "model", play: model, needs: with(canPickModel), also: with(canChangeModel, canPickEffort, canChangeEffort),

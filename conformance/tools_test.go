@@ -205,6 +205,7 @@ func backgroundSubagent(r *rig) {
 		}
 		if ended && reported {
 			r.ran("late", 1)
+			r.undoesLateWork(turn.handle)
 			return
 		}
 	}

@@ -15,6 +15,9 @@ type WorkComplete struct {
 	Usage    Usage     `json:"usage,omitzero"`
 	Error    *Error    `json:"error,omitempty"`
 	Model    string    `json:"model,omitempty"`
+	// Changes is what the whole of the work did to the files, if a follow-up turn
+	// ended it. Otherwise the diff of the prompt's turn has that.
+	Changes *Changes `json:"changes,omitempty"`
 }
 
 func (WorkComplete) Kind() Kind { return KindWorkComplete }
@@ -30,5 +33,5 @@ func (w WorkComplete) Summary() string {
 
 // Outcome returns the same ending as that of a turn.
 func (w WorkComplete) Outcome() TurnComplete {
-	return TurnComplete{Reason: w.Reason, Refusals: w.Refusals, Usage: w.Usage, Error: w.Error, Model: w.Model}
+	return TurnComplete{Reason: w.Reason, Refusals: w.Refusals, Usage: w.Usage, Error: w.Error, Model: w.Model, Changes: w.Changes}
 }

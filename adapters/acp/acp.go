@@ -47,6 +47,8 @@ type vendor struct {
 	// resume goes on with a conversation, and fork returns the id of a copy.
 	resume func(*task, string) error
 	fork   func(*task, string) (string, error)
+	// rewind makes the agent forget so many of its latest prompts.
+	rewind func(*task, int) error
 	// opened runs once the session exists.
 	opened func(*task) error
 	// mode turns a spec's native mode into the agent's id for it, or refuses it.

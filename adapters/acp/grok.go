@@ -29,7 +29,7 @@ func Grok() adapters.Adapter {
 			LiveTokens: true,
 			Verified:   "1.0.41",
 			Capabilities: api.Capabilities{
-				RefusalMessage: true, GoesOn: true, Questions: true, PlanApproval: true, Resume: true, Fork: true,
+				RefusalMessage: true, GoesOn: true, Questions: true, PlanApproval: true, Resume: true, Fork: true, Rewind: true,
 				Compact: true, Model: true, LiveModel: true, Effort: true, LiveEffort: true, Instructions: true, MCP: true, Tokens: true,
 				Escapes: []string{
 					"If the hook that makes Grok ask cannot run, Grok's own rules decide that call, and a warning says so.",
@@ -41,6 +41,7 @@ func Grok() adapters.Adapter {
 		launch:           launchGrok,
 		sessionMeta:      grokMeta,
 		lostInstructions: grokRules,
+		rewind:           rewindGrok,
 		fork:             forkGrok,
 		opened:           activateGrokHook,
 		mode:             onlyModes("Grok Build", "default", "plan"),

@@ -35,7 +35,7 @@ func (adapter) Describe() api.Agent {
 		Capabilities: api.Capabilities{
 			Asks: true, Veto: true, RefusalMessage: true, GoesOn: true,
 			Questions: true, PlanApproval: true, Subagents: true,
-			Resume: true, Fork: true, Steer: true, Compact: true,
+			Resume: true, Fork: true, Rewind: true, Steer: true, Compact: true,
 			Model: true, LiveModel: true, Effort: true, LiveEffort: true,
 			Images: true, Instructions: true, MCP: true, Tokens: true, Cost: true,
 			Escapes: []string{

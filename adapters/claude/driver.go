@@ -28,6 +28,8 @@ type control struct {
 	Settings     map[string]*string       `json:"settings,omitempty"`
 	Schema       json.RawMessage          `json:"jsonSchema,omitempty"`
 	CancelQueued bool                     `json:"cancel_queued,omitempty"`
+	Target       string                   `json:"target_message_uuid,omitempty"`
+	LastSeen     string                   `json:"last_seen_user_message_uuid,omitempty"`
 }
 
 type hookMatcher struct {

@@ -144,6 +144,8 @@ type response struct {
 		StylesDir   string  `json:"user_output_styles_dir"`
 		HooksOn     bool    `json:"hooks_applied"`
 		FailsClosed bool    `json:"hook_on_failure_supported"`
+		Rewound     bool    `json:"rewound"`
+		Error       string  `json:"error"`
 	} `json:"response"`
 }
 

@@ -50,7 +50,7 @@ func (adapter) Describe() api.Agent {
 		Verified:   "0.169.0",
 		Capabilities: api.Capabilities{
 			Asks: true, Veto: true, RefusalMessage: true, GoesOn: true, Questions: true, Subagents: true,
-			Resume: true, Fork: true, Steer: true, Model: true, LiveModel: true, Effort: true, LiveEffort: true,
+			Resume: true, Fork: true, Rewind: true, Steer: true, Model: true, LiveModel: true, Effort: true, LiveEffort: true,
 			Compact: true, Images: true, Instructions: true, MCP: true, Tokens: true,
 			Escapes: []string{
 				"A command that the gate allows leaves the sandbox unasked if an allow rule in your own Codex rules matches it.",

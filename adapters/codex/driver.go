@@ -46,7 +46,7 @@ func (d *driver) Prompt(p adapters.Prompt) ([]adapters.Frame, error) {
 	}
 	wanted := policyFor(d.config, p.Settings.Spec)
 	params := turnParams{
-		ThreadID: d.seen.Thread, Input: promptInput(p),
+		ThreadID: d.seen.Thread, Input: promptInput(p), MessageID: p.ID,
 		ApprovalPolicy: wanted.Approval, Model: p.Settings.Model, Effort: p.Settings.Effort, OutputSchema: p.Schema,
 	}
 	// A turn's sandbox replaces the thread's whole, so one that is right is left alone.

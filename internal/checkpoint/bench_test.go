@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"fmt"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -16,34 +17,52 @@ func BenchmarkCheckpoints(b *testing.B) {
 		b.Run(fmt.Sprint(files), func(b *testing.B) {
 			workspace := largeRepository(b, files)
 			copied := newRig(b, workspace, "copied", new(Crowd))
-			copied.options.Share = false
-			firstCopied := timed(func() { copied.Warm(b.Context()) })
+			copied.options.Share = func() bool { return false }
+			var first, firstCopied, turns, status cost
+			firstCopied.add(func() { copied.Warm(b.Context()) })
 			r := newRig(b, workspace, "linked", new(Crowd))
-			first := timed(func() { r.Warm(b.Context()) })
-			var turns, status time.Duration
+			first.add(func() { r.Warm(b.Context()) })
 			for b.Loop() {
 				var id string
-				turns += timed(func() { id = r.start() })
+				turns.add(func() { id = r.start() })
 				for _, name := range []string{"d0/e0/f0.go", "d1/e3/new-" + id, "README"} {
 					r.Write(name, id)
 				}
-				turns += timed(func() { equal(b, r.end(id).Count, 3) })
-				status += timed(func() { r.Sh(`git status --porcelain`) })
+				turns.add(func() { equal(b, r.end(id).Count, 3) })
+				status.add(func() { r.Sh(`git status --porcelain`) })
 			}
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(first.Seconds(), "first-s")
-			b.ReportMetric(firstCopied.Seconds(), "first-copied-s")
-			b.ReportMetric(turns.Seconds()*1000/float64(b.N), "turn-ms")
-			b.ReportMetric(status.Seconds()*1000/float64(b.N), "status-ms")
-			b.ReportMetric(float64(turns)/float64(status), "turn/status")
+			first.report(b, "first", 1)
+			firstCopied.report(b, "first-copied", 1)
+			turns.report(b, "turn", b.N)
+			status.report(b, "status", b.N)
+			b.ReportMetric(float64(turns.wall)/float64(status.wall), "turn/status")
+			b.ReportMetric(float64(turns.cpu)/float64(status.cpu), "turn/status-cpu")
 		})
 	}
 }
 
-func timed(work func()) time.Duration {
-	began := time.Now()
+// cost is the time on the clock, and that of the processor for this process and its children.
+type cost struct{ wall, cpu time.Duration }
+
+func (c *cost) add(work func()) {
+	began, used := time.Now(), cpuTime()
 	work()
-	return time.Since(began)
+	c.wall, c.cpu = c.wall+time.Since(began), c.cpu+cpuTime()-used
+}
+
+func (c cost) report(b *testing.B, name string, runs int) {
+	b.ReportMetric(c.wall.Seconds()*1000/float64(runs), name+"-ms")
+	b.ReportMetric(c.cpu.Seconds()*1000/float64(runs), name+"-cpu-ms")
+}
+
+func cpuTime() (total time.Duration) {
+	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+		var usage syscall.Rusage
+		_ = syscall.Getrusage(who, &usage)
+		total += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	return total
 }
 
 // largeRepository has ten files of about 2 KB in each folder.

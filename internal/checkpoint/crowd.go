@@ -30,9 +30,10 @@ type work struct {
 	others  []string
 }
 
-// SetTurn says which turn the session is in or about to begin, or with "" that it
+// SetTurn says which turn the session is in, still works for or is about to begin, or with "" that it
 // is at rest. It is quick, and is called whether or not checkpoints are on.
 func (h *History) SetTurn(turnID string) {
+	h.atWork.Store(turnID != "")
 	c := h.crowd
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -111,11 +112,11 @@ func (w *work) overlap(other *work) {
 func (h *History) overlapsPath() string { return filepath.Join(h.options.Dir, "overlaps") }
 
 // overlaps returns the sessions that worked in the same folder during a turn.
-func (h *History) overlaps(turnID string) (sessions []string) {
+func (h *History) overlaps(t *turn) (sessions []string) {
 	text, _ := os.ReadFile(h.overlapsPath())
 	for line := range strings.Lines(string(text)) {
-		other, ok := strings.CutPrefix(strings.TrimSpace(line), turnID+" ")
-		if ok && !slices.Contains(sessions, other) {
+		turnID, other, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if slices.Contains(t.ids(), turnID) && !slices.Contains(sessions, other) {
 			sessions = append(sessions, other)
 		}
 	}

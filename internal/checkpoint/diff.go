@@ -25,7 +25,7 @@ func (h *History) Diff(ctx context.Context, r DiffRequest) (diff api.Diff, err e
 	if err := h.checkAvailable(); err != nil {
 		return diff, err
 	}
-	err = h.with(ctx, func() error {
+	err = h.withLatest(ctx, func() error {
 		paths, err := h.relative(r.Paths)
 		if err != nil {
 			return err
@@ -175,9 +175,12 @@ func (h *History) doubt(e *entry) string {
 	if e.Turn == nil {
 		return ""
 	}
-	if others := h.overlaps(e.Turn.ID); len(others) > 0 {
+	if others := h.overlaps(e.Turn); len(others) > 0 {
 		return fmt.Sprintf("session %s worked in the same folder during turn %s, so some of the changes may be theirs",
 			strings.Join(others, ", "), e.Turn.ID)
+	}
+	if e.Turn.EndedUnseen {
+		return fmt.Sprintf("the hub stopped while the subagents of turn %s were at work, so later changes count as theirs", e.Turn.ID)
 	}
 	if e.Turn.Unprompted {
 		return fmt.Sprintf("the agent began turn %s by itself, so its changes are all those since the turn before",

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/internal/git"
@@ -30,9 +31,9 @@ type Options struct {
 	Enabled *bool
 	// InRepository says that it is a git workspace, although it may not have been made yet.
 	InRepository bool
-	// Share lets the first checkpoint hard-link the repository's objects. An agent
-	// could damage those in place, so one that is sandboxed gets copies.
-	Share bool
+	// Share says whether the first checkpoint may hard-link the repository's objects.
+	// An agent could damage those in place, so one that is sandboxed gets copies.
+	Share func() bool
 	// Leave has the folders that are never covered, such as the hub's own.
 	Leave []string
 	// Env is the hub's, for the home folder and the user's own ignore rules.
@@ -48,6 +49,8 @@ type History struct {
 	crowd   *Crowd
 	// onByDefault is settled once, so that a `git init` cannot turn checkpoints on in the middle of a turn.
 	onByDefault func() bool
+	// atWork says that the session is not at rest, and leftWork that this process saw a turn leave work going.
+	atWork, leftWork atomic.Bool
 
 	mu     sync.Mutex
 	ledger *ledger
@@ -163,7 +166,7 @@ func (h *History) List(ctx context.Context) ([]api.Checkpoint, error) {
 		return nil, err
 	}
 	list := []api.Checkpoint{}
-	err := h.with(ctx, func() error {
+	err := h.withLatest(ctx, func() error {
 		for _, e := range h.ledger.Entries {
 			for _, p := range e.Points {
 				list = append(list, p.Checkpoint)

@@ -53,9 +53,18 @@ type turn struct {
 	// Unprompted marks one that the agent began by itself. It starts from the
 	// checkpoint before it, and so takes in whatever anyone did since then.
 	Unprompted bool `json:"unprompted,omitempty"`
+	// GoesOn says that its subagents were still at work at its last checkpoint, which
+	// will therefore be taken again. FollowUps are the turns that the agent began
+	// meanwhile, which count as part of it.
+	GoesOn    bool     `json:"goesOn,omitempty"`
+	FollowUps []string `json:"followUps,omitempty"`
+	// EndedUnseen says that the hub which saw that work begin did not see it end.
+	EndedUnseen bool `json:"endedUnseen,omitempty"`
 	// Notices went with its prompt.
 	Notices []string `json:"notices,omitempty"`
 }
+
+func (t *turn) ids() []string { return append([]string{t.ID}, t.FollowUps...) }
 
 type undo struct {
 	Redo bool `json:"redo,omitempty"`
@@ -105,8 +114,16 @@ func (e *entry) stepFrom(from point) (snapshot.Step, error) {
 // turn returns the place of a turn, by its id or its number, or -1.
 func (l *ledger) turn(name string) int {
 	return slices.IndexFunc(l.Entries, func(e *entry) bool {
-		return e.Turn != nil && (e.Turn.ID == name || strconv.Itoa(e.Turn.Number) == name)
+		return e.Turn != nil && (slices.Contains(e.Turn.ids(), name) || strconv.Itoa(e.Turn.Number) == name)
 	})
+}
+
+// goingOn returns the last entry if that is a turn whose work goes on, and otherwise nil.
+func (l *ledger) goingOn() *entry {
+	if n := len(l.Entries); n > 0 && l.Entries[n-1].Turn != nil && l.Entries[n-1].Turn.GoesOn {
+		return l.Entries[n-1]
+	}
+	return nil
 }
 
 func (l *ledger) noSuchTurn(name string) error {

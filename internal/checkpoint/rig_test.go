@@ -32,7 +32,7 @@ func newRig(t testing.TB, workspace scratch.Folder, id string, crowd *Crowd) *ri
 	r := &rig{Folder: workspace, t: t}
 	home := scratch.New(t)
 	r.History = New(Options{
-		Session: id, Dir: home.Path("checkpoints"), Workspace: workspace.Dir, Enabled: new(true), Share: true,
+		Session: id, Dir: home.Path("checkpoints"), Workspace: workspace.Dir, Enabled: new(true), Share: func() bool { return true },
 		Env: []string{"HOME=" + home.Dir, "GIT_CONFIG_NOSYSTEM=1"}, Limits: func() api.Checkpoints { return r.limits },
 	}, crowd)
 	return r
@@ -61,7 +61,7 @@ func (r *rig) start() (turnID string) {
 
 func (r *rig) end(turnID string) event.Changes {
 	r.t.Helper()
-	changes, err := r.EndTurn(r.t.Context(), turnID)
+	changes, err := r.EndTurn(r.t.Context(), turnID, false)
 	r.must(err)
 	r.SetTurn("")
 	return *changes

@@ -81,7 +81,7 @@ func TestADeletedWorkspaceComesBackByForce(t *testing.T) {
 	r := inRepository(t, `echo a > a`)
 	id := r.start()
 	r.must(os.RemoveAll(r.Dir))
-	changes, warning := r.EndTurn(t.Context(), id)
+	changes, warning := r.EndTurn(t.Context(), id, false)
 	if changes != nil || warning == nil {
 		t.Fatalf("got %v and %v", changes, warning)
 	}
@@ -153,7 +153,7 @@ func TestAHomeFolderOrAHugeTreeIsDeclinedAndNeverTakenForEmpty(t *testing.T) {
 			arrange(r)
 			_, warning := r.StartTurn(t.Context(), "t1")
 			contains(t, warning, words)
-			if changes, warning := r.EndTurn(t.Context(), "t1"); changes != nil || warning != nil {
+			if changes, warning := r.EndTurn(t.Context(), "t1", false); changes != nil || warning != nil {
 				t.Fatalf("got %v, and the warning again: %v", changes, warning)
 			}
 			r.refused(api.UndoOptions{}, api.ErrUnsupportedOperation, words)
@@ -210,3 +210,5 @@ func TestAnEditThatKeepsTheSizeAndTheTimeIsSeen(t *testing.T) {
 		equal(t, r.turn(`echo `+text+` > a`).Count, 1)
 	}
 }
+
+func TestAStoredLedgerOpensWhole(t *testing.T) { scratch.OpensWhole[ledger](t, "testdata/ledger-v1.json") }

@@ -28,6 +28,7 @@ func (h *History) StartTurn(ctx context.Context, turnID string) (notice string, 
 	err := h.with(ctx, func() error {
 		l := h.ledger
 		h.forgetUnsent(turnID)
+		h.catchUp(ctx, false)
 		l.Turns++
 		e := &entry{Turn: &turn{ID: turnID, Number: l.Turns, Notices: l.Notices}}
 		l.Notices, notice = nil, strings.Join(l.Notices, "\n")
@@ -62,6 +63,9 @@ func (h *History) forgetUnsent(turnID string) {
 // for the call of a subagent that works on between turns.
 func (h *History) BeforeCall(ctx context.Context, turnID string) (warning error) {
 	return h.with(ctx, func() error {
+		if e := h.ledger.goingOn(); e != nil && turnID == "" {
+			turnID = e.Turn.ID
+		}
 		if turnID == "" {
 			p := h.takeWithinLimit(ctx, api.CheckpointBeforeCall, "")
 			h.ledger.Entries = append(h.ledger.Entries, &entry{Points: []point{p}})
@@ -78,11 +82,13 @@ func (h *History) BeforeCall(ctx context.Context, turnID string) (warning error)
 }
 
 // EndTurn takes a turn's last checkpoint, and returns what the turn changed. That
-// is nil if it is not known.
-func (h *History) EndTurn(ctx context.Context, turnID string) (changes *event.Changes, warning error) {
+// is nil if it is not known. GoesOn says that its subagents are still at work.
+func (h *History) EndTurn(ctx context.Context, turnID string, goesOn bool) (changes *event.Changes, warning error) {
 	err := h.with(ctx, func() error {
 		e := h.openTurn(turnID)
-		e.Points = append(e.Points, h.takeWithinLimit(ctx, api.CheckpointTurnEnd, turnID))
+		e.Points = append(e.Points, h.takeWithinLimit(ctx, api.CheckpointTurnEnd, e.Turn.ID))
+		e.Turn.GoesOn = goesOn
+		h.leftWork.Store(goesOn)
 		warning := h.finish(ctx, e.last())
 		step, err := e.step()
 		if err != nil {
@@ -97,6 +103,40 @@ func (h *History) EndTurn(ctx context.Context, turnID string) (changes *event.Ch
 	return changes, err
 }
 
+// LeftWork reports whether the last turn ended with its subagents still at work.
+// [History.EndWork] is then to be called once the session is at rest.
+func (h *History) LeftWork() bool { return h.leftWork.Load() }
+
+// EndWork counts what those subagents changed to that turn.
+func (h *History) EndWork(ctx context.Context) error {
+	return h.withLatest(ctx, func() error { return nil })
+}
+
+// withLatest is [History.with], after bringing a turn whose work goes on up to date.
+func (h *History) withLatest(ctx context.Context, work func() error) error {
+	return h.with(ctx, func() error {
+		if h.catchUp(ctx, h.atWork.Load()) {
+			if err := cmp.Or(ctx.Err(), h.save()); err != nil {
+				return err
+			}
+		}
+		return work()
+	})
+}
+
+// catchUp moves the end of a turn whose work goes on to now, and reports whether there was one.
+func (h *History) catchUp(ctx context.Context, stillGoesOn bool) bool {
+	e := h.ledger.goingOn()
+	if e == nil {
+		return false
+	}
+	h.openTurn(e.Turn.ID)
+	e.Points = append(e.Points, h.takeWithinLimit(ctx, api.CheckpointTurnEnd, e.Turn.ID))
+	sawItBegin := h.leftWork.Swap(stillGoesOn)
+	e.Turn.GoesOn, e.Turn.EndedUnseen = stillGoesOn, !sawItBegin && !stillGoesOn
+	return true
+}
+
 // brief cuts the list of files to what an event holds.
 func brief(changes event.Changes) event.Changes {
 	changes.Files = changes.Files[:min(len(changes.Files), maxEventFiles)]
@@ -107,6 +147,9 @@ func brief(changes event.Changes) event.Changes {
 // ended goes on, as when a check sends the agent back to work.
 func (h *History) openTurn(turnID string) *entry {
 	l := h.ledger
+	if e := l.goingOn(); e != nil && l.turn(turnID) < 0 {
+		e.Turn.FollowUps = append(e.Turn.FollowUps, turnID)
+	}
 	if i := l.turn(turnID); i >= 0 {
 		e := l.Entries[i]
 		if !e.open() {
@@ -139,6 +182,10 @@ func (h *History) takeWithinLimit(ctx context.Context, reason api.CheckpointReas
 
 // finish saves a new checkpoint, and returns its failure unless the last one failed the same way.
 func (h *History) finish(ctx context.Context, p point) error {
+	if ctx.Err() != nil {
+		h.ledger = nil // the checkpoint did not fail, and whoever comes next takes it again
+		return context.Cause(ctx)
+	}
 	_ = h.trim(ctx) // the next checkpoint fails, and says why, if this mattered
 	repeated := p.Error == h.warned
 	h.warned = p.Error

@@ -30,7 +30,7 @@ func (h *History) Undo(ctx context.Context, r UndoRequest) (result api.Restored,
 	if err := h.checkAvailable(); err != nil {
 		return result, err
 	}
-	err = h.with(ctx, func() error {
+	err = h.withLatest(ctx, func() error {
 		for _, e := range h.ledger.Entries {
 			if e.Undo != nil && r.Key != "" && e.Undo.Key == r.Key {
 				result, err = h.result(ctx, e.Undo)

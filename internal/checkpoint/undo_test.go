@@ -246,3 +246,31 @@ func TestASubagentThatWorksOnBetweenTurns(t *testing.T) {
 	r.undo(api.UndoOptions{To: "c3", Force: true})
 	r.Expect(scratch.Contents{"a": "a\n", "b": "b\n"})
 }
+
+func TestWorkThatGoesOnCountsToItsTurn(t *testing.T) {
+	r := inRepository(t, ``)
+	leaveWork := func(turnID, script string) int {
+		r.Sh(script)
+		changes, err := r.EndTurn(t.Context(), turnID, true)
+		r.must(err)
+		return changes.Count
+	}
+	leaveWork(r.start(), `touch own`)
+	r.Sh(`touch discarded`)
+	r.must(r.BeforeCall(t.Context(), ""))
+	equal(t, leaveWork("follow-up", `rm discarded; touch followed`), 2)
+	r.Sh(`touch late`)
+	r.SetTurn("")
+	r.must(r.EndWork(t.Context()))
+	r.Sh(`touch mine`)
+	equal(t, r.diff(api.DiffOptions{Turn: "follow-up"}).Count, 3)
+	r.undo(api.UndoOptions{})
+	r.Expect(scratch.Contents{"mine": ""})
+
+	leaveWork(r.start(), `touch own`)
+	r.Sh(`touch unseen`)
+	r.restart()
+	r.refused(api.UndoOptions{}, api.ErrConflict, "the hub stopped")
+	r.undo(api.UndoOptions{Force: true})
+	r.Expect(scratch.Contents{"mine": ""})
+}

@@ -42,8 +42,8 @@ type Scope struct {
 	Repository *git.Repository
 	// Excludes is the text of the ignore rules that are in no .gitignore.
 	Excludes string
-	// Share lets the first snapshot link to the repository's objects.
-	Share bool
+	// Share says whether the first snapshot may link to the repository's objects.
+	Share func() bool
 	// MaxFiles bounds the files and folders that are new to one snapshot, and MaxBytes their size.
 	MaxFiles int
 	MaxBytes int64
@@ -189,7 +189,7 @@ func (t *taking) updateTree(ctx context.Context, first bool) (string, error) {
 	for _, name := range t.remove {
 		removals = append(removals, "0 "+noBlob+"\t"+name)
 	}
-	mayShare := first && t.scope.Share && t.scope.Repository != nil && len(t.add) >= packFrom
+	mayShare := first && t.scope.Repository != nil && len(t.add) >= packFrom && t.scope.Share()
 	shared := mayShare && t.shareObjects(*t.scope.Repository)
 	// Git inserts into its index fastest at the end, and removes fastest from there.
 	slices.Sort(t.add)

@@ -35,6 +35,7 @@ func (t *Tree) Ensure(ctx context.Context, setup Setup) (warnings []string, err 
 			return nil, fmt.Errorf("cannot make the worktree %s: %w", t.plan.Path, err)
 		}
 	}
+	t.relink()
 	if t.plan.SetUp {
 		return warnings, nil
 	}
@@ -45,6 +46,14 @@ func (t *Tree) Ensure(ctx context.Context, setup Setup) (warnings []string, err 
 	}
 	t.plan.SetUp, t.plan.Used = true, true
 	return warnings, t.save()
+}
+
+// relink puts back a .git file that was deleted, since no checkpoint covers that.
+func (t *Tree) relink() {
+	if file, err := os.OpenFile(filepath.Join(t.plan.Path, ".git"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err == nil {
+		fmt.Fprintln(file, "gitdir:", t.plan.Own)
+		file.Close()
+	}
 }
 
 // fill makes the worktree's files from nothing.

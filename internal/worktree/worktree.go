@@ -34,6 +34,9 @@ type Home struct {
 	Env []string
 }
 
+// DefaultRoot lies beside a state folder, since agents are kept out of all that is inside one.
+func DefaultRoot(stateDir string) string { return filepath.Clean(stateDir) + "-worktrees" }
+
 // Tree is one session's worktree. It is safe for concurrent use, and does one thing at a time.
 type Tree struct {
 	home Home

@@ -272,7 +272,9 @@ func TestAWorktreeThatHasGoneIsMadeAgain(t *testing.T) {
 	r.setup.Command = "echo ran >> " + r.state.Path("setups")
 	tree, dir := r.make("s")
 	dir.Sh(`echo 2 > a; git commit -qam agent`)
+	dir.Sh(`rm .git`)
 	r.ensure(tree, nil)
+	equal(t, dir.Sh(`git branch --show-current`), "supermux/s")
 	r.must(os.RemoveAll(dir.Dir))
 	_, err := tree.Apply(t.Context(), false)
 	fails(t, err, api.ErrUnsupportedOperation, "is gone")
@@ -306,3 +308,5 @@ func TestOnlyForceRemovesWorkThatIsNowhereElse(t *testing.T) {
 	r.must(tree.Remove(t.Context()))
 	equal(t, r.Sh(`git branch --format='%(refname:short)'`), "main\nsupermux/fork")
 }
+
+func TestAStoredPlanOpensWhole(t *testing.T) { scratch.OpensWhole[plan](t, "testdata/worktree-v1.json") }

@@ -47,6 +47,19 @@ func (l *Launcher) Filter(settings *policy.Settings, servers []api.MCPServer, en
 	return blackout.New(slices.Concat(agents, hubs, l.BusSecrets)), err
 }
 
+// FilterAtRest is [Launcher.Filter] for a session that may have no launch, and so goes by its config.
+func (l *Launcher) FilterAtRest(p *policy.Policy, env []string) (*blackout.Filter, error) {
+	env = l.AgentEnv(env, p.Agents[p.Options.Agent])
+	servers := slices.Clone(p.Options.MCPServers)
+	for _, configured := range p.Equipment().Servers {
+		// One that cannot be expanded was never given to the agent.
+		if server, err := mcpconfig.Expand(configured, func(name string) string { return policy.Getenv(env, name) }); err == nil {
+			servers = append(servers, server)
+		}
+	}
+	return l.Filter(p.Settings, servers, env)
+}
+
 // findProgram looks on the agent's own PATH, and never in a relative folder,
 // where the repository could supply the program.
 func findProgram(plan adapters.Plan, about api.Agent) (string, error) {

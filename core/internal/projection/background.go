@@ -54,6 +54,9 @@ func (w *Work) add(part event.TurnComplete) {
 	for i := range w.Origins {
 		sum := &w.Origins[i].Sum
 		sum.Usage, sum.Model = sum.Usage.Add(part.Usage), cmp.Or(part.Model, sum.Model)
+		if len(w.Origins) == 1 {
+			sum.Changes = part.Changes // a follow-up turn counts them from its prompt's start
+		}
 		room := max(0, keptRefusals-len(sum.Refusals))
 		sum.Refusals = append(slices.Clip(sum.Refusals), part.Refusals[:min(room, len(part.Refusals))]...)
 		if sum.Reason == event.ReasonOK && part.Reason != "" {

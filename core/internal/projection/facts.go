@@ -48,7 +48,8 @@ type Facts struct {
 	Error            *event.Error `json:"error,omitempty"`
 	WarnedUnattended bool         `json:"warnedUnattended,omitempty"`
 	// HoldTurns is the latest [Note.Hold].
-	HoldTurns bool `json:"holdTurns,omitempty"`
+	HoldTurns bool    `json:"holdTurns,omitempty"`
+	Prompts   Prompts `json:"prompts,omitempty"`
 	// Remarks go before the next prompt.
 	Remarks []string `json:"remarks,omitempty"`
 	// Agent is set once the session has been handed over, and Unbriefed until that agent has been told the conversation.

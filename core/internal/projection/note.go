@@ -23,7 +23,10 @@ type Note struct {
 	// by itself, stay open after the agent has ended them, until a Finished note.
 	Hold bool `json:"hold,omitempty"`
 	// Remarked goes with Started or Continued, if the prompt carried the waiting remarks.
-	Remarked bool     `json:"remarked,omitempty"`
+	Remarked bool `json:"remarked,omitempty"`
+	// PromptID goes with Started, Steered or Continued, and Rewound is the first turn that the agent has forgotten.
+	PromptID string   `json:"promptId,omitempty"`
+	Rewound  string   `json:"rewound,omitempty"`
 	Steered  *Message `json:"steered,omitempty"`
 	// Dropped ends a queued turn that was never sent.
 	Dropped *TurnEnd  `json:"dropped,omitempty"`

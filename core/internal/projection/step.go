@@ -118,6 +118,7 @@ func (p *Projection) applyStepNote(n *Note) {
 		p.Turn.resume()
 		p.Prompted, p.Error = true, nil
 	}
+	p.Prompts = p.Prompts.after(n, p.Turn)
 	if n.Remarked {
 		p.Remarks, p.Unbriefed = nil, false
 	}

@@ -73,6 +73,8 @@ func (s *Session) announceTurn() {
 		now = currentTurn{id: v.Turn.ID, open: true}
 	} else if len(v.Queue) > 0 {
 		now.id = v.Queue[0].TurnID
+	} else if n := len(v.Work.Origins); n > 0 {
+		now = currentTurn{id: v.Work.Origins[n-1].Sum.TurnID, open: true}
 	}
 	if now != s.turns.announced && s.journal.caughtUp() {
 		s.turns.announced = now
@@ -80,7 +82,7 @@ func (s *Session) announceTurn() {
 	}
 }
 
-// currentTurn is a session's open turn, or the one that is next.
+// currentTurn is a session's open turn, the one that is next, or the one whose subagents are still at work.
 type currentTurn struct {
 	id   string
 	open bool

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/supermux-go/supermux/adapters"
-	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/core/internal/setup"
 	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/internal/vendors"
@@ -33,12 +32,12 @@ func (a *agent) ownWarnings() []event.Warning {
 }
 
 // steer returns the frames that add a message to the open turn.
-func (t *turns) steer(steerer adapters.Steerer, m api.Message) (frames []adapters.Frame, err error) {
-	m.Text, err = t.agent.own.Prompt(m.Text, false)
+func (t *turns) steer(steerer adapters.Steerer, p adapters.Prompt) (frames []adapters.Frame, err error) {
+	p.Text, err = t.agent.own.Prompt(p.Text, false)
 	if err != nil {
 		return nil, err
 	}
-	return steerer.Steer(t.promptOf(m))
+	return steerer.Steer(p)
 }
 
 // inheritedRules are the own rules of the agents whose work the present one does: a parent's,

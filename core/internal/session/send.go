@@ -67,12 +67,13 @@ func (t *turns) deliver(m projection.Message, limits api.Limits) error {
 	case m.IfBusy == api.Reject && v.HasWork():
 		return busy(id)
 	case m.IfBusy == api.Steer && canSteer && agentAtWork:
-		frames, err := t.steer(steerer, m.Message)
+		prompt := t.promptOf(m.Message)
+		frames, err := t.steer(steerer, prompt)
 		if err != nil {
 			return err
 		}
 		m.Images = nil // the frames have them
-		return process.TryCommit(projection.Note{Steered: &m}, frames...)
+		return process.TryCommit(projection.Note{Steered: &m, PromptID: t.rewindable(prompt)}, frames...)
 	case len(v.Queue) >= limits.MaxQueue || tooLarge:
 		return api.Errorf(api.ErrLimitExceeded,
 			"the queue of session %s is full, with %d messages; wait for a turn to end, or raise limits.max_queue", id, len(v.Queue))

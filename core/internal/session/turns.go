@@ -134,6 +134,7 @@ func (t *turns) prompt(m api.Message, n projection.Note) error {
 	t.price(m, &n)
 	process, prompt := t.journal.process, t.promptOf(m)
 	prompt.Schema = t.schema(adapters.SchemaPerPrompt)
+	n.PromptID = t.rewindable(prompt)
 	frames, err := process.Driver.Prompt(prompt)
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/core/internal/launch"
+	"github.com/supermux-go/supermux/core/internal/policy"
 	"github.com/supermux-go/supermux/core/internal/session"
 	"github.com/supermux-go/supermux/core/internal/steps"
 	"github.com/supermux-go/supermux/event"
@@ -22,7 +23,7 @@ func (ws *Workspaces) of(s *session.Session) (*Workspace, error) {
 
 // filter blacks out the session's secrets, also when it has no agent.
 func (ws *Workspaces) filter(scene steps.Scene) (*blackout.Filter, error) {
-	filter, err := ws.host.Launcher.Filter(scene.Policy.Settings, scene.Policy.Options.MCPServers, scene.Env)
+	filter, err := ws.host.Launcher.FilterAtRest(scene.Policy, scene.Env)
 	if scene.Filter != nil {
 		filter = filter.Join(scene.Filter)
 	}
@@ -115,12 +116,27 @@ func (ws *Workspaces) change(s *session.Session, c wire.Caller, work func(*Works
 }
 
 // Undo reverses what a turn changed.
-func (ws *Workspaces) Undo(s *session.Session, c wire.Caller, o api.UndoOptions) (api.Restored, error) {
-	request := checkpoint.UndoRequest{UndoOptions: o}
-	if o.Conversation {
-		return api.Restored{}, api.Errorf(api.ErrUnsupportedOperation, "this agent cannot rewind a conversation; leave out --conversation")
+func (ws *Workspaces) Undo(s *session.Session, c wire.Caller, r wire.UndoRequest) (api.Restored, error) {
+	if r.Conversation {
+		if err := ws.prepareRewind(s, c, r); err != nil {
+			return api.Restored{}, err
+		}
 	}
-	return ws.restore(s, c, request)
+	return ws.restore(s, c, checkpoint.UndoRequest{UndoOptions: r.UndoOptions, Rewind: s.Rewind})
+}
+
+// prepareRewind starts the agent, as only a running one can be told to forget.
+func (ws *Workspaces) prepareRewind(s *session.Session, c wire.Caller, r wire.UndoRequest) error {
+	_, about, err := ws.host.Config.Current().Agent(s.Describe().Agent)
+	switch {
+	case err != nil:
+		return err
+	case !about.Capabilities.Rewind:
+		return policy.Unsupported(about, "rewinding a conversation")
+	case !r.DryRun:
+		_, err = s.Resume(c, r.Environment)
+	}
+	return err
 }
 
 // Redo takes the last undo back.

@@ -89,7 +89,7 @@ func (w *Workspace) beforeCall(ctx context.Context, scene steps.Scene) projectio
 }
 
 func (w *Workspace) endTurn(ctx context.Context, scene steps.Scene) projection.Outcome {
-	changes, err := w.history.EndTurn(ctx, scene.TurnID)
+	changes, err := w.history.EndTurn(ctx, scene.TurnID, scene.Turn.Continues)
 	moved := scene.Policy.Place.Workspace
 	if changes != nil && !snapshot.Within(moved, scene.Policy.Options.Dir) {
 		changes.NotCovered = append(changes.NotCovered, moved+" (where the workspace has moved to)")

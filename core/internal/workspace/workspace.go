@@ -55,9 +55,8 @@ func (ws *Workspaces) dirOf(r *record.Record) string {
 	return filepath.Join(ws.parentDir(), fmt.Sprintf("%s.%d", r.Options.ID, r.CreatedAt.UnixNano()))
 }
 
-// worktreesDir lies beside the state folder, since agents are kept out of all that is inside that.
 func (ws *Workspaces) worktreesDir() string {
-	return cmp.Or(ws.host.Config.Current().WorktreeDir, filepath.Clean(ws.host.Folder.Dir)+"-worktrees")
+	return cmp.Or(ws.host.Config.Current().WorktreeDir, worktree.DefaultRoot(ws.host.Folder.Dir))
 }
 
 func (ws *Workspaces) home(id, dir string) worktree.Home {
@@ -118,10 +117,10 @@ func (ws *Workspaces) Load(r *record.Record) {
 }
 
 func (ws *Workspaces) assemble(r *record.Record, tree *worktree.Tree) *Workspace {
-	dir := ws.dirOf(r)
+	o, dir := r.Options, ws.dirOf(r)
 	options := checkpoint.Options{
-		Session: r.Options.ID, Dir: dir, Workspace: r.Options.Dir,
-		Enabled: r.Options.Checkpoints, InRepository: tree != nil, Share: true,
+		Session: o.ID, Dir: dir, Workspace: o.Dir, Enabled: o.Checkpoints, InRepository: tree != nil,
+		Share: func() bool { return !ws.host.Config.Current().For(o, o.Dir, ws.host.Folder.Dir, nil).Sandboxed() },
 		Leave: []string{ws.host.Folder.Dir, ws.worktreesDir()}, Env: ws.host.Launcher.Env,
 		Limits: func() api.Checkpoints { return ws.host.Config.Current().Checkpoints },
 	}
@@ -171,4 +170,9 @@ func (ws *Workspaces) TurnChanged(id, turnID string, open bool) {
 		w.unsent = turnID
 	}
 	w.history.SetTurn(turnID)
+	if turnID == "" && w.history.LeftWork() {
+		ws.host.Workers.Go(func() {
+			_ = w.history.EndWork(ws.life()) // whoever next looks at the checkpoints does it, or hears why not
+		})
+	}
 }

@@ -65,10 +65,10 @@ func (a *app) printDiff(diff api.Diff, stat bool) error {
 // noteChanges says what a list of changes leaves out.
 func (a *app) noteChanges(changes event.Changes, notes []string) {
 	if len(changes.NotCovered) > 0 {
-		a.notef("Not covered: %s.", strings.Join(changes.NotCovered, ", "))
+		a.warn("not_covered", "not covered: "+strings.Join(changes.NotCovered, ", "))
 	}
 	for _, note := range notes {
-		a.notef("Note: %s.", note)
+		a.warn("note", note)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/internal/state"
 	"github.com/supermux-go/supermux/internal/tether"
+	"github.com/supermux-go/supermux/internal/worktree"
 )
 
 // openPrivateHub opens a hub in this process, with the user's config and a state folder that goes
@@ -26,6 +27,8 @@ func (a *app) openPrivateHub(ctx context.Context) (hub *supermux.Hub, end func()
 		return nil, nil, api.Errorf(api.ErrInternal, "cannot make a private state folder: %v; set TMPDIR to a folder of your own", err)
 	}
 	options.StateDir, options.Name, options.Bus = dir, "", supermux.BusOptions{}
+	// A worktree holds the work, and so outlasts this hub.
+	options.WorktreeDir = cmp.Or(options.WorktreeDir, worktree.DefaultRoot(supermux.DefaultStateDir()))
 	err = copyGrants(supermux.DefaultStateDir(), dir)
 	if err == nil {
 		hub, err = supermux.Open(ctx, options)

@@ -49,7 +49,9 @@ func (a *app) commitCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			defer a.noteChanges(commit.Changes, commit.Notes)
+			if !a.json {
+				defer a.noteChanges(commit.Changes, commit.Notes)
+			}
 			if commit.Count == 0 {
 				return a.print(commit, "nothing to commit; %s is at %.10s", commit.Branch, commit.ID)
 			}
