@@ -96,7 +96,7 @@ func unsupported(r *rig) {
 	}
 
 	// The real program is behind a wrapper that notes each start.
-	started := filepath.Join(r.Root, "started")
+	started := filepath.Join(r.Work, "started")
 	r.command = []string{"/bin/sh", "-c", `: > "$0"; exec "$@"`, started, r.command[0]}
 	foreign := supermux.SessionOptions{Permissions: permission.Spec{Kind: permission.FamilyAntigravity}}
 	refused("another family's spec", api.ErrInvalidInput, errorOf(r.tryCreate(foreign)))

@@ -162,6 +162,9 @@ func TestConformance(t *testing.T) {
 				}
 				t.Run(a.label(), func(t *testing.T) {
 					t.Parallel()
+					if allConfined && s.name == "sandbox" {
+						t.Skip("Codex's own sandbox is off inside supermux's")
+					}
 					r := newRig(t, s, a)
 					s.play(r)
 					for _, c := range r.unchecked {

@@ -69,3 +69,11 @@ func (w *Waiting) showOutsideCommand(a *Ask) {
 	a.Call.Category, a.Call.Command, a.Call.Unsandboxed = permission.Execute, arguments.Command, true
 	a.Earlier, a.VetoOnly = nil, false
 }
+
+// HeldBySandbox returns the title of a call that the sandbox is holding, if there is one.
+func (w *Waiting) HeldBySandbox() string {
+	if a := w.find(func(a *Ask) bool { return a.Source == Sandbox && !a.Abandoned }); a != nil {
+		return a.Call.Title
+	}
+	return ""
+}

@@ -195,7 +195,10 @@ func (a *agent) shakeHands(limit time.Duration) {
 	a.shakingHands = true
 	process.RunTask(process.Driver.Handshake(), limit, func(err error) {
 		a.shakingHands = false
-		if errors.Is(err, context.DeadlineExceeded) {
+		if held := a.view.HeldBySandbox(); held != "" && err != nil {
+			err = api.Errorf(api.ErrAgentFailed, "%s did not start while the sandbox waited for an answer (%s): %v; allow that with a rule",
+				a.name(), held, err)
+		} else if errors.Is(err, context.DeadlineExceeded) {
 			err = api.Errorf(api.ErrAgentFailed,
 				"%s did not shake hands within %s; check that its command speaks the right protocol, or raise limits.handshake",
 				a.name(), limit)

@@ -61,11 +61,18 @@ type response struct {
 	flags uint32
 }
 
-// send reports whether the caller was still there.
-func (w *watcher) send(r response) bool {
-	_, _, errno := unix.RawSyscall(unix.SYS_IOCTL, uintptr(w.listener), unix.SECCOMP_IOCTL_NOTIF_SEND, uintptr(unsafe.Pointer(&r)))
-	return errno == 0
+// control tries again after a signal, since a lost response would hold its caller for ever.
+// It reports whether the caller was still there.
+func (w *watcher) control(request uintptr, argument unsafe.Pointer) bool {
+	for {
+		_, _, errno := unix.RawSyscall(unix.SYS_IOCTL, uintptr(w.listener), request, uintptr(argument))
+		if errno != unix.EINTR {
+			return errno == 0
+		}
+	}
 }
+
+func (w *watcher) send(r response) { w.control(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&r)) }
 
 func (w *watcher) proceed(id uint64) {
 	w.send(response{id: id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE})
@@ -81,8 +88,7 @@ func (w *watcher) finish(id uint64, err error) {
 }
 
 func (w *watcher) waiting(id uint64) bool {
-	_, _, errno := unix.RawSyscall(unix.SYS_IOCTL, uintptr(w.listener), unix.SECCOMP_IOCTL_NOTIF_ID_VALID, uintptr(unsafe.Pointer(&id)))
-	return errno == 0
+	return w.control(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&id))
 }
 
 func (w *watcher) write(n *notice, buffer []byte) {
