@@ -17,28 +17,37 @@ type price struct {
 	Output dollars `toml:"output"`
 }
 
-// dollars tells a price of 0 from one that was left out.
-type dollars struct{ amount *float64 }
+// dollars is a checked number, kept as text so that a price of 0 differs from one that was left out.
+type dollars string
+
+func (d dollars) amount() float64 {
+	amount, _ := strconv.ParseFloat(string(d), 64) // it was checked as it was read
+	return amount
+}
 
 func (d *dollars) UnmarshalText(text []byte) error {
-	amount, err := strconv.ParseFloat(strings.TrimPrefix(strings.TrimSpace(string(text)), "$"), 64)
+	*d = dollars(strings.TrimPrefix(strings.TrimSpace(string(text)), "$"))
+	amount, err := strconv.ParseFloat(string(*d), 64)
 	if sane := amount >= 0 && amount <= math.MaxFloat32; err != nil || !sane {
 		return fmt.Errorf("%.80q is not a price; write dollars for a million tokens, like 1.25", text)
 	}
-	d.amount = &amount
 	return nil
 }
 
 func (c *Config) convertPrices() error {
 	for _, model := range slices.Sorted(maps.Keys(c.File.Prices)) {
 		p := c.File.Prices[model]
-		if p.Input.amount == nil || p.Output.amount == nil {
+		if p.Input == "" || p.Output == "" {
 			return c.Errorf("prices."+model, "give both input and output, in dollars for a million tokens")
 		}
 		if c.SDK.Prices == nil {
 			c.SDK.Prices = map[string]api.Price{}
 		}
-		c.SDK.Prices[model] = api.Price{Input: *p.Input.amount, Cached: p.Cached.amount, Output: *p.Output.amount}
+		converted := api.Price{Input: p.Input.amount(), Output: p.Output.amount()}
+		if p.Cached != "" {
+			converted.Cached = new(p.Cached.amount())
+		}
+		c.SDK.Prices[model] = converted
 	}
 	return nil
 }
