@@ -61,6 +61,9 @@ func causes(r *rig) {
 			r.Errorf("the limit resets at %v, not %v", reset, failure.RetryAt)
 		}
 	}
+	if r.agent.name == "opencode" { // It compacts and tries again, without end.
+		return
+	}
 	if err := r.begin(scripted.Overflow()).finish(never).result.Err(); !errors.Is(err, event.CauseContextFull) {
 		r.Errorf("with a full context: %+v", err)
 	}

@@ -51,12 +51,8 @@ func messages(r *rig) {
 func checkUsage(r *rig, turn *turn, calls int64) {
 	r.Helper()
 	got := turn.result.Usage
-	least := calls
-	if r.agent.name == "opencode" {
-		least = 1 // it reports the tokens of a turn's last call only
-	}
 	counted := got.InputTokens / scripted.InputTokens
-	if r.claims(canCountTokens) && (counted < least || counted > calls || got.OutputTokens != counted*scripted.OutputTokens) {
+	if r.claims(canCountTokens) && (counted != calls || got.OutputTokens != counted*scripted.OutputTokens) {
 		r.Errorf("the usage of %d model calls is %+v", calls, got)
 	}
 	if r.claims(canCountCost) && got.CostUSD <= 0 {

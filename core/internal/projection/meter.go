@@ -75,21 +75,21 @@ func (m *Meter) restart() event.Usage {
 	return count
 }
 
-// CostUnknown is the warning that a budget of cost cannot stop a turn.
-func CostUnknown(why string) *event.Warning {
-	return &event.Warning{Code: costUnknown, Message: "the budget of cost cannot stop a turn midway: " + why}
+// warn says, once for each agent, that a budget of cost cannot stop a turn.
+func (m *Meter) warn(out *emitter, why string) {
+	if m.Pricing.Capped && !m.Warned {
+		m.Warned = true
+		out.emit(event.Warning{Code: "cost_unknown", Message: "the budget of cost cannot stop a turn midway: " + why}, "")
+	}
 }
-
-const costUnknown = "cost_unknown"
 
 func (p *Projection) reportUsage(count event.Usage, subagent, model string) {
 	if p.Turn == nil && !p.Work.Awaited {
 		return
 	}
 	m := &p.Meter
-	if priced := m.take(count, model); !priced && m.Pricing.Capped && !m.Warned {
-		m.Warned = true
-		p.out.emit(*CostUnknown(`add [prices."` + cmp.Or(model, api.AnyModel) + `"] to the config`), "")
+	if priced := m.take(count, model); !priced {
+		m.warn(p.out, `add [prices."`+cmp.Or(model, api.AnyModel)+`"] to the config`)
 	}
 	used := m.count()
 	if t := p.Turn; t != nil {

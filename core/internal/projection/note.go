@@ -45,6 +45,8 @@ type Note struct {
 	Budgets   *api.Budgets `json:"budgets,omitempty"`
 	// Pricing goes with Started or Continued, if it has changed.
 	Pricing *Pricing `json:"pricing,omitempty"`
+	// CostUnknown goes with them too, and says why a budget of cost cannot stop the turn.
+	CostUnknown string `json:"costUnknown,omitempty"`
 	// SilentFor goes with a warning that the agent has been silent for that long.
 	SilentFor time.Duration `json:"silentFor,omitempty"`
 	Relieved  *Relieved     `json:"relieved,omitempty"`

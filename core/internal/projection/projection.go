@@ -149,7 +149,6 @@ func (p *Projection) applyNote(n *Note) {
 	p.Ready = p.Ready || n.Ready
 	if n.Warning != nil {
 		p.out.emit(*n.Warning, "")
-		p.Meter.Warned = p.Meter.Warned || n.Warning.Code == costUnknown
 	}
 	p.applyTurnNote(n)
 	if n.Opened != nil {
@@ -170,6 +169,9 @@ func (p *Projection) applyNote(n *Note) {
 	}
 	if n.Pricing != nil {
 		p.Meter.Pricing = *n.Pricing
+	}
+	if n.CostUnknown != "" {
+		p.Meter.warn(p.out, n.CostUnknown)
 	}
 	p.Silence.Told = max(p.Silence.Told, n.SilentFor)
 	if n.Relieved != nil {

@@ -101,8 +101,8 @@ func (t *turns) price(m api.Message, n *projection.Note) {
 	if !pricing.Capped || meter.Warned {
 		return
 	}
-	if _, about, err := p.Agent(p.Options.Agent); err == nil && p.CostUnknown(about) != "" {
-		n.Warning = projection.CostUnknown(p.CostUnknown(about))
+	if _, about, err := p.Agent(p.Options.Agent); err == nil {
+		n.CostUnknown = p.CostUnknown(about)
 	}
 }
 
