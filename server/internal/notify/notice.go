@@ -41,7 +41,11 @@ func endNotice(e event.Event) (n notice, worthTelling bool) {
 	n = notice{Tag: "session-" + e.SessionID, URL: "#/sessions/" + e.SessionID, session: e.SessionID}
 	end, _ := e.Body.(event.TurnComplete)
 	change, _ := e.Body.(event.SessionState)
+	if work, ok := e.Body.(event.WorkComplete); ok {
+		end = work.Outcome()
+	}
 	switch {
+	case end.Continues: // the end of its work will tell
 	case end.Reason == event.ReasonOK:
 		n.Title, n.Body = e.SessionID+" finished", e.Agent+" has finished its turn."
 	case end.Reason == event.ReasonBudget:

@@ -130,7 +130,7 @@ func (w *watcher) follow(ctx context.Context) error {
 func (w *watcher) read(ctx context.Context, cursor string, events chan<- event.Event) error {
 	kinds := []event.Kind{event.KindPermissionRequest, event.KindUserQuestion, event.KindRequestResolved}
 	if slices.ContainsFunc(w.channels, func(c Channel) bool { _, listens := c.(endListener); return listens }) {
-		kinds = append(kinds, event.KindTurnComplete, event.KindSessionState)
+		kinds = append(kinds, event.KindTurnComplete, event.KindWorkComplete, event.KindSessionState)
 	}
 	for e, err := range w.Hub.Events(ctx, supermux.Filter{Cursor: cursor, Kinds: kinds}) {
 		if err != nil {
