@@ -152,3 +152,28 @@ func TestTheParentsTerminalAsksForItsChild(t *testing.T) {
 		t.Errorf("the child's command did not run:\n%s", p.output())
 	}
 }
+
+func TestThePromptEditsRecallsAndLeavesACardPending(t *testing.T) {
+	const left, up = "\x1b[D", "\x1b[A"
+	u := newUser(t)
+	s := u.startFullScreen("run", "-a", "demo", "--id", "s", "--level", "ask")
+	s.shows("Ctrl-D leaves", "›")
+	s.press("dropped")
+	s.shows("› dropped")
+	s.press(ctrlC)
+	if !eventually(func() bool { return !strings.Contains(s.text(), "dropped") }) {
+		t.Fatal("Ctrl-C left the text")
+	}
+	s.press("script: say helo" + left + "l\r")
+	s.shows("\nhello", "— done")
+	s.press(up + " ;;\x1b\rrun touch x")
+	s.shows("› script: say hello ;;", "\n  run touch x")
+	s.press("\r")
+	s.shows(cardReady)
+	s.press(ctrlD)
+	s.exits(0)
+	u.run("approve", u.pending())
+	if !eventually(func() bool { return u.has("x") }) {
+		t.Errorf("the card did not outlast the prompt:\n%s", s.text())
+	}
+}

@@ -22,6 +22,7 @@ const (
 	afterWithdrawal = 1200 * time.Millisecond
 	// maxHeld bounds the events that wait behind a card. Then they are shown, and the card again.
 	maxHeld = 2000
+	notSent = "That was not sent, as it may have been meant for a request."
 )
 
 // asker is the part of a follower that shows requests. A card is the last thing
@@ -81,10 +82,14 @@ func (f *follower) present() bool {
 		f.pending = nil
 		return true
 	case f.hold != nil:
-		return false
+		return f.typing != nil && f.showEditor()
 	}
 	request := f.pending[0]
-	f.endPrompt()
+	f.putAway()
+	f.useKeys(false)
+	if f.typing != nil {
+		f.typing.hasText.Store(false) // at a card, Ctrl-C interrupts
+	}
 	f.log.EndLine()
 	f.form = ask.New(f.log.Style, request)
 	card := f.log.Style.Card(request)
@@ -109,6 +114,7 @@ func (f *follower) prompt(before string) {
 func (f *follower) write(text string) { fmt.Fprint(f.log.Notes, text) }
 
 func (f *follower) endPrompt() {
+	f.hideEditor()
 	if f.prompting {
 		f.write(f.log.Style.Withdraw())
 		f.prompting = false
@@ -137,6 +143,10 @@ func (f *follower) entered(ctx context.Context, line console.Line, open bool) er
 		f.putAway()
 		f.terminal, f.lines = nil, nil
 		return nil
+	case line.End && f.chat != nil:
+		return errDone // any card stays pending, for another client or the next attach
+	case line.Keys && f.form == nil:
+		return f.takeKeys(ctx, line)
 	case f.form == nil:
 		return f.enteredUnasked(ctx, line)
 	case !f.terminal.Fresh(line):
@@ -161,7 +171,7 @@ func (f *follower) enteredUnasked(ctx context.Context, line console.Line) error 
 	}
 	f.hold = time.After(afterTyping)
 	if f.chat != nil {
-		f.log.Note(f.log.Style.Dim("That was not sent, as it may have been meant for a request."))
+		f.log.Note(f.log.Style.Dim(notSent))
 	}
 	return nil
 }

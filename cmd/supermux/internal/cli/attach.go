@@ -25,9 +25,10 @@ func (a *app) attachCommand() *cobra.Command {
 		Short: "Follow a session, answer its requests and send it prompts",
 		Long: `Show a session from its start, and follow it.
 
-On a terminal its requests are asked in place, and each line that you enter is
-the next prompt. Ctrl-C interrupts a running turn; Ctrl-D leaves, and the session
-goes on.
+On a terminal its requests are asked in place, and you write further prompts.
+Enter sends; Alt-Enter, or \ and Enter, adds a line; Up recalls earlier prompts.
+Ctrl-C drops what you wrote, or else interrupts the turn. Ctrl-D leaves, also at a
+card, which stays pending; the session goes on.
 
 Otherwise each line of stdin is a prompt, and attach ends with the last of those
 turns. If there are none, it ends when the session closes.`,
@@ -58,8 +59,12 @@ func (a *app) attach(ctx context.Context, s target, _ []string) error {
 	f.chat, c.follower = c, f
 	f.showPast(past)
 	if terminal != nil {
-		a.notef("Attached to %s (%s in %s). Ctrl-D leaves.", s.ID(), s.info.Agent, s.info.Dir)
+		a.notef("Attached to %s (%s in %s). Alt-Enter adds a line. Ctrl-D leaves.", s.ID(), s.info.Agent, s.info.Dir)
+		defer f.startTyping()()
 		a.signals.onCtrlC.Store(new(func() bool {
+			if f.typing.claimsCtrlC() {
+				return true
+			}
 			if !c.busy.Swap(false) {
 				return false
 			}
@@ -67,6 +72,7 @@ func (a *app) attach(ctx context.Context, s target, _ []string) error {
 			return true
 		}))
 	}
+	defer f.followChildren(s.hub, s.info.Delegates)()
 	if err := f.follow(ctx, func(event.Event) bool { return c.over() }); err != nil {
 		return err
 	}
@@ -116,6 +122,9 @@ func (c *chat) track(e event.Event) {
 	switch b := e.Body.(type) {
 	case event.TurnStart:
 		c.busy.Store(true)
+		if f := c.follower; f.typing != nil && f.seq <= f.past {
+			f.typing.editor.Remember(b.Prompt)
+		}
 	case event.TurnComplete:
 		c.busy.Store(false)
 		if c.unfinished[e.TurnID] && c.result == nil {
@@ -157,25 +166,29 @@ func (c *chat) takePiped(ctx context.Context, line string, open bool) error {
 
 func (c *chat) takeTyped(ctx context.Context, line console.Line) error {
 	f := c.follower
-	if line.End {
-		return errDone
-	}
 	f.prompting = false
 	text, leaving := c.withPasted(line.Text)
 	if text != "" {
-		turn, err := f.session.SendMessage(ctx, api.Message{Text: text, Unattended: new(false)})
-		if err != nil {
-			f.log.Note(f.log.Style.Red(view.Brief(err.Error())))
-		} else if c.busy.Swap(true) {
-			f.log.Note(f.log.Style.Dim("Queued."))
-		} else {
-			f.log.Typed = turn.ID()
-		}
+		c.send(ctx, text)
 	}
 	if leaving {
 		return errDone
 	}
 	return nil
+}
+
+// send sends a prompt that is on the screen already. A failure is shown, and the chat goes on.
+func (c *chat) send(ctx context.Context, prompt string) {
+	f := c.follower
+	turn, err := f.session.SendMessage(ctx, api.Message{Text: prompt, Unattended: new(false)})
+	switch {
+	case err != nil:
+		f.log.Note(f.log.Style.Red(view.Brief(err.Error())))
+	case c.busy.Swap(true):
+		f.log.Note(f.log.Style.Dim("Queued."))
+	default:
+		f.log.Typed = turn.ID()
+	}
 }
 
 // withPasted joins the lines of a paste into one prompt.
@@ -195,6 +208,9 @@ func (c *chat) withPasted(first string) (text string, leaving bool) {
 
 // offerPrompt shows that a prompt can be typed, once no turn or request is open.
 func (f *follower) offerPrompt() bool {
+	if f.typing != nil && f.terminal != nil {
+		return f.showEditor()
+	}
 	if f.chat == nil || f.terminal == nil || f.prompting || f.hold != nil || f.chat.busy.Load() || len(f.feed.events) > 0 {
 		return false
 	}

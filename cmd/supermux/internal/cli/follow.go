@@ -70,6 +70,8 @@ type follower struct {
 	hub      *supermux.Hub
 	// chat takes further prompts, if it is set.
 	chat *chat
+	// typing is set if those are written in an editor.
+	typing *typing
 }
 
 // errDone ends following, and is no failure.
@@ -109,6 +111,8 @@ func (f *follower) follow(ctx context.Context, last func(event.Event) bool) (err
 			err = f.entered(ctx, line, ok)
 		case line, ok := <-f.chat.piped():
 			err = f.chat.takePiped(ctx, line, ok)
+		case arrived := <-f.typing.signalled():
+			f.takeSignal(arrived)
 		case <-f.hold:
 			f.hold = nil
 		}
@@ -136,7 +140,7 @@ func (f *follower) take(e event.Event) error {
 	f.takePast(e)
 	f.seq = e.Seq
 	f.log.Cards = !f.unattended && f.seq > f.past
-	if f.terminal != nil && !f.signalled && f.app.signals.ctx.Err() != nil {
+	if f.terminal != nil && f.typing == nil && !f.signalled && f.app.signals.ctx.Err() != nil {
 		f.signalled, f.prompting = true, true // the terminal has echoed ^C
 		f.log.EndLine()
 	}
@@ -163,10 +167,10 @@ func (f *follower) showAll(events []event.Event) {
 }
 
 func (f *follower) show(e event.Event) {
-	if f.form != nil {
+	if f.form != nil || f.typing.waitsForLineEnd(e) {
 		f.holdBack(e)
 		return
 	}
-	f.endPrompt()
+	f.putAway()
 	f.log.Event(e)
 }

@@ -1,5 +1,5 @@
-// Package console reads a person's answers from a terminal. The terminal stays
-// in its ordinary line mode, so there is nothing to restore after a crash.
+// Package console reads a person's answers from a terminal. Unless an editor
+// asks for keys, the terminal stays in its line mode, with nothing to restore after a crash.
 package console
 
 import (
@@ -20,13 +20,18 @@ type Console struct {
 	// mu keeps a read from overlapping a Discard, so that each line is wholly before or wholly after it.
 	mu    sync.Mutex
 	epoch int
+	// keys is set while the terminal is out of lineMode.
+	keys     bool
+	lineMode *unix.Termios
 }
 
 // Line is what the person entered.
 type Line struct {
 	Text string
 	// End is set for Ctrl-D, and for a terminal that is gone.
-	End   bool
+	End bool
+	// Keys marks Text as the bytes of some keys, which need not make a line.
+	Keys  bool
 	epoch int
 }
 
@@ -87,7 +92,7 @@ func (c *Console) read() {
 	for {
 		readable(fd, nil)
 		c.mu.Lock()
-		n, err, epoch := 0, error(unix.EAGAIN), c.epoch
+		n, err, epoch, keys := 0, error(unix.EAGAIN), c.epoch, c.keys
 		if readable(fd, &unix.Timeval{}) {
 			n, err = unix.Read(fd, buffer)
 		}
@@ -98,6 +103,8 @@ func (c *Console) read() {
 			return
 		case n == 0:
 			c.lines <- Line{End: true, epoch: epoch}
+		case keys:
+			c.lines <- Line{Text: string(buffer[:n]), Keys: true, epoch: epoch}
 		default:
 			c.lines <- Line{Text: strings.TrimSpace(string(buffer[:n])), epoch: epoch}
 		}

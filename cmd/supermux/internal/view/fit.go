@@ -78,8 +78,8 @@ func cellsOf(text string) (cells int) {
 	return cells
 }
 
-// size is that of the terminal now. One that does not say is taken to be small.
-func (s Style) size() (columns, rows int) {
+// Size is that of the terminal now. One that does not say is taken to be small.
+func (s Style) Size() (columns, rows int) {
 	columns, rows, err := term.GetSize(int(s.terminal.Fd()))
 	if err != nil || columns < 2 || rows < 1 {
 		return 80, 24
@@ -92,7 +92,7 @@ func (s Style) Overflow(card string) string {
 	if s.terminal == nil {
 		return ""
 	}
-	columns, height := s.size()
+	columns, height := s.Size()
 	rows := 0
 	for line := range strings.Lines(ansi.Strip(card)) {
 		// A wide character that does not fit leaves the last column empty.
