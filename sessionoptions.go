@@ -19,6 +19,9 @@ type SessionOptions struct {
 	Run        string
 	Owner      string
 	Unattended bool
+	Title      string
+	Labels     map[string]string
+	Adopt      string
 	// Permissions is nil for the agent's own asking mode.
 	Permissions  permission.Form
 	Rules        permission.Rules
@@ -54,6 +57,7 @@ type SessionOptions struct {
 func (o SessionOptions) request() api.NewSession {
 	return api.NewSession{
 		Agent: o.Agent, Dir: o.Dir, ID: o.ID, Hub: o.Hub, Run: o.Run, Owner: o.Owner, Unattended: o.Unattended,
+		Title: o.Title, Labels: o.Labels, Adopt: o.Adopt,
 		Permissions: specOf(o.Permissions), Rules: o.Rules, Wait: o.Wait, LocalOnly: o.LocalOnly, Budget: o.Budget,
 		TurnBudget: o.TurnBudget, RunBudget: o.RunBudget, MaxSilence: o.MaxSilence, Fallback: o.Fallback, OnLimit: o.OnLimit,
 		Model: o.Model, Effort: o.Effort, Instructions: o.Instructions, MCPServers: o.MCPServers, Tools: o.Tools, NoTools: o.NoTools,
@@ -75,6 +79,7 @@ func specOf(form permission.Form) permission.Spec {
 func SessionOptionsFrom(n api.NewSession) SessionOptions {
 	o := SessionOptions{
 		Agent: n.Agent, Dir: n.Dir, ID: n.ID, Hub: n.Hub, Run: n.Run, Owner: n.Owner, Unattended: n.Unattended,
+		Title: n.Title, Labels: n.Labels, Adopt: n.Adopt,
 		Rules: n.Rules, Wait: n.Wait, LocalOnly: n.LocalOnly, Budget: n.Budget,
 		TurnBudget: n.TurnBudget, RunBudget: n.RunBudget, MaxSilence: n.MaxSilence, Fallback: n.Fallback, OnLimit: n.OnLimit,
 		Model: n.Model, Effort: n.Effort, Instructions: n.Instructions, MCPServers: n.MCPServers, Tools: n.Tools, NoTools: n.NoTools,

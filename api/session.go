@@ -20,6 +20,11 @@ type NewSession struct {
 	// Hub names the hub of a cluster that is to own the session, or is
 	// [AnyHub]. Empty is the caller's own hub, if it has one.
 	Hub string `json:"hub,omitempty"`
+	// Title names the session in lists. The default is the start of its first prompt.
+	Title  string            `json:"title,omitempty"`
+	Labels map[string]string `json:"labels,omitempty"`
+	// Adopt is the agent's own id for a conversation in Dir, which the session goes on with. Only a local caller may give it.
+	Adopt string `json:"adopt,omitempty"`
 	// Run groups sessions, for the status line and for grants.
 	Run string `json:"run,omitempty"`
 	// Owner is the one user whose tokens may answer the session's requests.
@@ -123,6 +128,16 @@ type Session struct {
 	TurnBudget Budget      `json:"turnBudget,omitzero"`
 	RunBudget  Budget      `json:"runBudget,omitzero"`
 	RunUsage   event.Usage `json:"runUsage,omitzero"`
+	// UpdatedAt is when a turn last began or ended, or else CreatedAt.
+	UpdatedAt time.Time         `json:"updatedAt,omitzero"`
+	Title     string            `json:"title,omitempty"`
+	Labels    map[string]string `json:"labels,omitempty"`
+	// ActualModel is the model that last answered, where the agent says. Model is the one that was asked for.
+	ActualModel string `json:"actualModel,omitempty"`
+	// NativeID is the agent's own id for the conversation, once there is one. ResumeCommand is the
+	// shell line that goes on with it in the agent's own CLI, on the hub's machine.
+	NativeID      string `json:"nativeId,omitempty"`
+	ResumeCommand string `json:"resumeCommand,omitempty"`
 	// Seq is the number of the latest event.
 	Seq uint64 `json:"seq"`
 	// TurnID and TurnStartedAt are the open turn's.

@@ -32,6 +32,8 @@ var scenarios = []scenario{
 		shows: "A request waits 40 s on the default model, and the turn waits with it"},
 	{name: "resume", play: resume, needs: with(canResume), prompted: true,
 		shows: "The same conversation, settings and seq after a close, and after the agent is killed and the hub replaced"},
+	{name: "adopt", play: adopt, only: []string{"claude", "codex", "opencode", "gemini", "grok"},
+		shows: "A conversation of the plain CLI is found and adopted, and goes back by the printed command"},
 
 	{name: "messages", play: messages, also: with(canCountTokens, canCountCost, canSeeImages, canTakeInstructions),
 		shows: "Text, reasoning, usage, instructions and images; queueing, rejecting and idempotency keys"},

@@ -41,6 +41,9 @@ func (h *Hub) newRecord(settings *Settings, c wire.Caller, request wire.CreateRe
 	if err != nil {
 		return record.Record{}, err
 	}
+	if err := policy.CheckConversation(c, o, about); err != nil {
+		return record.Record{}, err
+	}
 	// Resolved once, so that a link that is changed later cannot move the workspace.
 	o.Dir = policy.Resolved(filepath.Clean(o.Dir))
 	o.Permissions, err = policy.CompleteSpec(settings.ManagedDefault(settings.AskedSpec(o)), about, o.Dir)
@@ -58,7 +61,10 @@ func (h *Hub) newRecord(settings *Settings, c wire.Caller, request wire.CreateRe
 		return record.Record{}, err
 	}
 	o.Sandbox = p.Sandboxed() // so that it lasts, whatever becomes of the config
+	adopted := o.Adopt
+	o.Adopt = "" // it is a fact from now on, and no option for a fork or a child to inherit
 	return record.Record{Options: o, Facts: projection.Facts{
+		Conversation: adopted, Prompted: adopted != "",
 		Spec: o.Permissions, Model: cmp.Or(o.Model, agent.Model), Effort: cmp.Or(o.Effort, agent.Effort), Workspace: o.Dir,
 	}}, nil
 }

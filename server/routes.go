@@ -31,7 +31,7 @@ func (s *Server) routes() []route {
 	messageRoom := s.options.MaxPrompt*4/3 + maxBody
 
 	add("POST /v1/sessions", api.Admin, "createSession", "Start a session", typed(createSession), once)
-	add("GET /v1/sessions", api.Viewer, "listSessions", "List the sessions, the oldest first", typed(listSessions))
+	add("GET /v1/sessions", api.Viewer, "listSessions", "List the sessions, the oldest first", typed(listSessions), sessionFilters...)
 	add("GET /v1/sessions/{id}", api.Viewer, "getSession", "Describe a session", typed(getSession))
 	add("DELETE /v1/sessions/{id}", api.Admin, "removeSession", "Close a session, and forget it and its events", typed(removeSession),
 		parameter{"query", "force", "boolean", "With true, a worktree goes even if it holds uncommitted or unmerged work."})

@@ -2,9 +2,11 @@ package server
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -32,7 +34,29 @@ func describe(c *call, s *supermux.Session, err error) (api.Session, error) {
 	return s.Info(c.ctx)
 }
 
-func listSessions(c *call, _ none) ([]api.Session, error) { return c.hub.Sessions(c.ctx) }
+// sessionFilters are the parameters of listSessions.
+var sessionFilters = []parameter{
+	{"query", "dir", "string", "Only those of this folder and the folders below it."},
+	{"query", "state", "string", "Only those in these states, with commas between them."},
+	{"query", "run", "string", "Only those of this run."},
+	{"query", "agent", "string", "Only those of this agent."},
+	{"query", "label", "string", "Only those with these labels, each KEY or KEY=VALUE, with commas between them."},
+}
+
+func listSessions(c *call, _ none) ([]api.Session, error) {
+	items := func(name string) []string {
+		return strings.FieldsFunc(c.query.Get(name), func(r rune) bool { return r == ',' })
+	}
+	filter := api.SessionFilter{Dir: c.query.Get("dir"), Run: c.query.Get("run"), Agent: c.query.Get("agent"), Labels: items("label")}
+	for _, state := range items("state") {
+		filter.States = append(filter.States, event.State(state))
+	}
+	if err := filter.Validate(); err != nil {
+		return nil, err
+	}
+	sessions, err := c.hub.Sessions(c.ctx)
+	return filter.Select(sessions), err
+}
 
 func getSession(c *call, _ none) (api.Session, error) { return c.session().Info(c.ctx) }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/supermux-go/supermux/adapters"
 	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/internal/vendors"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -21,7 +22,7 @@ import (
 // [adapters.Config.Command]. It claims what a handshake can confirm, and fails
 // with [api.ErrUnsupportedOperation] if the agent turns out to lack it.
 func New() adapters.Adapter {
-	return &vendor{title: "the agent", agent: api.Agent{
+	return &vendor{title: "the agent", plain: vendors.Plain{List: listByProtocol()}, agent: api.Agent{
 		Capabilities: api.Capabilities{
 			Questions: true, Resume: true, Model: true, LiveModel: true, Images: true, MCP: true,
 			Escapes: []string{
@@ -39,6 +40,7 @@ type vendor struct {
 	title string
 	agent api.Agent
 	own   ownership
+	plain vendors.Plain
 
 	// launch adds arguments, variables and files to the plan.
 	launch func(adapters.Config, *adapters.Plan) error

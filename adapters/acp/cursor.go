@@ -21,6 +21,7 @@ import (
 func Cursor() adapters.Adapter {
 	return &vendor{
 		title: "Cursor",
+		plain: vendors.Plain{Login: []string{"login"}},
 		agent: api.Agent{
 			Program:  "cursor-agent",
 			Install:  "follow https://cursor.com/docs/cli/installation",

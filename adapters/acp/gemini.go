@@ -24,6 +24,7 @@ import (
 func Gemini() adapters.Adapter {
 	return &vendor{
 		title: "Gemini CLI",
+		plain: vendors.Plain{Login: []string{}, Resume: []string{"--resume"}, List: listGemini},
 		agent: api.Agent{
 			Program:  "gemini",
 			Install:  "npm install -g @google/gemini-cli",

@@ -13,6 +13,7 @@ import (
 
 	"github.com/supermux-go/supermux/adapters/internal/common"
 	"github.com/supermux-go/supermux/adapters/internal/rpc"
+	"github.com/supermux-go/supermux/internal/vendors"
 )
 
 // Gemini names a session's file after the minute in which it is opened, so a
@@ -21,7 +22,7 @@ import (
 // ignores, and the conversation's id carries it from there.
 const (
 	methodBegan = "_supermux/began"
-	beganMark   = "@began-"
+	beganMark   = vendors.BeganMark
 )
 
 func stampGemini(t *task) error {
@@ -38,6 +39,8 @@ func resumeGemini(t *task, conversation string) error {
 	began := time.Now()
 	if seconds, err := strconv.ParseInt(stamp, 10, 64); err == nil && seconds < began.Unix() {
 		began = time.Unix(seconds, 0)
+	} else if stamp == "" { // it was adopted
+		began = geminiBegan(vendors.Launch{Dir: t.config.Dir, Env: t.config.Env}, id)
 	}
 	select {
 	case <-time.After(time.Until(began.Truncate(time.Minute).Add(time.Minute + 100*time.Millisecond))):

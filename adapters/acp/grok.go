@@ -13,6 +13,7 @@ import (
 	"github.com/supermux-go/supermux/adapters/internal/rpc"
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/internal/lazy"
+	"github.com/supermux-go/supermux/internal/vendors"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -21,6 +22,7 @@ import (
 func Grok() adapters.Adapter {
 	return &vendor{
 		title: "Grok Build",
+		plain: vendors.Plain{Login: []string{"login"}, Resume: []string{"--resume"}, List: listByProtocol("agent", "--no-leader", "stdio")},
 		agent: api.Agent{
 			Program:    "grok",
 			Install:    "npm install -g @xai-official/grok",

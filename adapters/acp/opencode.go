@@ -26,6 +26,7 @@ import (
 func OpenCode() adapters.Adapter {
 	return &vendor{
 		title: "OpenCode",
+		plain: vendors.Plain{Login: []string{"auth", "login"}, Resume: []string{"--session"}, List: listByProtocol("acp")},
 		agent: api.Agent{
 			Program:    "opencode",
 			Install:    "npm install -g opencode-ai",

@@ -15,3 +15,8 @@ func (adapter) Files() vendors.Files {
 func (adapter) WorkingFiles(l vendors.Launch) []vendors.WorkingFiles {
 	return settings.Skills(l.Home(".gemini/antigravity/skills"), l.Home(".gemini/antigravity-cli/skills"))
 }
+
+// Plain describes the CLI without supermux. It asks for a login when it starts.
+func (adapter) Plain() vendors.Plain {
+	return vendors.Plain{Login: []string{}, Resume: []string{"--conversation"}}
+}

@@ -145,3 +145,18 @@ func Spec(s permission.Spec) string {
 	modes := strings.Fields(strings.Join(settings, " "))
 	return string(s.Kind) + ":" + strings.Join(modes, ",")
 }
+
+// titleLength is the most characters of a title that is made from a prompt.
+const titleLength = 72
+
+// Title is the start of a prompt, on one line. The result is the person's text: escape it.
+func Title(prompt string) string {
+	var title []rune
+	for word := range strings.FieldsSeq(prompt) {
+		title = append(title, []rune(" "+word[:min(len(word), utf8.UTFMax*(titleLength+1))])...)
+		if len(title) > titleLength+1 {
+			return string(title[1:titleLength]) + "…"
+		}
+	}
+	return strings.TrimPrefix(string(title), " ")
+}

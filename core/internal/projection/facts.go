@@ -31,6 +31,8 @@ type Facts struct {
 	// Conversation is the agent's own id for it, which can be resumed once it is Prompted.
 	Conversation string `json:"conversation,omitempty"`
 	Prompted     bool   `json:"prompted,omitempty"`
+	// Overview is for lists of sessions.
+	Overview Overview `json:"overview,omitzero"`
 	// Ready says that the agent has finished its handshake.
 	Ready bool `json:"ready,omitempty"`
 	// Stale says that the next turn needs a new process.

@@ -122,6 +122,7 @@ func (p *Projection) startTurn(m Message, follows string) {
 	}
 	p.Revision++
 	p.Turn.Prompt = show(p.out, event.TurnStart{Prompt: m.Text, FollowsTurnID: follows}, "").Prompt
+	p.Overview.note(p.Turn, p.out.now)
 }
 
 // drop gives a turn that was never sent its start and its end, so that whoever
@@ -201,6 +202,7 @@ func (p *Projection) completeTurn(reason event.Reason, failure *event.Error) {
 	p.Error = show(p.out, complete, "").Error
 	p.Usage, p.Busy = p.Usage.Add(complete.Usage), p.Busy+max(0, p.out.now.Sub(t.StartedAt))
 	p.LastTurnEnd = p.Entry
+	p.Overview.note(t, p.out.now)
 	p.setTurn(nil)
 	background{p}.completeIfDone()
 	p.Revision++

@@ -9,6 +9,7 @@ import (
 	"github.com/supermux-go/supermux/core/internal/projection"
 	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/internal/display"
+	"github.com/supermux-go/supermux/internal/vendors"
 )
 
 // activityWidth bounds the line that says what a turn is doing.
@@ -36,6 +37,11 @@ func (s *Session) publish() {
 		Budget:    v.Budgets.Session, TurnBudget: v.Budgets.Turn, WorkingOn: v.Work.TurnID(), SilentSince: v.SilentSince().UTC(),
 		CreatedAt: j.file.CreatedAt, Seq: j.outbox.Seq(), Error: v.Error,
 		Pending: v.Pending(), Queued: len(v.Queue), Usage: v.Used(), Busy: api.Duration(v.Busy),
+	}
+	info.Title, info.Labels = cmp.Or(o.Title, v.Overview.Title), o.Labels
+	info.UpdatedAt, info.ActualModel = cmp.Or(v.Overview.UpdatedAt, info.CreatedAt), v.Overview.Model
+	if v.Prompted {
+		info.NativeID = vendors.NativeID(v.Conversation)
 	}
 	info.Delegates = o.Delegates
 	if s.Parent != nil {

@@ -41,6 +41,7 @@ func (s *Session) Copy(c wire.Caller, o api.NewSession, offered wire.Environment
 			return true, err
 		}
 		r.Facts = projection.Facts{Spec: v.Spec, Model: v.Model, Effort: v.Effort, Workspace: v.Workspace}
+		r.Facts.Overview.Title = v.Overview.Title
 		r.ForkOf, r.Decoder, r.Worktree = file.ForkOf, file.Decoder, file.Worktree
 		r.Inherited = file.Inherited
 		r.Facts.Budgets.Session, r.Facts.Budgets.Turn = v.Budgets.Session, v.Budgets.Turn

@@ -32,6 +32,8 @@ func (a *app) addCommands(root *cobra.Command) {
 		a.modelCommand(),
 		a.budgetCommand(),
 		a.forkCommand(),
+		a.adoptCommand(),
+		a.ejectCommand(),
 		a.compactCommand(),
 	)
 	group("Watch and stop agents",
@@ -63,6 +65,8 @@ func (a *app) addCommands(root *cobra.Command) {
 		a.acpCommand(),
 	)
 	group("Set up",
+		a.loginCommand(),
+		a.usageCommand(),
 		a.demoCommand(),
 		a.importCommand(),
 		a.hubCommand(),

@@ -12,7 +12,7 @@ import (
 const serverVariable = "SUPERMUX_URL"
 
 // aboutThisMachine are the commands that never go to a server.
-var aboutThisMachine = []string{"hub", "serve", "token", "doctor", "explain", "demo", "import", "login"}
+var aboutThisMachine = []string{"hub", "serve", "token", "doctor", "explain", "demo", "import", "login", "adopt"}
 
 // chooseServer settles whether the command uses a server, or this machine's hub.
 func (a *app) chooseServer(cmd *cobra.Command) error {

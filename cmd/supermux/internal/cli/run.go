@@ -24,6 +24,8 @@ type runFlags struct {
 	turnFlags
 	specFlags
 	session   supermux.SessionOptions
+	goOn      bool
+	labels    []string
 	keep      bool
 	ephemeral bool
 	mcp       []string
@@ -35,19 +37,34 @@ func (a *app) runCommand() *cobra.Command {
 		Use:   "run [flags] PROMPT",
 		Short: "Create a session, show one turn, and close it",
 		Long: `Create a session, show one turn, and close it. A PROMPT of - is read from stdin.
+With no PROMPT, on a terminal, it opens a prompt to write in, as attach does.
 
 The agent's messages go to stdout, and all else to stderr. With --json, stdout
 gets the session's events. It waits for the subagents and follow-up turns that
 the prompt causes. Ctrl-C interrupts them all.`,
 		Example: `  supermux run -a demo "hello"
+  supermux run --continue
   supermux run -a claude --level accept-edits --allow "npm test" "fix the failing test"
   git diff | supermux run -a codex --level read-only --ask nobody --json -
   supermux run -d --run docs --max-cost 2 --timeout 20m "update the docs"`,
-		Args: takes("PROMPT"),
+		Args: promptUnlessOnTerminal,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case len(args) == 0:
+				return a.converse(cmd, &f)
+			case f.goOn:
+				return a.reporting(&f.report, func() error { return a.continueLatest(cmd, &f, args[0]) })
+			}
 			return a.reporting(&f.report, func() error { return a.run(cmd, &f, args[0]) })
 		},
 	}
+	f.register(cmd)
+	cmd.Flags().BoolVarP(&f.goOn, "continue", "c", false, "go on with this folder's latest conversation")
+	return cmd
+}
+
+// register adds the flags that run and adopt have in common.
+func (f *runFlags) register(cmd *cobra.Command) {
 	o, flags := &f.session, cmd.Flags()
 	flags.SortFlags = false
 	agentFlag(cmd, &o.Agent)
@@ -60,10 +77,11 @@ the prompt causes. Ctrl-C interrupts them all.`,
 	flags.StringArrayVar(&o.Delegates, "delegate", nil, "let the agent hand tasks to `AGENT`; repeatable")
 	completeFlag(cmd, "delegate", completeAgents)
 	flags.StringVar(&o.ID, "id", "", "the session's `ID` (default: a random one)")
+	flags.StringVar(&o.Title, "title", "", "the session's `TITLE` (default: the start of its first prompt)")
+	flags.StringArrayVar(&f.labels, "label", nil, "give it a label, as `KEY=VALUE` or KEY; repeatable")
 	f.registerSettings(cmd)
 	workspaceFlags(cmd, o)
 	flags.StringVar(&o.Hub, "hub", "", "the `NAME` of the cluster's hub that is to run it, or * for the least busy")
-	return cmd
 }
 
 // registerSettings adds the flags that run and acp have in common.
@@ -116,6 +134,13 @@ func (f *runFlags) check(cmd *cobra.Command) error {
 			return usagef(`--mcp %.80q is not NAME=COMMAND; write it like --mcp "docs=docs-server --stdio"`, text)
 		}
 		o.MCPServers = append(o.MCPServers, api.MCPServer{Name: name, Command: argv})
+	}
+	for _, label := range f.labels {
+		if o.Labels == nil {
+			o.Labels = map[string]string{}
+		}
+		key, value, _ := strings.Cut(label, "=")
+		o.Labels[key] = value
 	}
 	if given("id") {
 		return wire.CheckID("session id", o.ID)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/cmd/supermux/internal/console"
 )
 
 func (a *app) sendCommand() *cobra.Command {
@@ -37,30 +38,14 @@ open. A closed session is resumed. A PROMPT of - is read from stdin.`,
 			return err
 		}
 		message.Budget = budget
-		message.IfBusy, message.Key, message.Unattended = ifBusy, key, new(f.ask == askNobody)
+		message.IfBusy, message.Key = ifBusy, key
 		return a.onHub(func(ctx context.Context, hub *supermux.Hub, _ []string) error {
 			s, err := findSession(ctx, hub, args[0])
 			if err != nil {
 				return err
 			}
 			a.noteUnreadInput(&f, args[1])
-			turn, err := s.SendMessage(a.life, message)
-			if err != nil {
-				return err
-			} else if f.detach {
-				return a.printAccepted(s.Session, turn)
-			}
-			if s.info.TurnID != "" && s.info.TurnID != turn.ID() {
-				a.notef("Queued behind the running turn, which supermux attach %s shows.", s.ID())
-			}
-			events := startFeed(a.life, turn.AllEvents)
-			defer events.stop()
-			follower := a.newFollower(s.Session, events, terminal)
-			follower.past, follower.unattended = s.info.Seq, f.ask == askNobody && s.info.TurnID != turn.ID()
-			follower.draft = a.newDraft(hub)
-			follower.keepStdoutFor(&f.report)
-			defer follower.followChildren(hub, s.info.Delegates)()
-			return a.collect(&f.report, s.Session, turn, a.showTurn(ctx, follower, turn, false))
+			return a.sendTo(ctx, s, &f, message, terminal, false)
 		})(cmd, args)
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -72,4 +57,26 @@ open. A closed session is resumed. A PROMPT of - is read from stdin.`,
 		api.Queue, api.Reject, api.Steer)
 	cmd.Flags().StringVar(&key, "key", "", "an idempotency `KEY`: the same one again gives the first turn")
 	return cmd
+}
+
+// sendTo shows the next turn of a session that was there before, and then closes the session if it is to.
+func (a *app) sendTo(ctx context.Context, s target, f *turnFlags, message api.Message, terminal *console.Console, closing bool) error {
+	message.Unattended = new(f.ask == askNobody)
+	turn, err := s.SendMessage(a.life, message)
+	if err != nil {
+		return err
+	} else if f.detach {
+		return a.printAccepted(s.Session, turn)
+	}
+	if s.info.TurnID != "" && s.info.TurnID != turn.ID() {
+		a.notef("Queued behind the running turn, which supermux attach %s shows.", s.ID())
+	}
+	events := startFeed(a.life, turn.AllEvents)
+	defer events.stop()
+	follower := a.newFollower(s.Session, events, terminal)
+	follower.past, follower.unattended = s.info.Seq, f.ask == askNobody && s.info.TurnID != turn.ID()
+	follower.draft = a.newDraft(s.hub)
+	follower.keepStdoutFor(&f.report)
+	defer follower.followChildren(s.hub, s.info.Delegates)()
+	return a.collect(&f.report, s.Session, turn, a.showTurn(ctx, follower, turn, closing))
 }

@@ -3,41 +3,13 @@ package cli
 import (
 	"context"
 	"slices"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"github.com/supermux-go/supermux"
-	"github.com/supermux-go/supermux/cmd/supermux/internal/view"
 	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/permission"
 )
-
-func (a *app) lsCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "ls", Aliases: []string{"list"}, Short: "List the sessions, open and closed",
-		Example: "  supermux ls\n  supermux ls --json | jq -r 'select(.state == \"waiting\") | .id'",
-		Args:    takes(),
-		RunE: a.onHub(func(ctx context.Context, hub *supermux.Hub, _ []string) error {
-			sessions, err := hub.Sessions(ctx)
-			if err != nil {
-				return err
-			}
-			list := a.list("ID", "AGENT", "STATE", "PERMISSIONS", "RUN", "KEEPER", "PID", "DIR")
-			for _, s := range sessions {
-				list.add(s, s.ID, s.Agent, string(s.State), view.Spec(s.Permissions), s.Run, pid(s.KeeperPID), pid(s.AgentPID), s.Dir)
-			}
-			return list.end("There are no sessions.")
-		}),
-	}
-}
-
-func pid(n int) string {
-	if n == 0 {
-		return ""
-	}
-	return strconv.Itoa(n)
-}
 
 func (a *app) eventsCommand() *cobra.Command {
 	var after uint64

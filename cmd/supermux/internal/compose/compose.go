@@ -198,7 +198,7 @@ func leadingText(input []byte) (text string, size int, whole bool) {
 // Draw returns what shows the editor from the start of a row, and what then takes it off the screen again.
 func (e *Editor) Draw(columns, rows int) (draw, erase string) {
 	e.area.MaxHeight = max(1, rows-2)
-	e.area.SetWidth(columns - 1) // a full row would leave the terminal's cursor in doubt
+	e.area.SetWidth(columns - 1)   // a full row would leave the terminal's cursor in doubt
 	e.area, _ = e.area.Update(nil) // scrolls to the cursor
 	lines := strings.Split(e.area.View(), "\n")
 	for i, line := range lines {
