@@ -42,7 +42,7 @@ func TestRepliesMatchTheDocument(t *testing.T) {
 		return must(jsonschema.UnmarshalJSON(strings.NewReader(r.do(r.admin, line, "").is(200).body)))
 	}
 	r.ok(compiler.AddResource("openapi.json", parse("GET /openapi.json")))
-	r.create("s", `,"budget":{"time":"1h"}`)
+	r.create("s", `,"budget":{"time":"1h"},"checkpoints":true`)
 	turn, request := r.ask("s", "think hm ;; plan a | b ;; write f text ;; usage 1 2 0.1")
 	r.answer(r.admin, request, `{"kind":"allow_always"}`).is(200)
 	r.wait("s", turn)

@@ -60,6 +60,7 @@ var accessTable = []access{
 	{"GET /v1/sessions", "", reads},
 	{"GET /v1/sessions/{id}", "", reads},
 	{"GET /v1/sessions/{id}/turns/{turn}", "", reads},
+	{"GET /v1/sessions/{id}/export", "", reads},
 	{"POST /v1/requests/{id}/answer", allow, [5]int{401, 403, 200, 200, 403}},
 	{"POST /v1/requests/{id}/answer", deny, [5]int{401, 403, 200, 200, 403}},
 	{"POST /v1/requests/{id}/answer", `{"kind":"reject_always"}`, [5]int{401, 403, 403, 200, 403}},

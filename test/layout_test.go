@@ -72,7 +72,8 @@ func sources(t *testing.T, files *token.FileSet) map[string][]*ast.File {
 
 func TestEachPackageImportsOnlyFromBelow(t *testing.T) {
 	vocabulary := []string{"api", "event", "permission"}
-	wording := []string{"/internal/display", "/internal/transcript"} // every client shares these
+	// Every client shares the wording, and the server keeps its push subscriptions as the hub keeps its files.
+	shared := []string{"/internal/display", "/internal/transcript", "/internal/state"}
 	for dir, files := range sources(t, token.NewFileSet()) {
 		entry, row := layerOf(dir)
 		if entry == "" {
@@ -88,7 +89,7 @@ func TestEachPackageImportsOnlyFromBelow(t *testing.T) {
 					t.Errorf("%s imports %s, beyond the standard library", dir, path)
 				case ours && target != entry && targetRow <= row:
 					t.Errorf("%s imports %s, which is not below it", dir, path)
-				case ours && entry == "server" && !slices.Contains(append(vocabulary, "server", "."), target) && !slices.Contains(wording, rest):
+				case ours && entry == "server" && !slices.Contains(append(vocabulary, "server", "."), target) && !slices.Contains(shared, rest):
 					t.Errorf("%s imports %s, beneath the SDK", dir, path)
 				}
 			}

@@ -34,7 +34,12 @@ func (s *Settings) Origin(dir string) string {
 	if s.origins == nil {
 		return dir
 	}
-	return s.origins.of(filepath.Clean(dir))
+	// Any other path stays as it is, since cleaning changes where one with a symlink and .. leads.
+	clean := filepath.Clean(dir)
+	if origin := s.origins.of(clean); origin != clean {
+		return origin
+	}
+	return dir
 }
 
 // WorktreeSetup returns that of the innermost project which holds the folder and has one.
