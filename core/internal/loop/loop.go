@@ -52,11 +52,11 @@ func (l *Loop) Post(f func()) {
 	}
 	wasAsleep := !l.awake
 	l.awake = true
-	l.mu.Unlock()
 	select {
 	case l.signal <- struct{}{}:
 	default:
 	}
+	l.mu.Unlock()
 	if wasAsleep {
 		l.Go(l.run)
 	}
@@ -138,7 +138,7 @@ func (l *Loop) serve() (awake bool) {
 	l.disarm()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.awake = len(l.mail) > 0
+	l.awake = len(l.signal) > 0 // a round was asked for since this one began
 	return l.awake
 }
 
