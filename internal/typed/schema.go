@@ -104,11 +104,14 @@ func candidates(message string) []string {
 	for _, block := range slices.Backward(codeBlock.FindAllStringSubmatch(message, -1)) {
 		found = append(found, block[1])
 	}
+	var bracketed []string
 	for _, brackets := range []string{"{}", "[]"} {
 		first, last := strings.IndexByte(message, brackets[0]), strings.LastIndexByte(message, brackets[1])
 		if first >= 0 && last > first {
-			found = append(found, message[first:last+1])
+			bracketed = append(bracketed, message[first:last+1])
 		}
 	}
-	return found
+	// The shorter may be a part of the longer.
+	slices.SortFunc(bracketed, func(a, b string) int { return len(b) - len(a) })
+	return append(found, bracketed...)
 }

@@ -39,6 +39,16 @@ func TestTheAnswerIsFoundAsModelsWriteIt(t *testing.T) {
 	}
 }
 
+func TestAListInASentenceIsNotTakenForItsOnlyItem(t *testing.T) {
+	schema, err := Compile([]byte(`{"type":"array"}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := schema.Find(`I found [{"line":3}].`); string(got) != `[{"line":3}]` {
+		t.Errorf("it gave %s, %v", got, err)
+	}
+}
+
 func TestABadSchemaIsRefusedWithItsCause(t *testing.T) {
 	for text, want := range map[string]string{
 		`[]`:                                   "not a JSON Schema",
