@@ -11,7 +11,8 @@ import (
 )
 
 // Handover returns the settings with which another agent takes over a session that has that spec.
-// A level means the same on every agent, and one agent's default stands for another's.
+// A level means the same on every agent. One agent's default becomes the level ask,
+// since another's default may edit and run without asking.
 func (s *Settings) Handover(o api.NewSession, spec permission.Spec, to string) (projection.Handover, error) {
 	agent, about, err := s.Agent(to)
 	if err != nil {
@@ -19,7 +20,7 @@ func (s *Settings) Handover(o api.NewSession, spec permission.Spec, to string) (
 	}
 	isNative := spec.Kind != permission.FamilyPortable
 	if isNative && spec.Kind != about.Family && projection.SameSpec(spec, defaultSpec(spec.Kind, o.Dir)) {
-		spec = permission.Spec{}
+		spec = permission.Portable{Level: permission.Ask}.Spec()
 	}
 	spec, err = CompleteSpec(spec, about, o.Dir)
 	config := adapters.Config{Spec: spec, Instructions: o.Instructions, MCPServers: o.MCPServers}
