@@ -18,6 +18,13 @@ import (
 	"github.com/supermux-go/supermux/event"
 )
 
+// The artifacts, beside the result.
+const (
+	eventsFile     = "events.jsonl"
+	transcriptFile = "transcript.md"
+	patchFile      = "changes.patch"
+)
+
 // resultJSON is what --result writes. Every key is always there, so that a script need not test for one.
 type resultJSON struct {
 	SessionID string          `json:"sessionId"`
@@ -99,6 +106,9 @@ func (a *app) openResults(r *report) (outputs []io.Writer, closeAll func() error
 		if err := os.MkdirAll(r.artifacts, 0o777); err != nil {
 			return nil, closeAll, usagef("--artifacts: %v", err)
 		}
+		for _, name := range []string{eventsFile, transcriptFile, patchFile} {
+			_ = os.Remove(filepath.Join(r.artifacts, name)) // an earlier run may have left one
+		}
 		paths = append(paths, filepath.Join(r.artifacts, "result.json"))
 	}
 	if r.path == "-" {
@@ -154,21 +164,19 @@ func (a *app) writeArtifacts(ctx context.Context, dir string, s *supermux.Sessio
 		return nil
 	}
 	err := cmp.Or(
-		writeFile(filepath.Join(dir, "events.jsonl"), func(w io.Writer) error { return writeEvents(w, s.History(ctx, 0)) }),
-		writeFile(filepath.Join(dir, "transcript.md"), func(w io.Writer) error { return s.Export(ctx, w) }),
+		writeFile(filepath.Join(dir, eventsFile), func(w io.Writer) error { return writeEvents(w, s.History(ctx, 0)) }),
+		writeFile(filepath.Join(dir, transcriptFile), func(w io.Writer) error { return s.Export(ctx, w) }),
 	)
 	if err != nil {
 		return api.Errorf(api.ErrInternal, "cannot write the artifacts: %v", err)
 	}
 	// A patch that is not known must not look like an empty one, so it is left out.
-	patch := filepath.Join(dir, "changes.patch")
 	diff, err := s.Diff(ctx, api.DiffOptions{})
 	if err != nil {
 		a.notef("The artifacts have no patch: %s", api.AsError(err, api.ErrInternal).Message)
-		_ = os.Remove(patch) // an earlier run may have left one
 		return nil
 	}
-	return os.WriteFile(patch, append([]byte(diff.Patch), diff.PatchBase64...), 0o666)
+	return os.WriteFile(filepath.Join(dir, patchFile), append([]byte(diff.Patch), diff.PatchBase64...), 0o666)
 }
 
 func writeEvents(w io.Writer, events eventSeq) error {
