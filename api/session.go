@@ -143,6 +143,8 @@ type Session struct {
 	// TurnID and TurnStartedAt are the open turn's.
 	TurnID        string    `json:"turnId,omitempty"`
 	TurnStartedAt time.Time `json:"turnStartedAt,omitzero"`
+	// LastSent is the turn of the latest message. Turns that the agent began by itself may have followed it.
+	LastSent string `json:"lastSent,omitempty"`
 	// WorkingOn is a turn that has ended while its subagents or follow-up turns go on.
 	WorkingOn string `json:"workingOn,omitempty"`
 	// SilentSince is the agent's last word, while it waits for its model.

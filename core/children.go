@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/core/internal/policy"
+	"github.com/supermux-go/supermux/core/internal/projection"
 	"github.com/supermux-go/supermux/core/internal/record"
 	"github.com/supermux-go/supermux/core/internal/session"
 	"github.com/supermux-go/supermux/event"
@@ -22,7 +25,7 @@ type children struct{ hub *Hub }
 func (c children) start(parent *session.Session, caller wire.Caller, request wire.ChildRequest) (api.Session, error) {
 	h := c.hub
 	if s, err := h.sessions.get(request.ID); err == nil && s.IsChildOf(parent) {
-		return s.Describe(), nil
+		return c.holdToParent(s, parent, caller)
 	}
 	settings, err := h.reload()
 	if err != nil {
@@ -43,7 +46,7 @@ func (c children) start(parent *session.Session, caller wire.Caller, request wir
 	if heritage.Parent.Depth >= settings.Limits.MaxDepth {
 		o.Delegates = nil
 	}
-	leave, err := h.sessions.admitChild(heritage.Parent, settings.Limits.MaxChildren)
+	leave, err := h.sessions.admitChild(o.ID, heritage.Parent, settings.Limits.MaxChildren)
 	if err != nil {
 		return api.Session{}, err
 	}
@@ -53,7 +56,22 @@ func (c children) start(parent *session.Session, caller wire.Caller, request wir
 		return api.Session{}, err
 	}
 	r.Parent, r.Inherited = &heritage.Parent, heritage.Rules
-	return h.add(r, caller, heritage.Env)
+	if _, err := h.add(r, caller, heritage.Env); err != nil {
+		return api.Session{}, err
+	}
+	child, err := h.sessions.get(o.ID)
+	if err != nil {
+		return api.Session{}, err
+	}
+	return c.holdToParent(child, parent, caller) // which may have become stricter meanwhile
+}
+
+// holdToParent tightens a child's spec if it is looser than its parent's.
+func (c children) holdToParent(child, parent *session.Session, caller wire.Caller) (info api.Session, err error) {
+	if limit := policy.ChildSpec(parent.Describe().Permissions); policy.Exceeds(child.Describe().Permissions, limit) {
+		_, err = c.setPermissions(child, caller, limit)
+	}
+	return child.Describe(), err
 }
 
 // end closes a child. What it was refused counts against its parent's turn, or that would pass for done.
@@ -78,12 +96,9 @@ func (c children) setPermissions(s *session.Session, caller wire.Caller, spec pe
 	if err != nil {
 		return reply, err
 	}
-	limit := policy.ChildSpec(s.Describe().Permissions)
 	for _, child := range table.childrenOf(s) {
-		if policy.Exceeds(child.Describe().Permissions, limit) {
-			_, childErr := c.setPermissions(child, caller, limit)
-			err = cmp.Or(err, childErr)
-		}
+		_, childErr := c.holdToParent(child, s, caller)
+		err = cmp.Or(err, childErr)
 	}
 	return reply, err
 }
@@ -107,30 +122,29 @@ func (t *sessions) childrenOf(parent *session.Session) []*session.Session {
 }
 
 // admitChild holds a place for a child until leave is called, by when it is in the table or has failed.
-func (t *sessions) admitChild(of record.Parent, limit int) (leave func(), err error) {
+func (t *sessions) admitChild(id string, of record.Parent, limit int) (leave func(), err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	count := t.admitted[of]
+	siblings := map[string]record.Parent{}
+	maps.Copy(siblings, t.admitted)
 	for _, s := range t.byID {
-		if s.Parent != nil && *s.Parent == of && s.Describe().State != event.Starting {
-			count++
+		if s.Parent != nil {
+			siblings[s.Options.ID] = *s.Parent
 		}
 	}
-	if count >= limit {
+	maps.DeleteFunc(siblings, func(other string, parent record.Parent) bool { return other == id || parent != of })
+	if len(siblings) >= limit {
 		return nil, api.Errorf(api.ErrLimitExceeded,
-			"this turn has delegated %d times, which is the limit; do the rest yourself (the user can raise limits.max_children)", count)
+			"this turn has delegated %d times, which is the limit; do the rest yourself (the user can raise limits.max_children)", len(siblings))
 	}
 	if t.admitted == nil {
-		t.admitted = map[record.Parent]int{}
+		t.admitted = map[string]record.Parent{}
 	}
-	t.admitted[of]++
+	t.admitted[id] = of
 	return func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		t.admitted[of]--
-		if t.admitted[of] == 0 {
-			delete(t.admitted, of)
-		}
+		delete(t.admitted, id)
 	}, nil
 }
 
@@ -144,37 +158,39 @@ func (t *sessions) closeChildren(parent *session.Session) {
 }
 
 // FamilyOverspent says which budget has nothing left, of a session that shares one with its children or its parent.
-func (t *sessions) FamilyOverspent(s *session.Session, used event.Usage) *event.Error {
+func (t *sessions) FamilyOverspent(s *session.Session, own projection.Allowances) *event.Error {
+	usageOf := func(member *session.Session) event.Usage {
+		if member == s {
+			return own[0].Used // newer than its summary
+		}
+		return member.Describe().Usage
+	}
 	for owner := s; owner != nil; owner = t.parentOf(owner) {
-		budget := owner.Describe().Budget
-		if budget.Tokens == 0 && budget.CostUSD == 0 {
-			continue
+		allowances := own
+		if owner != s {
+			allowances = owner.Allowances()
 		}
-		var what string
-		switch total := t.familyUsage(owner, s, used); {
-		case budget.Tokens > 0 && total.Tokens() >= budget.Tokens:
-			what = fmt.Sprintf("%d tokens", budget.Tokens)
-		case budget.CostUSD > 0 && total.CostUSD >= budget.CostUSD:
-			what = fmt.Sprintf("$%g", budget.CostUSD)
-		default:
-			continue
-		}
-		return &event.Error{
-			Code:    string(event.ReasonBudget),
-			Message: "session " + owner.Options.ID + " and its children have used its budget of " + what,
+		for _, a := range allowances {
+			a.Budget.Time = 0 // it passes for all alike, and the owner watches it
+			if a.Of == "run" || a.Budget == (api.Budget{}) {
+				continue
+			}
+			a.Used = a.Used.Add(t.descendantsUsage(owner, a.Since, usageOf))
+			if what := a.Exhausted(0); what != "" {
+				return &event.Error{Code: string(api.ErrBudget), Message: fmt.Sprintf(
+					"session %s and its children have used its budget of %s for the %s", owner.Options.ID, what, a.Of)}
+			}
 		}
 	}
 	return nil
 }
 
-// familyUsage sums a session and its descendants. The session asking has a newer figure than its summary.
-func (t *sessions) familyUsage(top, asking *session.Session, used event.Usage) event.Usage {
-	total := used
-	if top != asking {
-		total = top.Describe().Usage
-	}
+// descendantsUsage sums the children that a session has had since that time, and all of theirs.
+func (t *sessions) descendantsUsage(top *session.Session, since time.Time, usageOf func(*session.Session) event.Usage) (total event.Usage) {
 	for _, child := range t.childrenOf(top) {
-		total = total.Add(t.familyUsage(child, asking, used))
+		if !child.Describe().CreatedAt.Before(since) {
+			total = total.Add(usageOf(child)).Add(t.descendantsUsage(child, since, usageOf))
+		}
 	}
 	return total
 }

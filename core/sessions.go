@@ -34,8 +34,8 @@ type sessions struct {
 
 	mu   sync.Mutex
 	byID map[string]*session.Session
-	// admitted counts the children that are starting, by the turn that delegated.
-	admitted map[record.Parent]int
+	// admitted has the children that are starting, by id.
+	admitted map[string]record.Parent
 }
 
 func (t *sessions) get(id string) (*session.Session, error) {

@@ -31,6 +31,12 @@ func Checks(launcher *launch.Launcher) steps.Step {
 }
 
 func runChecks(ctx context.Context, launcher *launch.Launcher, scene steps.Scene) (outcome projection.Outcome) {
+	if scene.EnvLost { // the hub's may hold secrets that were kept from the agent's code
+		return projection.Outcome{Error: &event.Error{
+			Code:    string(api.ErrInvalidInput),
+			Message: "the checks were not run, as the session's own environment is never stored; give it again to Session.Resume",
+		}}
+	}
 	wanted, attempt := scene.Turn.Expects, sentBack(scene.Turn, checksStep)+1
 	for _, command := range wanted.Checks {
 		output, err := launcher.Shell(ctx, scene.Policy, scene.Env, scene.Policy.Options.Dir, command)

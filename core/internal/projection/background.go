@@ -20,6 +20,8 @@ type Work struct {
 	Origins []Origin `json:"origins,omitempty"`
 	// Since is when the last turn ended. The time after that is not yet in [Facts.Busy].
 	Since time.Time `json:"since,omitzero"`
+	// Reported are the children that ended between turns, and whose refusals have been added.
+	Reported []string `json:"reported,omitempty"`
 }
 
 // Origin is a prompt whose turn is complete, and whose work is not.
@@ -102,6 +104,16 @@ func (p background) turnCompletes(complete event.TurnComplete) (continues bool) 
 	return true
 }
 
+// childEnded lists a child's refusals with the open turn, or else with the work that delegated to it.
+func (p background) childEnded(child ChildEnd) {
+	if t := p.Turn; t != nil {
+		t.Refusals, t.Reported = append(t.Refusals, child.Refusals...), append(t.Reported, child.ID)
+	} else if p.Work.Awaited {
+		p.Work.add(event.TurnComplete{Refusals: child.Refusals})
+		p.Work.Reported = append(slices.Clip(p.Work.Reported), child.ID)
+	}
+}
+
 // countTime adds the time between turns to the session's.
 func (p background) countTime() {
 	if p.Work.Awaited && p.Turn == nil {
@@ -139,6 +151,8 @@ func (p background) ended(reason event.Reason, failure *event.Error) {
 func (p background) interrupted(end TurnEnd) {
 	if origin := p.Work.first(); origin != nil && p.Turn == nil {
 		p.Sweep = origin.StartedAt
+	} else if p.Held() != nil && p.Turn.Continues {
+		p.Sweep = p.Turn.StartedAt
 	}
 	p.ended(end.Reason, end.Error)
 }

@@ -25,27 +25,40 @@ type Allowance struct {
 	Budget api.Budget
 	Used   event.Usage
 	Busy   time.Duration
+	// Since is when a turn's began to count. The others count from the first.
+	Since time.Time
 }
 
-// Allowances are the session's, and that of the prompt which is being worked on.
+// Allowances are the session's, which comes first, and that of the prompt which is being worked on.
 type Allowances []Allowance
 
 // Allowances returns those that the session itself keeps count of.
 func (f *Facts) Allowances(now time.Time) Allowances {
-	session := Allowance{"session", f.Budgets.Session, f.Used(), f.Busy}
+	session := Allowance{Of: "session", Budget: f.Budgets.Session, Used: f.Used(), Busy: f.Busy}
 	turn := Allowance{Of: "turn", Used: f.unfinishedUsage()}
 	t := f.Turn
 	if t != nil {
 		session.Busy += now.Sub(t.StartedAt)
-		turn.Budget, turn.Busy = t.Budget.Or(f.Budgets.Turn), now.Sub(t.StartedAt)
+		turn.Budget, turn.Since, turn.Busy = f.TurnBudget(), t.StartedAt, now.Sub(t.StartedAt)
 	} else if f.Work.Awaited {
 		session.Busy += now.Sub(f.Work.Since)
 	}
 	if origin := f.Work.first(); origin != nil && !t.prompted() {
-		turn.Budget, turn.Busy = origin.Budget.Or(f.Budgets.Turn), now.Sub(origin.StartedAt)
+		turn.Budget, turn.Since, turn.Busy = f.TurnBudget(), origin.StartedAt, now.Sub(origin.StartedAt)
 		turn.Used = turn.Used.Add(origin.Sum.Usage)
 	}
 	return Allowances{session, turn}
+}
+
+// TurnBudget is that of the prompt which is being worked on, or else that of any turn.
+func (f *Facts) TurnBudget() api.Budget {
+	var own api.Budget
+	if origin := f.Work.first(); origin != nil && !f.Turn.prompted() {
+		own = origin.Budget
+	} else if f.Turn != nil {
+		own = f.Turn.Budget
+	}
+	return own.Or(f.Budgets.Turn)
 }
 
 // TimeLeft is the least that remains of any budget of time, if there is one.
@@ -65,23 +78,27 @@ func (all Allowances) Spent() *event.Error { return all.over(0) }
 // over is Spent with a margin. A margin of 1 lets a turn that used exactly its budget end well.
 func (all Allowances) over(margin int64) *event.Error {
 	for _, a := range all {
-		var what string
-		switch b := a.Budget; {
-		case b.Time > 0 && a.Busy >= time.Duration(b.Time):
-			what = time.Duration(b.Time).String()
-		case b.Tokens > 0 && a.Used.Tokens() >= b.Tokens+margin:
-			what = fmt.Sprintf("%d tokens", b.Tokens)
-		case b.CostUSD > 0 && a.Used.CostUSD >= b.CostUSD+float64(margin)*1e-9:
-			what = fmt.Sprintf("$%g", b.CostUSD)
-		default:
-			continue
-		}
-		return &event.Error{
-			Code:    string(api.ErrBudget),
-			Message: "the " + a.Of + " has used its budget of " + what + "; `supermux budget` raises it",
+		if what := a.Exhausted(margin); what != "" {
+			return &event.Error{
+				Code:    string(api.ErrBudget),
+				Message: "the " + a.Of + " has used its budget of " + what + "; `supermux budget` raises it",
+			}
 		}
 	}
 	return nil
+}
+
+// Exhausted words the bound that has been passed by at least the margin, or is "".
+func (a Allowance) Exhausted(margin int64) string {
+	switch b := a.Budget; {
+	case b.Time > 0 && a.Busy >= time.Duration(b.Time):
+		return time.Duration(b.Time).String()
+	case b.Tokens > 0 && a.Used.Tokens() >= b.Tokens+margin:
+		return fmt.Sprintf("%d tokens", b.Tokens)
+	case b.CostUSD > 0 && a.Used.CostUSD >= b.CostUSD+float64(margin)*1e-9:
+		return fmt.Sprintf("$%g", b.CostUSD)
+	}
+	return ""
 }
 
 // Budgets are those in force. Their JSON is a stored format.

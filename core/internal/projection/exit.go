@@ -56,8 +56,9 @@ func (p *Projection) exit(e keeper.Entry) {
 	}
 	p.cancelAll("exit")
 	p.text.closeAll()
-	if p.handover != nil && exit.State == event.Starting {
-		background{p}.ended("", nil) // the next agent takes the work up
+	// The next agent is asked to carry on with the last prompt, and so with no earlier one's work.
+	if p.handover != nil && exit.State == event.Starting && !p.Turn.prompted() {
+		background{p}.ended("", nil)
 	} else {
 		background{p}.ended(cmp.Or(reasonOf(exit.Error), event.ReasonInterrupted), exit.Error)
 	}
@@ -180,4 +181,6 @@ func (p *Projection) Adopt(stored []event.Event) {
 			}
 		}
 	}
+	// No event tells of the work that a held turn waits for, and the exit must end that too.
+	p.Work.Awaited = p.Work.Awaited || (p.Turn != nil && p.Turn.Continues)
 }

@@ -94,8 +94,8 @@ func (p *Projection) applyTurnNote(n *Note) {
 	if n.Dropped != nil {
 		p.drop(*n.Dropped)
 	}
-	if t := p.Turn; t != nil && n.Child != nil {
-		t.Refusals, t.Reported = append(t.Refusals, n.Child.Refusals...), append(t.Reported, n.Child.ID)
+	if n.Child != nil {
+		background{p}.childEnded(*n.Child)
 	}
 }
 

@@ -99,9 +99,13 @@ func (a *agent) knownEnv() []string {
 	return a.env
 }
 
+// envLost reports whether the session was given an environment that went with an earlier hub.
+func (a *agent) envLost() bool { return a.journal.file.EnvChosen && a.env == nil }
+
 // scene is what a step is told about a subject.
 func (a *agent) scene(subject projection.Subject) steps.Scene {
 	scene := steps.Scene{Subject: subject, Policy: a.policy(), Env: a.knownEnv(), Filter: a.view.Filter()}
+	scene.EnvLost = a.envLost()
 	scene.Results, _ = a.view.Results(subject)
 	if a.journal.live() {
 		scene.LaunchDir = a.journal.process.Dir

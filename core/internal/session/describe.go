@@ -24,6 +24,8 @@ type summary struct {
 	info api.Session
 	// ended is since when it has had no agent, or zero.
 	ended time.Time
+	// allowances are kept only for a session that can have children.
+	allowances projection.Allowances
 }
 
 func (s *Session) publish() {
@@ -53,6 +55,9 @@ func (s *Session) publish() {
 		info.QueuedTurns = append(info.QueuedTurns, m.TurnID)
 		info.Queue = append(info.Queue, s.summary.describeQueued(m, v))
 	}
+	if len(v.Sent) > 0 {
+		info.LastSent = v.Sent[len(v.Sent)-1].TurnID
+	}
 	if v.Workspace != o.Dir {
 		info.Workspace = v.Workspace
 	}
@@ -67,6 +72,9 @@ func (s *Session) publish() {
 	s.summary.mu.Lock()
 	defer s.summary.mu.Unlock()
 	s.summary.info, s.summary.ended = info, time.Time{}
+	if len(o.Delegates) > 0 {
+		s.summary.allowances = v.Allowances(time.Now())
+	}
 	if j.file.Launch == nil {
 		s.summary.ended = j.file.SavedAt
 	}

@@ -44,21 +44,34 @@ func (s *Session) Heritage() (h Heritage, err error) {
 				Key:    s.Key, Depth: above.Depth + 1,
 			},
 		}
-		h.Options.Budget, h.Options.TurnBudget = v.Budgets.Session, v.Budgets.Turn
+		h.Options.Budget, h.Options.TurnBudget = v.Budgets.Session, v.TurnBudget()
 		h.Rules = s.agent.own.HandOn(s.Options.ID)
+		// A subagent can delegate after its turn has ended.
+		turnID, unattended := v.Work.TurnID(), v.Work.Unattended()
 		if t := v.Turn; t != nil {
-			h.Parent.TurnID, h.Options.Unattended = t.ID, *cmp.Or(t.Unattended, &s.Options.Unattended)
+			turnID, unattended = t.ID, t.Unattended
 		}
+		h.Parent.TurnID, h.Options.Unattended = turnID, *cmp.Or(unattended, &s.Options.Unattended)
 		return true, nil
 	})
 	return h, err
 }
 
-// AddRefusals lists a child's refusals with the open turn, once however often it is called.
+// Allowances returns what the session's children share with it, as of its last round.
+func (s *Session) Allowances() projection.Allowances {
+	s.summary.mu.Lock()
+	defer s.summary.mu.Unlock()
+	return s.summary.allowances
+}
+
+// AddRefusals lists a child's refusals with the open turn or its work, once however often it is called.
 func (s *Session) AddRefusals(child string, refusals []event.Refusal) error {
 	return s.callers.do(func() (bool, error) {
-		t := s.view.Turn
-		if len(refusals) == 0 || t == nil || !s.journal.live() || slices.Contains(t.Reported, child) {
+		awaited, reported := s.view.Work.Awaited, s.view.Work.Reported
+		if t := s.view.Turn; t != nil {
+			awaited, reported = true, t.Reported
+		}
+		if len(refusals) == 0 || !awaited || !s.journal.live() || slices.Contains(reported, child) {
 			return true, nil
 		}
 		return false, s.agent.note(projection.Note{Child: &projection.ChildEnd{ID: child, Refusals: refusals}})

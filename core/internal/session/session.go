@@ -62,8 +62,8 @@ type Hub interface {
 	// AgentEnded says that the session's children are no longer waited for, and that its run may be over.
 	AgentEnded(s *Session)
 	// FamilyOverspent says which budget has nothing left, among those of the
-	// session and its ancestors, given what the session has used by now.
-	FamilyOverspent(s *Session, used event.Usage) *event.Error
+	// session and its ancestors, given the session's own allowances as of now.
+	FamilyOverspent(s *Session, own projection.Allowances) *event.Error
 	// TurnChanged gives the session's open turn, or else the one that is next, or else "".
 	TurnChanged(id, turnID string, open bool)
 	// Removed says that the session is gone.
@@ -112,7 +112,7 @@ func assemble(host *Host, number uint64, r record.Record, isNew bool) *Session {
 	s.agent = &agent{host: host, loop: s.loop, view: s.view, journal: s.journal, steps: steps.NewRunner(host.Steps, s.loop)}
 	s.turns = &turns{loop: s.loop, view: s.view, journal: s.journal, agent: s.agent}
 	if r.Parent != nil || len(o.Delegates) > 0 {
-		s.turns.familySpent = func() *event.Error { return host.Hub.FamilyOverspent(s, s.view.Used()) }
+		s.turns.familySpent = func(own projection.Allowances) *event.Error { return host.Hub.FamilyOverspent(s, own) }
 	}
 	s.callers = &callers{loop: s.loop, journal: s.journal}
 	s.publish()
@@ -217,8 +217,7 @@ func (r rounds) advance(now time.Time) {
 // CanSleep reports whether the session has no agent, and nothing on its way.
 func (r rounds) CanSleep() bool {
 	busy := r.callers.waiting() || r.agent.preparing != nil || !r.journal.outbox.Empty()
-	waitsForReset := r.view.Turn != nil && !r.view.Turn.Relief.WaitsUntil.IsZero()
-	return r.journal.process == nil && !busy && !waitsForReset
+	return r.journal.process == nil && !busy
 }
 
 // Detach leaves the agent to the next hub.

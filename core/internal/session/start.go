@@ -83,7 +83,7 @@ func (a *agent) chooseEnv(offered wire.Environment) ([]string, error) {
 	switch {
 	case offered.Chosen:
 		return append([]string{}, offered.Env...), nil
-	case chosenEarlier && a.env == nil:
+	case a.envLost():
 		return nil, api.Errorf(api.ErrInvalidInput,
 			"session %s was given an environment of its own, which is never stored; give it again to Session.Resume", a.options().ID)
 	case offered.Env != nil && !chosenEarlier:

@@ -38,14 +38,14 @@ type turns struct {
 	// announced is what the hub was last told.
 	announced currentTurn
 	// familySpent is set for a session that shares a budget with its parent or its children.
-	familySpent func() *event.Error
+	familySpent func(projection.Allowances) *event.Error
 }
 
 // spent says which budget has nothing left, if one has.
 func (t *turns) spent(all projection.Allowances) *event.Error {
 	spent := all.Spent()
 	if spent == nil && t.familySpent != nil {
-		return t.familySpent()
+		return t.familySpent(all)
 	}
 	return spent
 }

@@ -45,6 +45,8 @@ type Scene struct {
 	Policy *policy.Policy
 	// Env is what the agent's environment starts from.
 	Env []string
+	// EnvLost says that the session had an environment of its own which this hub does not know, so that Env is the hub's.
+	EnvLost bool
 	// LaunchDir is the folder of the agent's launch, or empty if it has none.
 	LaunchDir string
 	// Filter blacks out the session's secrets. It is nil before a launch.

@@ -2,7 +2,8 @@
 // core that write the agent's side by hand.
 //
 // The agent's lines are "say TEXT", "ask COMMAND", "use TOKENS", "begin", "end",
-// "fail MESSAGE" and "panic". The hub's are "prompt TEXT", "allow", "deny" and "stop".
+// "leave" (an end that leaves work going), "done" (the end of that work), "fail MESSAGE",
+// "limit" and "panic". The hub's are "prompt TEXT", "allow", "deny" and "stop".
 package lineagent
 
 import (
@@ -67,6 +68,13 @@ func (Agent) Decode(e adapters.Entry, out []adapters.Output) []adapters.Output {
 		return append(out, adapters.TurnEnded{Reason: event.ReasonOK})
 	case "fail":
 		failure := &event.Error{Code: string(api.ErrAgentFailed), Message: text}
+		return append(out, adapters.TurnEnded{Reason: event.ReasonError, Error: failure})
+	case "leave":
+		return append(out, adapters.TurnEnded{Reason: event.ReasonOK, Continues: true})
+	case "done":
+		return append(out, adapters.WorkEnded{})
+	case "limit":
+		failure := &event.Error{Code: string(api.ErrAgentFailed), Message: "no quota", Cause: event.CauseUsageLimit}
 		return append(out, adapters.TurnEnded{Reason: event.ReasonError, Error: failure})
 	case "panic":
 		panic("a bug in the decoder")
