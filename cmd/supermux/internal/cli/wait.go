@@ -10,7 +10,6 @@ import (
 
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
-	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/internal/config"
 )
 
@@ -22,7 +21,7 @@ func (a *app) waitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "wait [flags] ID...",
 		Short: "Wait for sessions' latest turns, and exit with their code",
-		Long: `Wait until the latest turn of each session is over, with all the work that it
+		Long: `Wait for the turn of each session's latest message, with all the work that it
 caused. The exit code is that of the first one that did not end with 0, or 124
 if the time ran out. It answers no requests, and stops no turn.`,
 		Example: `  supermux wait "$(supermux run -d 'update the docs')" --timeout 20m
@@ -66,33 +65,12 @@ func latestTurns(ctx context.Context, hub *supermux.Hub, ids []string) (turns []
 		if err != nil {
 			return nil, err
 		}
-		latest, err := latestTurn(ctx, hub, s.info)
-		if err != nil {
-			return nil, err
+		if s.info.LastSent == "" {
+			return nil, usagef("session %s has no turn to wait for; send it a prompt", s.ID())
 		}
-		turns = append(turns, sessionTurn{s.Session, s.Turn(latest)})
+		turns = append(turns, sessionTurn{s.Session, s.Turn(s.info.LastSent)})
 	}
 	return turns, nil
-}
-
-// latestTurn is that of the session's last message.
-func latestTurn(ctx context.Context, hub *supermux.Hub, info api.Session) (string, error) {
-	if queued := info.QueuedTurns; len(queued) > 0 {
-		return queued[len(queued)-1], nil
-	}
-	id := info.TurnID
-	for e, err := range hub.History(ctx, supermux.Filter{SessionID: info.ID, Kinds: []event.Kind{event.KindTurnStart}, Last: 1}) {
-		if err != nil {
-			return "", err
-		}
-		if start, ok := e.Body.(event.TurnStart); ok && (id == "" || id == e.TurnID) {
-			id = cmp.Or(start.FollowsTurnID, e.TurnID)
-		}
-	}
-	if id == "" {
-		return "", usagef("session %s has no turn to wait for; send it a prompt", info.ID)
-	}
-	return id, nil
 }
 
 func (a *app) waitFor(ctx context.Context, turn sessionTurn, r *report) error {
