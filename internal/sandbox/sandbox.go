@@ -83,14 +83,11 @@ type Spec struct {
 // Wrap returns the arguments and the environment with which this executable runs a
 // program in a sandbox. The program starts in the warden's own working folder.
 func Wrap(spec Spec, path string, args, env []string) (wrappedArgs, wrappedEnv []string, err error) {
-	// These keep the warden small. The program gets the user's own.
-	frugal := []string{"GOMAXPROCS=1", "GOGC=25"}
-	for _, entry := range frugal {
-		name, _, _ := strings.Cut(entry, "=")
-		spec.Unset = append(slices.Clip(spec.Unset), name)
-		if at := slices.IndexFunc(env, named(name)); at >= 0 {
-			spec.Set = append([]string{env[at]}, spec.Set...)
-		}
+	// One processor keeps the warden small. The program gets the user's own setting.
+	const processors = "GOMAXPROCS"
+	spec.Unset = append(slices.Clip(spec.Unset), processors)
+	if at := slices.IndexFunc(env, named(processors)); at >= 0 {
+		spec.Set = append([]string{env[at]}, spec.Set...)
 	}
 	text, err := json.Marshal(spec)
 	if err != nil {
@@ -99,7 +96,7 @@ func Wrap(spec Spec, path string, args, env []string) (wrappedArgs, wrappedEnv [
 	if len(text) > maxSpec {
 		return nil, nil, fmt.Errorf("the sandbox's description is over %d KiB; use fewer rules that name paths", maxSpec>>10)
 	}
-	wrappedEnv = override(env, append(frugal, Variable+"="+string(text)))
+	wrappedEnv = override(env, []string{processors + "=1", Variable + "=" + string(text)})
 	return append([]string{"supermux-sandbox", wardenArg, path}, args...), wrappedEnv, nil
 }
 

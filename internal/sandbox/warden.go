@@ -98,6 +98,7 @@ func runWarden(path string, args []string) (syscall.WaitStatus, error) {
 		return 0, err
 	}
 	w.work.Go(func() { w.passOn(signals) })
+	confine.StaySmall()
 	return w.inner.Wait(), nil
 }
 

@@ -92,7 +92,7 @@ func (t *tree) concerned(events []byte) bool {
 	return false
 }
 
-func (t *tree) refresh() {
+func (t *tree) syncLogins() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, l := range t.logins {
@@ -100,6 +100,12 @@ func (t *tree) refresh() {
 			_, _ = os.Stderr.WriteString("supermux sandbox: cannot keep the login in " + l.name + ": " + err.Error() + "\n")
 		}
 	}
+}
+
+func (t *tree) refresh() {
+	t.syncLogins()
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	if err := cmp.Or(t.addWatches(), t.protectBelow(liveView, false)); err != nil {
 		abandon(err)
 	}

@@ -11,7 +11,9 @@ package confine
 import (
 	"context"
 	"net/netip"
+	"runtime/debug"
 	"strings"
+	"time"
 )
 
 // InitArg is the argument that turns this executable into a sandbox's init.
@@ -104,4 +106,13 @@ type Handler interface {
 func Within(path, folder string) bool {
 	rest, found := strings.CutPrefix(path, folder)
 	return found && (rest == "" || rest[0] == '/' || folder == "/")
+}
+
+// StaySmall has a process that is going to idle give back the memory that starting
+// took. It waits, so that a short command does not pay for a collection.
+func StaySmall() {
+	time.AfterFunc(2*time.Second, func() {
+		debug.SetGCPercent(25)
+		debug.FreeOSMemory()
+	})
 }

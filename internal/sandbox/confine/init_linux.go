@@ -104,6 +104,7 @@ func (f *first) run() error {
 		return err
 	}
 	go f.reap()
+	StaySmall()
 	return LetGo(0, 1)
 }
 
@@ -129,7 +130,7 @@ func (f *first) reap() {
 			syscall.Exit(1)
 		}
 		if int64(pid) == f.program.Load() {
-			f.tree.refresh() // a login that was saved at the last moment
+			f.tree.syncLogins() // one may have been saved at the last moment
 			_, _ = f.link.call(message{Verb: verbExited, Number: int(status)})
 			syscall.Exit(0)
 		}

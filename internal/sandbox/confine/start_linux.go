@@ -81,7 +81,7 @@ func startInit(c Config, streams [3]*os.File) (*Sandbox, error) {
 	}
 	// Init ends when its link closes, so it needs no signal to tell it of this process's death.
 	process, err := os.StartProcess("/proc/self/exe", []string{"supermux-sandbox", InitArg}, &os.ProcAttr{
-		Dir: "/", Env: []string{"GOMAXPROCS=1", "GOGC=25"}, Files: append(streams[:], theirs, config),
+		Dir: "/", Env: []string{"GOMAXPROCS=1"}, Files: append(streams[:], theirs, config),
 		Sys: &syscall.SysProcAttr{
 			Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWIPC,
 			UidMappings: same(os.Geteuid()), GidMappings: same(os.Getegid()), AmbientCaps: initCapabilities, Setsid: true,

@@ -74,7 +74,7 @@ func (b *builder) caches() {
 	b.makeFolder(folder)
 	b.mount(confine.Writable, folder)
 	for _, v := range cacheVariables {
-		b.spec.Set = append(b.spec.Set, v[0]+"="+filepath.Join(real(folder), v[1]))
+		b.spec.Set = append(b.spec.Set, v[0]+"="+filepath.Join(b.real(folder), v[1]))
 	}
 	// Browsers are too large to fetch for each project.
 	browsers := filepath.Join(users, "ms-playwright")

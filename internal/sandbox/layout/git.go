@@ -15,7 +15,7 @@ import (
 // repository lets git commit in the repository around a folder, but change nothing
 // that would make the user's own git run a program.
 func (b *builder) repository(folder string) {
-	top, own, shared := gitFolders(folder)
+	top, own, shared := b.gitFolders(folder)
 	if own == "" {
 		return
 	}
@@ -92,7 +92,7 @@ func (b *builder) guardNamedFiles(top, shared string) {
 
 // gitFolders returns the top of the work tree around a folder, the folder with its
 // index, and the one with its objects. All are empty if there is none.
-func gitFolders(folder string) (top, own, shared string) {
+func (b *builder) gitFolders(folder string) (top, own, shared string) {
 	for top = folder; ; top = filepath.Dir(top) {
 		dotGit := filepath.Join(top, ".git")
 		info, err := os.Lstat(dotGit)
@@ -100,7 +100,7 @@ func gitFolders(folder string) (top, own, shared string) {
 		case err == nil && info.IsDir() && exists(filepath.Join(dotGit, "HEAD")):
 			return top, dotGit, dotGit
 		case err == nil && info.Mode().IsRegular():
-			own, shared = linkedFolders(top)
+			own, shared = b.linkedFolders(top)
 			return top, own, shared
 		case top == "/":
 			return "", "", ""
@@ -110,17 +110,17 @@ func gitFolders(folder string) (top, own, shared string) {
 
 // linkedFolders follows a .git file. An agent could have written it, so it counts
 // only if the repository that it names knows this work tree.
-func linkedFolders(top string) (own, shared string) {
+func (b *builder) linkedFolders(top string) (own, shared string) {
 	pointer, _ := readText(filepath.Join(top, ".git"))
 	target, isPointer := strings.CutPrefix(strings.TrimSpace(pointer), "gitdir: ")
-	own = real(from(top, target))
+	own = b.real(from(top, target))
 	if !isPointer || !exists(filepath.Join(own, "HEAD")) {
 		return "", ""
 	}
 	back, _ := readText(filepath.Join(own, "gitdir"))
 	repository := filepath.Dir(filepath.Dir(own))
 	isWorktree := filepath.Base(filepath.Dir(own)) == "worktrees" && exists(filepath.Join(repository, "objects"))
-	if isWorktree && real(from(own, strings.TrimSpace(back))) == filepath.Join(top, ".git") {
+	if isWorktree && b.real(from(own, strings.TrimSpace(back))) == filepath.Join(top, ".git") {
 		return own, repository
 	}
 	if superproject, _, found := strings.Cut(own, "/.git/modules/"); found && confine.Within(top, superproject) {

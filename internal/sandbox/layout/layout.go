@@ -47,13 +47,14 @@ type Input struct {
 // builder gathers a spec. Its first error is the one reported.
 type builder struct {
 	Input
-	spec sandbox.Spec
-	err  error
+	spec     sandbox.Spec
+	err      error
+	resolved map[string]string
 }
 
 // Build returns the sandbox. It makes the folders that are to be mounted.
 func Build(in Input) (sandbox.Spec, error) {
-	b := &builder{Input: in}
+	b := &builder{Input: in, resolved: map[string]string{}}
 	b.machine()
 	b.agent()
 	b.workspace()
@@ -71,11 +72,11 @@ func (b *builder) fail(err error) { b.err = cmp.Or(b.err, err) }
 // mount follows a path's symlinks. What protects covers the link too, which could otherwise be replaced.
 func (b *builder) mount(access confine.Access, paths ...string) {
 	for _, path := range paths {
-		if !filepath.IsAbs(path) || real(path) == "/" || real(path) == os.DevNull {
+		if !filepath.IsAbs(path) || b.real(path) == "/" || b.real(path) == os.DevNull {
 			continue
 		}
-		b.add(confine.Mount{Path: real(path), Access: access})
-		if link := unfollowed(path); link != real(path) && (access == confine.Guarded || access == confine.Hidden) {
+		b.add(confine.Mount{Path: b.real(path), Access: access})
+		if link := b.unfollowed(path); link != b.real(path) && (access == confine.Guarded || access == confine.Hidden) {
 			b.add(confine.Mount{Path: link, Access: confine.Guarded})
 		}
 	}
@@ -87,18 +88,30 @@ func (b *builder) add(m confine.Mount) {
 	}
 }
 
-// real resolves the symlinks in as much of a path as exists.
-func real(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil || path == "/" {
+// real resolves the symlinks in as much of a path as exists. Most paths share their
+// folders, so remembering the answers saves most of a launch's system calls.
+func (b *builder) real(path string) string {
+	if !filepath.IsAbs(path) || filepath.Clean(path) == "/" {
+		return filepath.Clean(path)
+	}
+	resolved, known := b.resolved[path]
+	if known {
 		return resolved
 	}
-	return unfollowed(path)
+	resolved = b.unfollowed(path)
+	if _, err := os.Readlink(resolved); err == nil {
+		if target, err := filepath.EvalSymlinks(resolved); err == nil {
+			resolved = target
+		}
+	}
+	b.resolved[path] = resolved
+	return resolved
 }
 
 // unfollowed resolves all but the last element.
-func unfollowed(path string) string {
+func (b *builder) unfollowed(path string) string {
 	path = filepath.Clean(path)
-	return filepath.Join(real(filepath.Dir(path)), filepath.Base(path))
+	return filepath.Join(b.real(filepath.Dir(path)), filepath.Base(path))
 }
 
 func (b *builder) makeFolder(path string) {
@@ -134,7 +147,7 @@ func (b *builder) machine() {
 		own = append(own, folder.Path)
 	}
 	for _, secret := range b.Secrets {
-		isOwn := func(path string) bool { return confine.Within(real(secret), real(path)) }
+		isOwn := func(path string) bool { return confine.Within(b.real(secret), b.real(path)) }
 		if !slices.ContainsFunc(own, isOwn) {
 			b.hide(secret)
 		}
@@ -142,7 +155,7 @@ func (b *builder) machine() {
 	b.mount(confine.Guarded, b.Startup...)
 	for _, path := range slices.Concat(b.Secrets, b.Private, b.Startup) {
 		if filepath.IsAbs(path) {
-			b.spec.NeverOffered = append(b.spec.NeverOffered, real(path))
+			b.spec.NeverOffered = append(b.spec.NeverOffered, b.real(path))
 		}
 	}
 	b.spec.NeverOffered = slices.Compact(b.spec.NeverOffered)
@@ -151,10 +164,10 @@ func (b *builder) machine() {
 	b.showThroughTemp()
 	b.spec.QuietPaths = append([]string{"**/__pycache__/**", "**/.{pyenv,rbenv,nodenv}/shims/**"}, b.Needs.QuietPaths...)
 	for _, glob := range harmless {
-		b.spec.QuietPaths = append(b.spec.QuietPaths, escape(real(b.Home))+"/"+glob)
+		b.spec.QuietPaths = append(b.spec.QuietPaths, escape(b.real(b.Home))+"/"+glob)
 	}
 	if config := b.getenv("XDG_CONFIG_HOME"); filepath.IsAbs(config) {
-		b.spec.QuietPaths = append(b.spec.QuietPaths, escape(real(config))+"{,/go/**,/configstore/**}")
+		b.spec.QuietPaths = append(b.spec.QuietPaths, escape(b.real(config))+"{,/go/**,/configstore/**}")
 	}
 }
 
@@ -168,7 +181,7 @@ func (b *builder) showThroughTemp() {
 		if !filepath.IsAbs(path) {
 			continue
 		}
-		path = real(path)
+		path = b.real(path)
 		if above, _, isPackage := strings.Cut(path, "/node_modules/"); isPackage {
 			path = above + "/node_modules"
 		}
@@ -206,8 +219,8 @@ func (b *builder) hide(secret string) {
 }
 
 func (b *builder) rewrite(path, content string) {
-	b.spec.Mounts = slices.DeleteFunc(b.spec.Mounts, func(m confine.Mount) bool { return m.Path == real(path) })
-	b.add(confine.Mount{Path: real(path), Access: confine.Hidden, Content: content})
+	b.spec.Mounts = slices.DeleteFunc(b.spec.Mounts, func(m confine.Mount) bool { return m.Path == b.real(path) })
+	b.add(confine.Mount{Path: b.real(path), Access: confine.Hidden, Content: content})
 }
 
 func (b *builder) agent() {
@@ -229,15 +242,15 @@ func (b *builder) agent() {
 			b.makeFolder(path)
 			b.mount(confine.Writable, path)
 		}
-		for _, login := range below(real(folder.Path), folder.Logins...) {
-			if real(login) == login {
+		for _, login := range below(b.real(folder.Path), folder.Logins...) {
+			if b.real(login) == login {
 				b.mount(confine.Synced, login)
 			} else { // a link, which an agent writes through
 				b.mount(confine.Writable, login)
 			}
 		}
 		b.mount(confine.Guarded, below(folder.Path, folder.Settings...)...)
-		b.spec.NeverOffered = append(b.spec.NeverOffered, real(folder.Path))
+		b.spec.NeverOffered = append(b.spec.NeverOffered, b.real(folder.Path))
 	}
 	b.mount(confine.Shown, n.Settings...)
 	b.mount(confine.Guarded, n.Settings...)
@@ -255,11 +268,11 @@ func (b *builder) workspace() {
 		b.mount(confine.Writable, folder)
 		for _, path := range below(folder, b.Settings...) {
 			// In the home folder, the agent's own has a layer over it.
-			if !slices.Contains(b.spec.Mounts, confine.Mount{Path: real(path), Access: confine.Layered}) {
+			if !slices.Contains(b.spec.Mounts, confine.Mount{Path: b.real(path), Access: confine.Layered}) {
 				b.mount(confine.Guarded, path)
 			}
 		}
-		b.repository(real(folder))
+		b.repository(b.real(folder))
 	}
 	b.spec.GuardedInGrants = append([]string{".git/config", ".git/hooks"}, b.Settings...)
 }
@@ -270,7 +283,7 @@ func (b *builder) rules() {
 		within := func(never string) bool { return confine.Within(path, never) }
 		switch {
 		// As in the gate, a rule does not reach through a symlink.
-		case real(path) != path || slices.ContainsFunc(b.spec.NeverOffered, within):
+		case b.real(path) != path || slices.ContainsFunc(b.spec.NeverOffered, within):
 		case slices.ContainsFunc(b.Frozen, within) || slices.ContainsFunc(b.Unreadable, within):
 		case err != nil:
 			b.spec.Expected = append(b.spec.Expected, path)

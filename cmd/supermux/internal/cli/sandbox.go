@@ -43,7 +43,7 @@ func (a *app) checkSandbox(ctx context.Context) error {
 	err := sandbox.Probe(ctx)
 	a.noteSandbox(err)
 	if err != nil {
-		return api.Errorf(api.ErrUnsupportedOperation, "the sandbox cannot start: %v", err)
+		return api.Errorf("no_sandbox", "the sandbox cannot start: %v", err)
 	}
 	return nil
 }
