@@ -48,6 +48,8 @@ type rig struct {
 	keeper  *fakeKeeper
 	starts  int
 	records []bus.Record
+	// outage, if set, is why the streams cannot be read.
+	outage error
 }
 
 func play(t *testing.T, test func(*rig)) {
@@ -188,7 +190,7 @@ func (r *rig) Last(stream bus.Stream, _, _ string) (last bus.Stored, _ error) {
 			last.Mark = record.Mark
 		}
 	}
-	return last, nil
+	return last, r.outage
 }
 
 func (r *rig) Since(_ string, after uint64, kinds []event.Kind) (events []event.Event) {
@@ -291,4 +293,8 @@ func (*fakeLink) Trim(uint64)                      {}
 func (*fakeLink) Signal(syscall.Signal)            {}
 func (*fakeLink) KillCommands(time.Time, []string) {}
 
-func (r *rig) Failure() error { return nil }
+func (r *rig) Failure() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.outage
+}
