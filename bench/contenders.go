@@ -31,17 +31,21 @@ type host interface {
 type session func(ctx context.Context, script string) (parse func() transcript, err error)
 
 const (
-	pipe         = "pipe"
-	ourCommand   = "supermux-run"
-	ourClient    = "supermux-connect"
-	ourEmbedded  = "supermux-open"
-	acpxExec     = "acpx-exec"
-	acpxEmbedded = "acpx-embedded"
-	sandboxAgent = "sandbox-agent"
+	pipe           = "pipe"
+	ourCommand     = "supermux-run"
+	ourClient      = "supermux-connect"
+	ourEmbedded    = "supermux-open"
+	ourCheckpoints = "supermux-run-checkpoints"
+	ourSandbox     = "supermux-run-sandbox"
+	acpxExec       = "acpx-exec"
+	acpxEmbedded   = "acpx-embedded"
+	sandboxAgent   = "sandbox-agent"
 )
 
 var contenders = []contender{
-	{name: ourCommand, start: startCommand},
+	{name: ourCommand, start: commandWith()},
+	{name: ourCheckpoints, start: commandWith("--checkpoints")},
+	{name: ourSandbox, start: commandWith("--sandbox")},
 	{name: ourClient, start: startClient},
 	{name: ourEmbedded, start: startEmbedded},
 	{name: acpxExec, peer: "acpx", needs: []pinned.Package{nodePackage, acpxPackage}, start: startAcpxExec},

@@ -106,6 +106,9 @@ func rows(n sizes) []row {
 			{text: "the same, in a used home", figure: usedHome, bound: 0.7, against: peerNamed(sandboxAgent)},
 		},
 	}, {
+		name: "safeguards", title: "The same with checkpoints, and with the sandbox",
+		contenders: []string{ourCommand, ourCheckpoints, ourSandbox}, measure: measureCold, figures: withCost(newHome, usedHome),
+	}, {
 		name: "idle", title: count(n.idle) + " idle sessions", maxRuns: 3, once: []string{acpxEmbedded},
 		contenders: []string{ourClient, acpxEmbedded, sandboxAgent}, measure: measureIdle, figures: []figure{idlePSS, furtherPSS},
 		targets: []target{

@@ -47,10 +47,13 @@ func (t *transcript) add(at time.Time, e event.Event) {
 }
 
 // commandHost is `supermux run --json`, which starts the hub itself.
-type commandHost struct{ *scratch }
+type commandHost struct {
+	*scratch
+	flags []string
+}
 
-func startCommand(_ context.Context, s *scratch, _ bool) (host, error) {
-	return commandHost{s}, s.configure()
+func commandWith(flags ...string) starter {
+	return func(_ context.Context, s *scratch, _ bool) (host, error) { return commandHost{s, flags}, s.configure() }
 }
 
 func (h commandHost) stop(context.Context) error {
@@ -62,7 +65,8 @@ func (h commandHost) stop(context.Context) error {
 
 func (h commandHost) open(context.Context) (session, error) {
 	return func(_ context.Context, script string) (func() transcript, error) {
-		output, err := h.run(h.supermux(), "run", "--json", "-a", "load", "--level", "allowlist", "--allow", allowRule, script)
+		args := []string{h.supermux(), "run", "--json", "-a", "load", "--level", "allowlist", "--allow", allowRule, script}
+		output, err := h.run(append(args, h.flags...)...)
 		return output.parseEvents, err
 	}, nil
 }

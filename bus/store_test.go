@@ -277,3 +277,16 @@ func TestAMissingBodyIsMarkedAndTheReadGoesOn(t *testing.T) {
 		t.Fatalf("it reads %q", got)
 	}
 }
+
+func TestOnlyTheLastSecondsCountAsCached(t *testing.T) {
+	var recent recentBytes
+	start := time.Unix(1000, 0)
+	for i := range 30 {
+		recent.add(start.Add(time.Duration(i)*time.Second), 1)
+	}
+	for after, want := range map[time.Duration]int64{29: cachedSeconds, 35: 5, 40: 0} {
+		if got := recent.total(start.Add(after * time.Second)); got != want {
+			t.Errorf("after %d seconds: %d, want %d", after, got, want)
+		}
+	}
+}

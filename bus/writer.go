@@ -59,6 +59,7 @@ type Writer struct {
 	stop          context.CancelFunc
 	workers       sync.WaitGroup
 	removing      sync.Mutex
+	recent        recentBytes
 }
 
 type batch struct {
@@ -120,14 +121,17 @@ func (w *Writer) surveyCluster() {
 // it stores more. Done must not block.
 func (w *Writer) Store(records []Record, done func(streamSeq uint64)) {
 	limit := min(maxInline, int(w.conn.maxPayload.Load()))
+	size, largest := 0, 0
 	for _, r := range records {
-		if len(r.Data) > limit-headroom {
-			// A large body takes a while, for which no other session should wait.
-			w.workers.Go(func() { w.enqueue(records, limit, done) })
-			return
-		}
+		size, largest = size+len(r.Data), max(largest, len(r.Data))
 	}
-	w.enqueue(records, limit, done)
+	w.recent.add(time.Now(), size)
+	if largest > limit-headroom {
+		// A large body takes a while, for which no other session should wait.
+		w.workers.Go(func() { w.enqueue(records, limit, done) })
+	} else {
+		w.enqueue(records, limit, done)
+	}
 }
 
 func (w *Writer) enqueue(records []Record, limit int, done func(uint64)) {

@@ -7,6 +7,7 @@ package core
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"log/slog"
 	"net"
@@ -23,6 +24,8 @@ import (
 	"github.com/supermux-go/supermux/core/internal/launch"
 	"github.com/supermux-go/supermux/core/internal/loop"
 	"github.com/supermux-go/supermux/core/internal/policy"
+	"github.com/supermux-go/supermux/core/internal/projection"
+	"github.com/supermux-go/supermux/core/internal/record"
 	"github.com/supermux-go/supermux/core/internal/session"
 	"github.com/supermux-go/supermux/core/internal/workspace"
 	"github.com/supermux-go/supermux/internal/hosttools"
@@ -91,6 +94,7 @@ func Open(ctx context.Context, o Options) (*Hub, error) {
 	}
 	h.sessions = &sessions{host: h.host, byID: map[string]*session.Session{}, announceGone: h.announceGone}
 	h.host.Hub, h.sessions.workspaces = h.sessions, workspace.New(h.host)
+	h.host.Workers.Go(prepareForFirstTurn)
 	for _, step := range []func(context.Context) error{h.openFolder, h.openBus, h.adoptOrphans, h.recoverSessions, h.serve} {
 		err := step(ctx)
 		if err == nil {
@@ -104,6 +108,13 @@ func Open(ctx context.Context, o Options) (*Hub, error) {
 	}
 	h.host.Workers.Go(h.sessions.pruneHourly)
 	return h, nil
+}
+
+// prepareForFirstTurn does on another core what the first session would have to wait for. See [bus.Prepare].
+func prepareForFirstTurn() {
+	_, _ = json.Marshal(record.Record{}) // only its side effect is wanted
+	_, _ = json.Marshal(projection.Note{})
+	bus.Prepare()
 }
 
 func (h *Hub) openFolder(context.Context) (err error) {

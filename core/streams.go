@@ -16,6 +16,8 @@ func (s streams) Last(stream bus.Stream, session, leaf string) (bus.Stored, erro
 	return s.hub.writer.Last(s.hub.host.Workers.Life, stream, session, leaf)
 }
 
+func (s streams) Crowded() bool { return s.hub.writer.Crowded() }
+
 func (s streams) Failure() error { return s.hub.writer.Failure() }
 
 func (s streams) Since(session string, after uint64, kinds []event.Kind) (events []event.Event) {

@@ -31,20 +31,15 @@ const envelopeType = "session.event"
 
 // MarshalJSON writes the envelope, with the body under "event".
 func (e Event) MarshalJSON() ([]byte, error) {
+	if delta, ok := e.Body.(AssistantDelta); ok {
+		room := len(delta.Text) + len(delta.Text)/16 + 128 // for the usual share of escapes
+		return append(appendDelta(e.envelope(room), delta), '}'), nil
+	}
 	body, err := json.Marshal(e.Body)
 	if err != nil {
 		return nil, err
 	}
-	b := make([]byte, 0, len(body)+256)
-	b = append(b, `{"type":"`+envelopeType+`"`...)
-	b = appendField(b, "sessionId", e.SessionID)
-	b = appendField(b, "agent", e.Agent)
-	b = strconv.AppendUint(append(b, `,"seq":`...), e.Seq, 10)
-	b = append(e.Time.UTC().AppendFormat(append(b, `,"ts":"`...), time.RFC3339Nano), '"')
-	b = appendField(b, "turnId", e.TurnID)
-	b = appendField(b, "subagentId", e.SubagentID)
-	b = appendField(b, "cursor", e.Cursor)
-	b = append(b, `,"event":`...)
+	b := e.envelope(len(body))
 	if _, whole := e.Body.(Unknown); whole || e.Body == nil {
 		return append(append(b, body...), '}'), nil
 	}
@@ -53,6 +48,20 @@ func (e Event) MarshalJSON() ([]byte, error) {
 		b = append(b, ',')
 	}
 	return append(append(b, body[1:]...), '}'), nil
+}
+
+// envelope writes all that comes before the body, and leaves room for that.
+func (e Event) envelope(room int) []byte {
+	b := make([]byte, 0, room+256)
+	b = append(b, `{"type":"`+envelopeType+`"`...)
+	b = appendField(b, "sessionId", e.SessionID)
+	b = appendField(b, "agent", e.Agent)
+	b = strconv.AppendUint(append(b, `,"seq":`...), e.Seq, 10)
+	b = append(e.Time.UTC().AppendFormat(append(b, `,"ts":"`...), time.RFC3339Nano), '"')
+	b = appendField(b, "turnId", e.TurnID)
+	b = appendField(b, "subagentId", e.SubagentID)
+	b = appendField(b, "cursor", e.Cursor)
+	return append(b, `,"event":`...)
 }
 
 func appendField(b []byte, name, value string) []byte {

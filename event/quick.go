@@ -28,6 +28,10 @@ func readAsWritten(data []byte) (e Event, ok bool) {
 	e.Cursor = cutText(&rest, `,"cursor":"`)
 	rest, opens := bytes.CutPrefix(rest, []byte(`,"event":`))
 	body, closes := bytes.CutSuffix(rest, []byte("}"))
+	if delta, ok := readDelta(body); ok && opens && closes {
+		e.Body = delta
+		return e, true
+	}
 	decode := leadingKind(body)
 	if !opens || !closes || decode == nil {
 		return e, false

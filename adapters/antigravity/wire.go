@@ -3,12 +3,12 @@ package antigravity
 import (
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"time"
 
 	"github.com/supermux-go/supermux/adapters/internal/common"
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/event"
+	"github.com/supermux-go/supermux/internal/lazy"
 )
 
 type frame struct {
@@ -71,7 +71,7 @@ type denial struct {
 	Name   string `json:"display_name"`
 }
 
-var signedOut = regexp.MustCompile(`(?i)authenticat|\b(sign|logg?)(ed)?[ -]?in\b|\b401\b`)
+var signedOut = lazy.Regexp(`(?i)authenticat|\b(sign|logg?)(ed)?[ -]?in\b|\b401\b`)
 
 func (r result) failure(now time.Time) event.Error {
 	text := cmp.Or(string(r.Error), "Antigravity gave only the status "+cmp.Or(r.Status, "unknown"))
@@ -79,7 +79,7 @@ func (r result) failure(now time.Time) event.Error {
 		Code: string(api.ErrAgentFailed), Message: text,
 		Cause: common.CauseOf(0, text), RetryAt: common.RetryAt(text, now),
 	}
-	if signedOut.MatchString(text) {
+	if signedOut().MatchString(text) {
 		failure.Message += "; " + signIn
 		failure.Cause = cmp.Or(failure.Cause, event.CauseSignedOut)
 	}

@@ -5,9 +5,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/supermux-go/supermux/internal/lazy"
 )
 
 const (
@@ -16,8 +17,8 @@ const (
 )
 
 var (
-	importPattern = regexp.MustCompile(`(?i)(?:^|\s)@(\S+\.md)\b`)
-	codePattern   = regexp.MustCompile("(?s)```.*?```|`[^`\n]*`")
+	importPattern = lazy.Regexp(`(?i)(?:^|\s)@(\S+\.md)\b`)
+	codePattern   = lazy.Regexp("(?s)```.*?```|`[^`\n]*`")
 )
 
 // projectInstructions gathers the CLAUDE.md files and rules from the
@@ -86,7 +87,7 @@ func (g *gatherer) add(path string, depth int) {
 		return
 	}
 	fmt.Fprintf(&g.text, "Contents of %s (the project's instructions, from its repository):\n\n%s\n\n", path, content)
-	for _, match := range importPattern.FindAllSubmatch(codePattern.ReplaceAll(content, nil), -1) {
+	for _, match := range importPattern().FindAllSubmatch(codePattern().ReplaceAll(content, nil), -1) {
 		imported := string(match[1])
 		if !filepath.IsAbs(imported) {
 			imported = filepath.Join(filepath.Dir(path), imported)

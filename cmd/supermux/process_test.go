@@ -172,3 +172,14 @@ func TestTheHubHoldsNoneOfItsStartersPipes(t *testing.T) {
 		}
 	}
 }
+
+func TestARunThatIsRefusedLeavesNoHubAndNoFolder(t *testing.T) {
+	u := newUser(t)
+	u.says(2, "run --max-tokens 0 hello", "--max-tokens")
+	if !eventually(func() bool { return len(processesOf(u.state)) == 0 }) {
+		t.Errorf("still running: %q", processesOf(u.state))
+	}
+	if _, err := os.Stat(u.state); err == nil {
+		t.Error("the state folder was made")
+	}
+}

@@ -49,6 +49,9 @@ const shellNote = "A command above that follows an exclamation mark has not been
 // Expand returns the prompt that a message stands for, or the message itself if it names no
 // command. The skills come first, and then the sources in order. The error names a file that cannot be read.
 func Expand(message string, skillFolders []string, sources []Source) (string, error) {
+	if !strings.HasPrefix(strings.TrimSpace(message), "/") {
+		return message, nil // most prompts, which need not wait for the expression to be compiled
+	}
 	match := invocation().FindStringSubmatch(message)
 	if match == nil || IsCompact(message) {
 		return message, nil

@@ -10,15 +10,15 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/supermux-go/supermux/internal/git"
+	"github.com/supermux-go/supermux/internal/lazy"
 )
 
 // objectFile matches a loose object or a pack of a repository that uses SHA-1, as a store does.
-var objectFile = regexp.MustCompile(`^([0-9a-f]{38}|pack-[0-9a-f]{40}\.(pack|idx))$`)
+var objectFile = lazy.Regexp(`^([0-9a-f]{38}|pack-[0-9a-f]{40}\.(pack|idx))$`)
 
 // The modes of an [Entry], as git writes them.
 const (

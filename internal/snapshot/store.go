@@ -177,7 +177,7 @@ func (s *Store) shareObjects(repository git.Repository) bool {
 		}
 		files, _ := os.ReadDir(filepath.Join(from, name))
 		for _, file := range files {
-			if !file.Type().IsRegular() || !objectFile.MatchString(file.Name()) {
+			if !file.Type().IsRegular() || !objectFile().MatchString(file.Name()) {
 				continue
 			}
 			err := os.Link(filepath.Join(from, name, file.Name()), filepath.Join(to, name, file.Name()))

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/supermux-go/supermux/internal/git"
+	"github.com/supermux-go/supermux/internal/lazy"
 )
 
 // ErrTooLarge is in the error for a workspace that is past a limit.
@@ -30,7 +30,7 @@ const (
 )
 
 // unreadableFolder is git's warning about a folder that it could not list.
-var unreadableFolder = regexp.MustCompile(`(?s)could not open directory '(.*?)/': `)
+var unreadableFolder = lazy.Regexp(`(?s)could not open directory '(.*?)/': `)
 
 // Scope says what a snapshot covers.
 type Scope struct {
@@ -164,7 +164,7 @@ func (t *taking) list(ctx context.Context) (changed, others []string, err error)
 			}
 			others = append(others, name)
 		}
-		for _, match := range unreadableFolder.FindAllStringSubmatch(warnings, -1) {
+		for _, match := range unreadableFolder().FindAllStringSubmatch(warnings, -1) {
 			t.notes.skipped[match[1]] = skipUnreadable
 		}
 		return err

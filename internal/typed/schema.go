@@ -8,11 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/supermux-go/supermux/internal/lazy"
 )
 
 // MaxSchema is the most bytes that a schema may have.
@@ -96,12 +97,12 @@ func (s *Schema) Find(message string) (json.RawMessage, error) {
 	return nil, errors.New("the message holds no JSON value")
 }
 
-var codeBlock = regexp.MustCompile("(?s)```[A-Za-z0-9]*[ \t]*\r?\n(.*?)\n[ \t]*```")
+var codeBlock = lazy.Regexp("(?s)```[A-Za-z0-9]*[ \t]*\r?\n(.*?)\n[ \t]*```")
 
 // candidates are the parts of a message that may be its answer, the likeliest first.
 func candidates(message string) []string {
 	found := []string{message}
-	for _, block := range slices.Backward(codeBlock.FindAllStringSubmatch(message, -1)) {
+	for _, block := range slices.Backward(codeBlock().FindAllStringSubmatch(message, -1)) {
 		found = append(found, block[1])
 	}
 	var bracketed []string

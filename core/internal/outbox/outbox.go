@@ -22,6 +22,9 @@ const (
 	burstGap = 40 * time.Millisecond
 	// callerGap takes its place while a caller waits for them.
 	callerGap = time.Millisecond
+	// While the store is crowded, a batch of more than floodBytes waits its turn at floodRate bytes a second.
+	floodBytes = 64 << 10
+	floodRate  = 2 << 20
 )
 
 // Streams is where a hub's events and audit are stored.
@@ -32,6 +35,8 @@ type Streams interface {
 	Last(stream bus.Stream, session, leaf string) (bus.Stored, error)
 	// Since returns a session's events of those kinds, after a stream sequence.
 	Since(session string, after uint64, kinds []event.Kind) []event.Event
+	// Crowded reports whether a session that floods should slow down, to bound the hub's memory.
+	Crowded() bool
 	// Failure says why nothing can be stored at present, or is nil.
 	Failure() error
 	// Forget removes a session's events.
@@ -158,6 +163,12 @@ func (o *Outbox) Flush(now time.Time, callerWaits bool, journal Journal, read ui
 	if due := o.sentAt.Add(gap); onlyDecisions && now.Before(due) {
 		o.loop.WakeAt(due)
 		return
+	}
+	if o.size > floodBytes && !callerWaits && o.streams.Crowded() {
+		if due := o.sentAt.Add(time.Duration(min(o.size, floodRate)) * time.Second / floodRate); now.Before(due) {
+			o.loop.WakeAt(due)
+			return
+		}
 	}
 	o.seal()
 	if len(o.waiting) == 0 {

@@ -298,3 +298,5 @@ func (r *rig) Failure() error {
 	defer r.mu.Unlock()
 	return r.outage
 }
+
+func (*rig) Crowded() bool { return false }

@@ -4,9 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/supermux-go/supermux/internal/lazy"
 )
 
 func (a asker) goURLs(ctx context.Context) ([]string, error) {
@@ -71,7 +72,7 @@ func (a asker) pipURLs(ctx context.Context) ([]string, error) {
 	return runJSON[[]string](ctx, a, nil, "python3", "-c", pipScript)
 }
 
-var cargoIndexVariable = regexp.MustCompile(`^CARGO_REGISTRIES_\w+_INDEX=(.*)$`)
+var cargoIndexVariable = lazy.Regexp(`^CARGO_REGISTRIES_\w+_INDEX=(.*)$`)
 
 func (a asker) cargoURLs(ctx context.Context) ([]string, error) {
 	type settings struct {
@@ -95,7 +96,7 @@ func (a asker) cargoURLs(ctx context.Context) ([]string, error) {
 		indexes = append(indexes, source.Registry)
 	}
 	for _, entry := range a.env {
-		if match := cargoIndexVariable.FindStringSubmatch(entry); match != nil {
+		if match := cargoIndexVariable().FindStringSubmatch(entry); match != nil {
 			indexes = append(indexes, match[1])
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/cmd/supermux/internal/daemon"
+	"github.com/supermux-go/supermux/cmd/supermux/internal/standby"
 	"github.com/supermux-go/supermux/event"
 )
 
@@ -34,6 +35,7 @@ func (a *app) connectAs(ctx context.Context, user string) (*supermux.Hub, error)
 	slow := time.AfterFunc(slowStart, a.warner.warnOfQuietHub)
 	hub, err := a.join(ctx, user)
 	slow.Stop()
+	standby.Dismiss()
 	if err != nil {
 		return nil, err
 	}

@@ -1,9 +1,12 @@
 package daemon
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"path/filepath"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -20,6 +23,16 @@ func openLog(dir string) (*os.File, error) {
 		boundedLog{file, file.Name()}.trim()
 	}
 	return file, err
+}
+
+// logToFolder makes the state folder's log this process's stdout and stderr.
+func logToFolder(dir string) error {
+	log, err := openLog(dir)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	return cmp.Or(unix.Dup2(int(log.Fd()), unix.Stdout), unix.Dup2(int(log.Fd()), unix.Stderr))
 }
 
 // boundedLog is a log that keeps one older part beside it. It is emptied in

@@ -3,8 +3,6 @@ package daemon
 import (
 	"os"
 	"os/exec"
-	"strconv"
-	"syscall"
 	"testing"
 )
 
@@ -24,23 +22,5 @@ func TestAHubIsKnownByItsArguments(t *testing.T) {
 	_ = cmd.Wait()
 	if running(pid) {
 		t.Error("it still runs after its exit")
-	}
-}
-
-func TestInheritedDescriptorsAreWithheld(t *testing.T) {
-	fd, err := syscall.Open(os.DevNull, syscall.O_RDONLY, 0)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer syscall.Close(fd)
-	inherited := func() bool {
-		return exec.CommandContext(t.Context(), "/bin/sh", "-c", "test -e /dev/fd/"+strconv.Itoa(fd)).Run() == nil
-	}
-	if !inherited() {
-		t.Fatal("a child does not get the descriptor in the first place")
-	}
-	withholdDescriptors()
-	if inherited() {
-		t.Error("a child still gets the descriptor")
 	}
 }

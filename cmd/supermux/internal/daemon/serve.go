@@ -12,6 +12,7 @@ import (
 
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/cmd/supermux/internal/standby"
 	"github.com/supermux-go/supermux/internal/config"
 )
 
@@ -32,7 +33,15 @@ func Foreground(ctx context.Context, c *config.Config) error {
 
 // Background is the process that [Start] starts. It also leaves when it is idle.
 func Background(ctx context.Context) error {
-	syscall.CloseOnExec(readyFD)
+	syscall.CloseOnExec(standby.ReportFD)
+	if !standby.AwaitOrder() {
+		return nil
+	}
+	if err := logToFolder(supermux.DefaultStateDir()); err != nil {
+		err = api.Errorf(api.ErrInvalidInput, "cannot use the state folder: %v; set SUPERMUX_HOME to a folder of your own", err)
+		report(err)
+		return err
+	}
 	log := slog.New(slog.NewTextHandler(boundedLog{os.Stderr, filepath.Join(supermux.DefaultStateDir(), logName)}, nil))
 	var hub *supermux.Hub
 	c, err := config.Load(config.DefaultPath())
@@ -53,7 +62,7 @@ func report(err error) {
 	if err != nil {
 		outcome = api.AsError(err, api.ErrInternal)
 	}
-	ready := os.NewFile(readyFD, "ready")
+	ready := os.NewFile(standby.ReportFD, "ready")
 	_ = json.NewEncoder(ready).Encode(outcome) // the command may have left
 	ready.Close()
 }

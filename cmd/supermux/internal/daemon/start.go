@@ -7,59 +7,36 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
-	"strconv"
-	"syscall"
 	"time"
 
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/bus"
+	"github.com/supermux-go/supermux/cmd/supermux/internal/standby"
 )
 
-const (
-	// readyFD is the pipe on which a background hub says how its start went.
-	readyFD = 3
-	// readyPatience bounds the wait for that report. After it, the caller just tries to connect.
-	readyPatience = 5 * time.Second
-)
+// readyPatience bounds the wait for a hub to say how its start went. After it, the caller just tries to connect.
+const readyPatience = 5 * time.Second
 
 // Start runs this program again, detached, as the hub of [supermux.DefaultStateDir].
 // It returns once that hub is ready or has left the folder to another, or else
 // with the reason why it could not start.
 func Start() error {
 	dir := supermux.DefaultStateDir()
-	log, err := openLog(dir)
-	if err != nil {
-		return api.Errorf(api.ErrInvalidInput, "cannot use the state folder: %v; set SUPERMUX_HOME to a folder of your own", err)
-	}
-	defer log.Close()
-	ready, tell, err := os.Pipe()
-	if err != nil {
-		return err
-	}
-	defer ready.Close()
-	null, err := os.Open(os.DevNull)
-	if err != nil {
-		return errors.Join(err, tell.Close())
-	}
-	defer null.Close()
 	env := os.Environ()
 	if given := os.Getenv("SUPERMUX_HOME"); given != "" {
 		env[slices.Index(env, "SUPERMUX_HOME="+given)] = "SUPERMUX_HOME=" + dir // it may have been relative
 	}
-	withholdDescriptors()
-	// This avoids os/exec, which first starts a process of its own to test for pidfd, and so costs 1 ms or more.
-	program := self()
-	pid, err := syscall.ForkExec(program, []string{program, "hub", "run", "--background"}, &syscall.ProcAttr{
-		Dir: "/", Env: env, Files: []uintptr{null.Fd(), log.Fd(), log.Fd(), tell.Fd()},
-		Sys: &syscall.SysProcAttr{Setsid: true},
-	})
-	tell.Close()
+	hub, err := standby.Take(env)
 	if err != nil {
-		return api.Errorf(api.ErrHubUnavailable, "cannot start %s as a hub: %v", program, err)
+		return api.Errorf(api.ErrHubUnavailable, "cannot start this program as a hub: %v", err)
 	}
-	go func() { _, _ = syscall.Wait4(pid, nil, 0, nil) }() // only to reap it
-	return awaitReady(ready, log.Name())
+	defer hub.Report.Close()
+	hub.Serve()
+	bus.Prepare() // there is nothing else to do meanwhile
+	return awaitReady(hub.Report, filepath.Join(dir, logName))
 }
 
 func awaitReady(ready *os.File, logPath string) error {
@@ -72,33 +49,4 @@ func awaitReady(ready *os.File, logPath string) error {
 		return nil
 	}
 	return &failure
-}
-
-// self prefers the program's path, so that a hub started after an upgrade is the new version.
-func self() string {
-	path, err := os.Executable()
-	if err == nil {
-		_, err = os.Stat(path)
-	}
-	if err != nil {
-		return "/proc/self/exe"
-	}
-	return path
-}
-
-// withholdDescriptors keeps the descriptors that this process inherited from reaching the hub,
-// which would hold a script's pipes and locks open for as long as it ran.
-func withholdDescriptors() {
-	dir, err := os.Open("/dev/fd")
-	if err != nil {
-		return
-	}
-	defer dir.Close()
-	// os.ReadDir would stat each entry, and on macOS stop at the first that it cannot, such as a kqueue.
-	names, _ := dir.Readdirnames(-1)
-	for _, name := range names {
-		if fd, err := strconv.Atoi(name); err == nil && fd > syscall.Stderr {
-			syscall.CloseOnExec(fd)
-		}
-	}
 }

@@ -38,6 +38,7 @@ func Pace() {
 		}
 		if seen > 0 && allocated-seen < restingBytes && allocated-freedAt > worthFreeing {
 			debug.FreeOSMemory()
+			unmapProgram()
 			freedAt = allocated
 		}
 		seen = allocated
