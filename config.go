@@ -23,7 +23,7 @@ import (
 	"github.com/supermux-go/supermux/permission"
 )
 
-var builtIn = map[string]func() adapters.Adapter{
+var builtIn = withPresets(map[string]func() adapters.Adapter{
 	"claude":          claude.New,
 	"codex":           codex.New,
 	"opencode":        acp.OpenCode,
@@ -33,6 +33,12 @@ var builtIn = map[string]func() adapters.Adapter{
 	"antigravity":     antigravity.New,
 	"antigravity-acp": acp.Antigravity,
 	"demo":            demo.Adapter,
+})
+
+func withPresets(agents map[string]func() adapters.Adapter) map[string]func() adapters.Adapter {
+	all := acp.Presets()
+	maps.Copy(all, agents)
+	return all
 }
 
 // agentFiles has those of every built-in agent, even of one whose name the config gives to another adapter.

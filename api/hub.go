@@ -41,6 +41,8 @@ type Agent struct {
 	LiveCost   bool `json:"liveCost,omitempty"`
 	// Scripted marks an agent that has no model behind it.
 	Scripted bool `json:"scripted,omitempty"`
+	// Preset marks an ACP agent of which only the command is known.
+	Preset bool `json:"preset,omitempty"`
 	// Default marks the hub's default agent, and Missing one whose program is not on the hub's PATH.
 	Default      bool         `json:"default,omitempty"`
 	Missing      bool         `json:"missing,omitempty"`

@@ -38,7 +38,7 @@ func TestEveryClaimIsInTheTable(t *testing.T) {
 		}
 	}
 	for _, b := range builtIn() {
-		if !b.Scripted && !slices.ContainsFunc(agents, func(a agent) bool { return a.name == b.Name }) {
+		if !b.Scripted && !b.Preset && !slices.ContainsFunc(agents, func(a agent) bool { return a.name == b.Name }) {
 			t.Errorf("the agent %s has no column", b.Name)
 		}
 	}

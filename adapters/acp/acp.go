@@ -21,7 +21,9 @@ import (
 // New returns the adapter for any ACP agent, whose program and arguments are
 // [adapters.Config.Command]. It claims what a handshake can confirm, and fails
 // with [api.ErrUnsupportedOperation] if the agent turns out to lack it.
-func New() adapters.Adapter {
+func New() adapters.Adapter { return generic() }
+
+func generic() *vendor {
 	return &vendor{title: "the agent", plain: vendors.Plain{List: listByProtocol()}, agent: api.Agent{
 		Capabilities: api.Capabilities{
 			Questions: true, Resume: true, Model: true, LiveModel: true, Images: true, MCP: true,
@@ -41,6 +43,8 @@ type vendor struct {
 	agent api.Agent
 	own   ownership
 	plain vendors.Plain
+	// defaultArgs follow the program, unless the config gives a command.
+	defaultArgs []string
 
 	// launch adds arguments, variables and files to the plan.
 	launch func(adapters.Config, *adapters.Plan) error
@@ -107,7 +111,7 @@ func (v *vendor) Plan(c adapters.Config) (adapters.Plan, error) {
 			return adapters.Plan{}, api.Errorf(api.ErrInvalidInput,
 				`an ACP agent needs a command; set one, such as command = ["my-agent", "--acp"]`)
 		}
-		p.Command = []string{v.agent.Program}
+		p.Command = append([]string{v.agent.Program}, v.defaultArgs...)
 	}
 	if _, err := v.modeID(c, c.Spec.NativeMode); err != nil {
 		return adapters.Plan{}, err

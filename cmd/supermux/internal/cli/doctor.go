@@ -92,6 +92,10 @@ func (a *app) doctor(ctx context.Context) error {
 	}
 	list := a.list("AGENT", "INSTALLED", "VERSION", "NOTE")
 	for _, d := range found {
+		_, configured := a.config.SDK.Agents[d.Name]
+		if d.Preset && !d.Installed && !configured {
+			continue
+		}
 		d.Managed = policy.Summary()
 		list.add(d, d.Name, map[bool]string{true: "yes", false: "no"}[d.Installed], d.Version, d.Note)
 	}

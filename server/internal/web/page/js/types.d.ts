@@ -8,7 +8,7 @@ export interface Me { name: string; user: string; role: Role }
 export interface Problem { code: string; message: string; attempt?: number; retryAt?: string; outcome?: Resolved["outcome"]; by?: string }
 export interface Usage { inputTokens: number; outputTokens: number; costUsd?: number; estimated?: boolean }
 export interface Budget { time?: string; tokens?: number; costUsd?: number }
-export interface Agent { name: string; missing?: boolean; default?: boolean }
+export interface Agent { name: string; missing?: boolean; preset?: boolean; default?: boolean }
 export interface SignInLink { id: string; url: string; role: Role; expiresAt: string; loopback: boolean; qr: string[] }
 
 export interface Spec {

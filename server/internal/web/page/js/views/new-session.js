@@ -16,7 +16,7 @@ async function listAgents(select) {
   /** @type {Agent[]} */
   const agents = await get("agents");
   const installed = agents.filter((agent) => !agent.missing);
-  const missing = agents.filter((agent) => agent.missing);
+  const missing = agents.filter((agent) => agent.missing && !agent.preset);
   fill(select, installed.map(({ name }) => el("option", { value: name }, name)),
     missing.length > 0 && el("optgroup", { label: "Not installed", disabled: true }, missing.map(({ name }) => el("option", { disabled: true }, name))));
   const preferred = installed.find(({ name }) => name === draftOf(LAST_AGENT)) ?? installed.find((agent) => agent.default);
