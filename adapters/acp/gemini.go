@@ -29,7 +29,7 @@ func Gemini() adapters.Adapter {
 			Program:  "gemini",
 			Install:  "npm install -g @google/gemini-cli",
 			SignIn:   "run `gemini` once and sign in, or set GEMINI_API_KEY",
-			Verified: "0.61.0",
+			Verified: "0.72.0",
 			Capabilities: api.Capabilities{
 				GoesOn: true, PlanApproval: true, Resume: true, Model: true, LiveModel: true,
 				Images: true, Instructions: true, MCP: true, Tokens: true,

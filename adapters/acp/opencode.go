@@ -34,7 +34,7 @@ func OpenCode() adapters.Adapter {
 			Retracts:   true,
 			LiveTokens: true,
 			LiveCost:   true,
-			Verified:   "1.18.33",
+			Verified:   "1.19.5",
 			Capabilities: api.Capabilities{
 				GoesOn: true, Resume: true, Fork: true, Model: true, LiveModel: true, Effort: true, LiveEffort: true,
 				Compact: true, Images: true, Instructions: true, MCP: true, Tokens: true, Cost: true,

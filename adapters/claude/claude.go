@@ -31,7 +31,7 @@ func (adapter) Describe() api.Agent {
 		SignIn:     signIn,
 		Retracts:   true,
 		LiveTokens: true,
-		Verified:   "2.1.328",
+		Verified:   "2.1.358",
 		Capabilities: api.Capabilities{
 			Asks: true, Veto: true, RefusalMessage: true, GoesOn: true,
 			Questions: true, PlanApproval: true, Subagents: true,

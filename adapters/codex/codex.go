@@ -47,7 +47,7 @@ func (adapter) Describe() api.Agent {
 		SignIn:     signIn,
 		Retracts:   true,
 		LiveTokens: true,
-		Verified:   "0.169.0",
+		Verified:   "0.177.3",
 		Capabilities: api.Capabilities{
 			Asks: true, Veto: true, RefusalMessage: true, GoesOn: true, Questions: true, Subagents: true,
 			Resume: true, Fork: true, Rewind: true, Steer: true, Model: true, LiveModel: true, Effort: true, LiveEffort: true,

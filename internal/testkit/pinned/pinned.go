@@ -35,10 +35,10 @@ type Package struct {
 
 // The agents' CLIs that conformance runs. Gemini is a script and needs node on PATH.
 var (
-	Claude   = Package{Name: "@anthropic-ai/claude-code", Version: "2.1.328", Program: "@anthropic-ai/claude-code-{os}-{arch}/claude"}
-	Codex    = Package{Name: "@openai/codex", Version: "0.169.0", Program: "@openai/codex-{os}-{arch}/vendor/*/bin/codex"}
-	OpenCode = Package{Name: "opencode-ai", Version: "1.18.33", Program: "opencode-{os}-{arch}/bin/opencode"}
-	Gemini   = Package{Name: "@google/gemini-cli", Version: "0.61.0", Program: "@google/gemini-cli/bundle/gemini.js"}
+	Claude   = Package{Name: "@anthropic-ai/claude-code", Version: "2.1.358", Program: "@anthropic-ai/claude-code-{os}-{arch}/claude"}
+	Codex    = Package{Name: "@openai/codex", Version: "0.177.3", Program: "@openai/codex-{os}-{arch}/vendor/*/bin/codex"}
+	OpenCode = Package{Name: "opencode-ai", Version: "1.19.5", Program: "opencode-{os}-{arch}/bin/opencode"}
+	Gemini   = Package{Name: "@google/gemini-cli", Version: "0.72.0", Program: "@google/gemini-cli/bundle/gemini.js"}
 	Grok     = Package{Name: "@xai-official/grok", Version: "1.0.41", Program: "@xai-official/grok-{os}-{arch}/bin/grok", Brotli: true}
 )
 
