@@ -178,7 +178,7 @@ func TestPromptCarriesNewSettings(t *testing.T) {
 	} {
 		spec := permission.Spec{Kind: permission.FamilyCodex, ApprovalPolicy: never, Sandbox: step.sandbox}
 		s.must(s.driver.Prompt(adapters.Prompt{ID: "p", Text: "go", Settings: adapters.Settings{Spec: spec, Model: "m", Effort: "low"}}))
-		wantJSON(t, s.last().Params, `{"threadId":"T","input":[{"type":"text","text":"go"}],"approvalPolicy":"never","model":"m","effort":"low"`+step.want+`}`)
+		wantJSON(t, s.last().Params, `{"threadId":"T","input":[{"type":"text","text":"go"}],"clientUserMessageId":"p","approvalPolicy":"never","model":"m","effort":"low"`+step.want+`}`)
 	}
 	if _, err := s.driver.Prompt(adapters.Prompt{Text: strings.Repeat("é", maxPrompt+1)}); !errors.Is(err, api.ErrLimitExceeded) {
 		t.Errorf("a message that is too long gave %v", err)
