@@ -49,7 +49,7 @@ func TestTheFirstValidAnswerWins(t *testing.T) {
 	s, told := r.loadSession(supermux.SessionOptions{})
 	turn := must(s.Send(r.ctx, "ask 1"))
 	id := r.request(turn).RequestID
-	for _, bad := range []permission.Answer{{}, {Kind: "maybe"}, {OptionID: "allow_always"}, {OptionID: "no", Kind: permission.AllowOnce}, {Decline: true}} {
+	for _, bad := range []permission.Answer{{}, {Kind: "maybe"}, {OptionID: "maybe"}, {OptionID: "no", Kind: permission.AllowOnce}, {Decline: true}} {
 		r.fails(s.Respond(r.ctx, id, bad), api.ErrInvalidInput, "yes (allow_once)")
 	}
 	r.fails(s.Respond(r.ctx, "rnone", allow), api.ErrRequestNotFound, "rnone")
