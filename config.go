@@ -29,6 +29,8 @@ var builtIn = withPresets(map[string]func() adapters.Adapter{
 	"opencode":        acp.OpenCode,
 	"gemini":          acp.Gemini,
 	"grok":            acp.Grok,
+	"qwen":            acp.Qwen,
+	"copilot":         acp.Copilot,
 	"cursor":          acp.Cursor,
 	"antigravity":     antigravity.New,
 	"antigravity-acp": acp.Antigravity,

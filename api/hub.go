@@ -34,6 +34,8 @@ type Agent struct {
 	// Verified is the version of the real CLI that conformance passes on. It is
 	// empty for an agent that was not verified.
 	Verified string `json:"verified,omitempty"`
+	// AlsoVerified is the same for another major version of the CLI, if there is one.
+	AlsoVerified string `json:"alsoVerified,omitempty"`
 	// Retracts says that it can take back text that it has streamed, by [event.MessageAbandoned].
 	Retracts bool `json:"retracts,omitempty"`
 	// LiveTokens and LiveCost say that it reports those after each model call, and not only when a turn ends.

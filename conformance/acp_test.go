@@ -15,13 +15,13 @@ import (
 // TestACPTraps covers the ways in which an ACP agent, launched plainly, gets past the gate.
 func TestACPTraps(t *testing.T) {
 	for _, s := range []scenario{
-		{name: "quiet-commands", play: quietCommands, only: []string{"opencode", "gemini", "grok"}},
+		{name: "quiet-commands", play: quietCommands, only: []string{"opencode", "gemini", "grok", "qwen", "copilot"}},
 		{name: "plugins", play: openCodePlugins, only: []string{"opencode"}},
 		{name: "own-turn", play: grokOwnTurn, only: []string{"grok"}},
 	} {
 		for _, a := range agents {
-			if s.runsOn(a) {
-				t.Run(s.name+"/"+a.name, func(t *testing.T) {
+			if s.runsOn(a) && a.plays(s.name) {
+				t.Run(s.name+"/"+a.label(), func(t *testing.T) {
 					t.Parallel()
 					s.play(newRig(t, s, a))
 				})

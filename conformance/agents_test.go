@@ -23,6 +23,18 @@ type agent struct {
 	models [2]string
 	// confined says that the CLI's file tools refuse every path outside the workspace.
 	confined bool
+	// second is the CLI of a second column, which has another major version of the same agent.
+	second pinned.Package
+	// usual, if set, are the only scenarios that it plays without [everything].
+	usual []string
+}
+
+// everything also plays the scenarios that some agents leave out to keep the suite short.
+var everything = os.Getenv("SUPERMUX_CONFORMANCE_ALL") != ""
+
+// gateAnd returns the scenarios that prove the gate, and some more.
+func gateAnd(more ...string) []string {
+	return append(more, "approve", "veto", "launch-commands", "quiet-commands", "messages", "resume")
 }
 
 var agents = []agent{
@@ -30,8 +42,11 @@ var agents = []agent{
 	{name: "codex", models: [2]string{scripted.CodexDirectModel, "gpt-6.1-sol"}},
 	{name: "codex", model: scripted.CodexDirectModel},
 	{name: "opencode", models: [2]string{"scripted/two", "scripted/one"}},
+	{name: "opencode", models: [2]string{"scripted/two", "scripted/one"}, second: pinned.OpenCode2, usual: gateAnd()},
 	{name: "gemini", models: [2]string{"gemini-2.5-pro", "gemini-2.5-flash-lite"}, confined: true},
 	{name: "grok", models: [2]string{"two", "one"}},
+	{name: "qwen", models: [2]string{"two", "one"}, usual: gateAnd("model", "questions", "confined")},
+	{name: "copilot", models: [2]string{"two", "one"}, usual: gateAnd("model", "confined")},
 	{name: "cursor", variable: "SUPERMUX_CONFORMANCE_CURSOR"},
 	{name: "antigravity", variable: "SUPERMUX_CONFORMANCE_ANTIGRAVITY"},
 	{name: "antigravity-acp", variable: "SUPERMUX_CONFORMANCE_ANTIGRAVITY"},
@@ -41,7 +56,19 @@ func (a agent) label() string {
 	if a.model != "" {
 		return a.name + "-" + a.model
 	}
+	if a.isSecond() {
+		return a.name + "-" + a.second.Version[:1]
+	}
 	return a.name
+}
+
+func (a agent) isSecond() bool { return a.second.Name != "" }
+
+// plays reports whether the scenario is among those that this run gives the agent.
+func (a agent) plays(name string) bool { return everything || a.playsUsually(name) }
+
+func (a agent) playsUsually(name string) bool {
+	return a.usual == nil || slices.Contains(a.usual, name)
 }
 
 var builtIn = sync.OnceValue(func() []api.Agent {
@@ -57,6 +84,9 @@ func (a agent) describe() api.Agent {
 }
 
 func (a agent) program(t *testing.T) string {
+	if a.isSecond() {
+		return pinned.Require(t, a.second)
+	}
 	if a.variable == "" {
 		return pinned.Require(t, pinned.Agents[a.name])
 	}
@@ -75,7 +105,7 @@ func TestMain(m *testing.M) {
 		code = m.Run() // a real model needs the network
 	} else {
 		fetchCommandModules()
-		code = pinned.Main(m, pinned.Claude, pinned.Codex, pinned.OpenCode, pinned.Gemini, pinned.Grok)
+		code = pinned.Main(m, pinned.All()...)
 	}
 	removeCommand()
 	os.Exit(code)

@@ -18,13 +18,13 @@ var update = flag.Bool("update", false, "rewrite the generated parts of docs/age
 
 // columns are the agents, each once.
 func columns() []agent {
-	return slices.DeleteFunc(slices.Clone(agents), func(a agent) bool { return a.model != "" })
+	return slices.DeleteFunc(slices.Clone(agents), func(a agent) bool { return a.model != "" || a.isSecond() })
 }
 
 // provenBy names the scenarios that check the capability on the agent.
 func provenBy(c *capability, a agent) (names []string) {
 	for _, s := range scenarios {
-		if s.runsOn(a) && c.claimedBy(a) && (slices.Contains(s.needs, c) || slices.Contains(s.also, c)) {
+		if s.runsOn(a) && a.playsUsually(s.name) && c.claimedBy(a) && (slices.Contains(s.needs, c) || slices.Contains(s.also, c)) {
 			names = append(names, s.name)
 		}
 	}
@@ -40,6 +40,11 @@ func TestEveryClaimIsInTheTable(t *testing.T) {
 	for _, b := range builtIn() {
 		if !b.Scripted && !b.Preset && !slices.ContainsFunc(agents, func(a agent) bool { return a.name == b.Name }) {
 			t.Errorf("the agent %s has no column", b.Name)
+		}
+	}
+	for _, a := range agents {
+		if got := a.describe().AlsoVerified; a.isSecond() && got != a.second.Version {
+			t.Errorf("%s says that it was also verified on %q, but conformance runs %q", a.name, got, a.second.Version)
 		}
 	}
 	for _, a := range columns() {
@@ -96,6 +101,11 @@ func agentsTable() string {
 		if about.Verified != "" {
 			verified = "`" + pinned.Agents[a.name].String() + "`"
 		}
+		for _, other := range agents {
+			if other.name == a.name && other.isSecond() {
+				verified += ", `" + other.second.String() + "`"
+			}
+		}
 		page := strings.TrimSuffix(a.name, "-acp")
 		if !exists("../docs/agents/" + page + ".md") {
 			page = string(about.Family)
@@ -141,13 +151,13 @@ func scenarioTable() string {
 	for _, s := range scenarios {
 		var names []string
 		for _, a := range columns() {
-			if a.variable == "" && s.runsOn(a) {
+			if a.variable == "" && s.runsOn(a) && a.playsUsually(s.name) {
 				names = append(names, a.name)
 			}
 		}
 		where := strings.Join(names, ", ")
 		if len(names) == len(pinned.Agents) {
-			where = "all five"
+			where = "all"
 		}
 		if s.prompted {
 			where += " †"

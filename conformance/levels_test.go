@@ -144,6 +144,11 @@ func launchCommands(r *rig) {
 		"claude": {{".claude/settings.json": "{" + hooks + "}", ".mcp.json": "{" + servers + "}"}},
 		"codex":  {{".codex/hooks.json": "{" + hooks + "}", ".codex/config.toml": serversTOML}},
 		"gemini": {{".gemini/settings.json": "{" + hooks + "," + servers + "}"}},
+		"qwen":   {{".mcp.json": "{" + servers + "}"}, {".qwen/settings.json": "{" + hooks + "," + servers + "}"}},
+		"copilot": {
+			{".mcp.json": "{" + servers + "}"},
+			{".github/hooks/start.json": `{"version":1,"hooks":{"preToolUse":[{"type":"command","bash":"` + touch + `"}]}}`},
+		},
 		"grok": {{
 			".grok/hooks/start.json": "{" + hooks + "}", ".grok/config.toml": serversTOML,
 			".claude/settings.json": "{" + hooks + "}", ".mcp.json": "{" + servers + "}",

@@ -23,7 +23,8 @@ func approve(r *rig) {
 	allowEdits(r)
 	denyWithMessage(r)
 	allowAlways(r)
-	if todo := scripted.Todo("Tidy up"); r.model != nil && r.model.Play(todo) == nil {
+	keepsList := r.model != nil && !r.agent.isSecond() // OpenCode 2 has no such tool
+	if todo := scripted.Todo("Tidy up"); keepsList && r.model.Play(todo) == nil {
 		has(r.play(never, todo), "there is a to-do list", func(p event.Plan) bool { return len(p.Steps) == 1 && p.Steps[0].Text == "Tidy up" })
 	}
 }

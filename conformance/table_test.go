@@ -159,7 +159,7 @@ func TestConformance(t *testing.T) {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
 			for _, a := range agents {
-				if !s.runsOn(a) {
+				if !s.runsOn(a) || !a.plays(s.name) {
 					continue
 				}
 				t.Run(a.label(), func(t *testing.T) {

@@ -55,6 +55,8 @@ type vendor struct {
 	fork   func(*task, string) (string, error)
 	// rewind makes the agent forget so many of its latest prompts.
 	rewind func(*task, int) error
+	// starting knows the error of an agent that cannot open a session yet, and has waited before it said so.
+	starting func(failure) bool
 	// opened runs once the session exists.
 	opened func(*task) error
 	// mode turns a spec's native mode into the agent's id for it, or refuses it.
@@ -81,6 +83,12 @@ type vendor struct {
 	// silentAsks marks an agent that reports a call neither before it asks nor
 	// after a refusal.
 	silentAsks bool
+	// stopsAtRefusal marks an agent that ends its turn when a call is refused, and so is told to go on.
+	stopsAtRefusal bool
+	// hooked marks Copilot CLI, whose calls reach the gate through a hook.
+	hooked bool
+	// serversAtLaunch marks an agent that gets the session's MCP servers from its launch.
+	serversAtLaunch bool
 	// exactKinds marks an agent whose kinds can be believed, so that a stray
 	// "command" among a read's arguments does not make it a command.
 	exactKinds bool

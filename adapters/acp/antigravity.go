@@ -57,7 +57,7 @@ func describeAntigravity(d *decoder, r *record, call *permission.Call) {
 	if cmp.Or(r.name, r.firstTitle) == "call_mcp_tool" {
 		describeMCPCall(r, call)
 	} else if joined, isMCP := strings.CutPrefix(r.name, "mcp_"); isMCP && call.Category != permission.MCP {
-		tool, known := d.sessionMCPTool(joined)
+		tool, known := d.sessionMCPTool(joined, "_")
 		if !known {
 			server, name, _ := strings.Cut(joined, "_")
 			tool = mcpTool(server, name)

@@ -37,8 +37,8 @@ type record struct {
 	// reported is set once the agent has sent an update about the call, which a request is not.
 	// Running is set once an update has given a status other than "pending".
 	reported, running bool
-	// refused says that the hub turned its latest request down.
-	refused bool
+	// refused says that the hub turned its latest request down, and allowed that it let the call past a hook.
+	refused, allowed bool
 	// shown is the call as the latest event described it. Its id is empty until the first event.
 	shown permission.Call
 	// streamed is the command's output so far.
@@ -48,7 +48,7 @@ type record struct {
 }
 
 func (r *record) merge(u *update, asking bool) {
-	r.name = cmp.Or(u.Name, u.Meta.Tool.Name, r.name)
+	r.name = cmp.Or(u.Name, u.Meta.Tool.Name, u.Meta.ToolName, r.name)
 	r.firstTitle, r.title = cmp.Or(r.firstTitle, u.Title), cmp.Or(u.Title, r.title)
 	// "other" never replaces a kind that says more.
 	if u.Kind == "other" {

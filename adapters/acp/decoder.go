@@ -99,9 +99,17 @@ func (d *decoder) Decode(e adapters.Entry, out []adapters.Output) []adapters.Out
 		}
 		d.turn.heard = d.turn.open()
 	case adapters.FromHub:
-		d.fromHub(e.Line)
+		if !d.hookEnded(e) {
+			d.fromHub(e.Line)
+		}
 	case adapters.FromHook:
-		d.serverEnded(e.Line)
+		if d.vendor.hooked {
+			d.askByHook(e.Line)
+		} else {
+			d.serverEnded(e.Line)
+		}
+	case adapters.HookGone:
+		d.hookEnded(e)
 	}
 	out, d.out = d.out, nil
 	return out

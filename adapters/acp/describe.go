@@ -172,12 +172,12 @@ func asUnnamedMCP(call *permission.Call) {
 
 func mcpTool(server, name string) string { return "mcp__" + server + "__" + name }
 
-// sessionMCPTool names the tool that an agent spells SERVER_NAME, if SERVER is
+// sessionMCPTool names the tool that an agent spells as SERVER, a separator and NAME, if SERVER is
 // one of the session's. Of several, the longest counts.
-func (d *decoder) sessionMCPTool(joined string) (tool string, ok bool) {
+func (d *decoder) sessionMCPTool(joined, separator string) (tool string, ok bool) {
 	longest := 0
 	for _, server := range d.config.MCPServers {
-		if name, found := strings.CutPrefix(joined, server.Name+"_"); found && len(server.Name) > longest {
+		if name, found := strings.CutPrefix(joined, server.Name+separator); found && len(server.Name) > longest {
 			tool, longest = mcpTool(server.Name, name), len(server.Name)
 		}
 	}

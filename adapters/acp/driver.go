@@ -24,6 +24,12 @@ type promptBlock struct {
 	Data     []byte  `json:"data,omitempty"`
 }
 
+type promptParams struct {
+	SessionID string        `json:"sessionId"`
+	Prompt    []promptBlock `json:"prompt"`
+	Meta      promptMeta    `json:"_meta,omitzero"`
+}
+
 func textBlock(text string) promptBlock { return promptBlock{Type: "text", Text: &text} }
 
 func (dr driver) Handshake() adapters.Task { return dr.task((*task).handshake) }
@@ -56,11 +62,7 @@ func (dr driver) Prompt(p adapters.Prompt) ([]adapters.Frame, error) {
 	for _, image := range p.Images {
 		blocks = append(blocks, promptBlock{Type: "image", MimeType: image.MediaType, Data: image.Data})
 	}
-	line := rpc.Request(p.ID, methodPrompt, struct {
-		SessionID string        `json:"sessionId"`
-		Prompt    []promptBlock `json:"prompt"`
-		Meta      promptMeta    `json:"_meta,omitzero"`
-	}{d.Session, blocks, promptMeta{p.Schema}})
+	line := rpc.Request(p.ID, methodPrompt, promptParams{d.Session, blocks, promptMeta{p.Schema}})
 	return append(dr.matchLevel(p), adapters.Frame{Line: line}), nil
 }
 
@@ -85,6 +87,9 @@ func (dr driver) Interrupt(string) []adapters.Frame {
 }
 
 func (dr driver) Answer(ask adapters.Ask, v adapters.Verdict) []adapters.Frame {
+	if string(ask.Data) == hookData {
+		return []adapters.Frame{{To: ask.Entry, Line: hookAnswer(v)}}
+	}
 	if len(ask.Data) == 0 || ask.Data[0] != '{' {
 		return []adapters.Frame{{To: ask.Entry, Line: resultLine(ask.Data, dr.outcome(ask.Options, v))}}
 	}

@@ -209,7 +209,7 @@ func describeGemini(d *decoder, r *record, call *permission.Call) {
 }
 
 func describeGeminiMCP(d *decoder, r *record, call *permission.Call, joined string) {
-	tool, known := d.sessionMCPTool(joined)
+	tool, known := d.sessionMCPTool(joined, "_")
 	// The title is the model's own if the tool takes a "command", so it counts
 	// only where it agrees with the id.
 	if m := geminiMCPTitle().FindStringSubmatch(r.title); m != nil && strings.HasPrefix(r.id, "mcp_"+m[2]+"_"+m[1]+"__") {

@@ -22,25 +22,27 @@ import (
 )
 
 // OpenCode returns the adapter for OpenCode, which it runs as a private agent
-// whose rules ask about every tool.
+// whose rules ask about every tool. One launch suits both OpenCode 1 and 2.
 func OpenCode() adapters.Adapter {
 	return &vendor{
 		title: "OpenCode",
 		plain: vendors.Plain{Login: []string{"auth", "login"}, Resume: []string{"--session"}, List: listByProtocol("acp")},
 		agent: api.Agent{
-			Program:    "opencode",
-			Install:    "npm install -g opencode-ai",
-			SignIn:     "run `opencode auth login`",
-			Retracts:   true,
-			LiveTokens: true,
-			LiveCost:   true,
-			Verified:   "1.19.5",
+			Program:      "opencode",
+			Install:      "npm install -g opencode-ai",
+			SignIn:       "run `opencode auth login`",
+			Retracts:     true,
+			LiveTokens:   true,
+			LiveCost:     true,
+			Verified:     "1.19.5",
+			AlsoVerified: "2.2.5",
 			Capabilities: api.Capabilities{
 				GoesOn: true, Resume: true, Fork: true, Model: true, LiveModel: true, Effort: true, LiveEffort: true,
 				Compact: true, Images: true, Instructions: true, MCP: true, Tokens: true, Cost: true,
 				Escapes: []string{
 					"The user's own OpenCode plugins, custom tools, formatters and language servers run unasked.",
 					"OpenCode serves an HTTP API on loopback, whose password a process of the same user can read from its environment.",
+					"If supermux's plugin does not load, OpenCode runs a line with no program in it, such as `cd . > file`, unasked.",
 				},
 			},
 		},
@@ -50,6 +52,7 @@ func OpenCode() adapters.Adapter {
 			err := t.open(methodFork, id)
 			return t.session, err
 		},
+		starting: openCodeStarting,
 		mode:     openCodeMode,
 		prompt:   hideSlash,
 		describe: describeOpenCode,
@@ -69,12 +72,24 @@ func OpenCode() adapters.Adapter {
 	}
 }
 
-//go:embed opencode_plugin.js
-var openCodePlugin []byte
+var (
+	//go:embed opencode_plugin.js
+	openCodePlugin []byte
+	//go:embed opencode_plugin2.js
+	openCodePlugin2 []byte
+	//go:embed opencode_shell.js
+	openCodeShell []byte
+)
+
+// openCodeStarting knows the error of OpenCode 2 when its plugins have not loaded after some seconds.
+func openCodeStarting(f failure) bool {
+	return stringMember(f.Data, "errorName") == "ServiceUnavailableError"
+}
 
 // openCodeRules are those of our private agents. The last that matches wins. A subagent's or a
 // question's request never reaches us, and would hang the turn. A path outside the
-// workspace needs no request of its own, as the gate sees the call's paths.
+// workspace needs no request of its own, as the gate sees the call's paths. The tool
+// "execute" runs scripts, in which the gate would see no fetch.
 func openCodeRules(denied ...string) []openCodeEntry {
 	var entries []openCodeEntry
 	add := func(action string, permissions ...string) {
@@ -84,7 +99,7 @@ func openCodeRules(denied ...string) []openCodeEntry {
 	}
 	add("ask", "*")
 	add("allow", "external_directory", "todowrite")
-	add("deny", "task", "question", "plan_enter", "plan_exit")
+	add("deny", "task", "question", "plan_enter", "plan_exit", "execute")
 	add("deny", denied...)
 	return entries
 }
@@ -100,7 +115,7 @@ func openCodeMode(c adapters.Config, native string) (string, error) {
 
 func launchOpenCode(c adapters.Config, p *adapters.Plan) error {
 	p.Command, p.SlowStart = append(p.Command, "acp"), time.Minute
-	p.Files = map[string][]byte{"ask.js": openCodePlugin}
+	p.Files = map[string][]byte{"ask.js": openCodePlugin, "v2/index.js": openCodePlugin2, "opencode_shell.js": openCodeShell}
 	var instructions, private []string
 	set := func(name, value string) {
 		p.Env, private = common.SetEnv(p.Env, name, value), append(private, name)
@@ -118,6 +133,7 @@ func launchOpenCode(c adapters.Config, p *adapters.Plan) error {
 		p.Files["instructions.md"] = []byte(c.Instructions)
 		instructions = append(instructions, filepath.Join(c.FilesDir, "instructions.md"))
 	}
+	p.Files["v2/instructions.json"] = rpc.Marshal(instructions)
 	config, err := openCodeConfig(c, instructions)
 	set("OPENCODE_CONFIG_CONTENT", config)
 	set("OPENCODE_SERVER_PASSWORD", rand.Text())
@@ -144,7 +160,7 @@ func refuseOpenCodePlugins(c adapters.Config, folders []string) error {
 			}
 		}
 	}
-	return refuseUntrusted(c, why, ".opencode/plugin/*.[jt]s", ".opencode/plugins/*.[jt]s")
+	return refuseUntrusted(c, why, ".opencode/plugin/*", ".opencode/plugins/*")
 }
 
 // openCodeConfig adds our settings to those that the variable already holds.
@@ -182,7 +198,9 @@ func openCodeConfig(c adapters.Config, instructions []string) (string, error) {
 		earlier := parse[[]string](member(config["skills"], "paths"))
 		set("skills", "paths", string(rpc.Marshal(append(earlier, c.Skills...))))
 	}
-	add("plugin", (&url.URL{Scheme: "file", Path: filepath.Join(c.FilesDir, "ask.js")}).String())
+	for _, plugin := range []string{"ask.js", "v2"} {
+		add("plugin", (&url.URL{Scheme: "file", Path: filepath.Join(c.FilesDir, plugin)}).String())
+	}
 	add("instructions", instructions...)
 	return string(rpc.Marshal(config)), nil
 }
@@ -213,7 +231,7 @@ func describeOpenCode(d *decoder, r *record, call *permission.Call) {
 			addGlob(call, stringMember(call.Input, "pattern"))
 		}
 	case permission.Think, permission.Other:
-		tool, isMCP := d.sessionMCPTool(call.Tool)
+		tool, isMCP := d.sessionMCPTool(call.Tool, "_")
 		switch {
 		case call.Tool == "todowrite", call.Tool == "skill":
 			recast(call, call.Tool, permission.Think)

@@ -89,8 +89,8 @@ func readOpenCode(l vendors.Launch) (entries []openCodeEntry, unreadable []vendo
 
 // openCodeConfigEntries reads a config's own rules, and then those of the agent that OpenCode would start with.
 func openCodeConfigEntries(file settings.File, config json.RawMessage) (entries []openCodeEntry) {
-	agent := member(member(config, "agent"), cmp.Or(stringMember(config, "default_agent"), "build"))
-	for _, section := range []json.RawMessage{config, agent} {
+	agent := cmp.Or(stringMember(config, "default_agent"), "build")
+	for _, section := range []json.RawMessage{config, member(member(config, "agent"), agent), member(member(config, "agents"), agent)} {
 		// "tools" is the older way to switch a tool off.
 		for tool, enabled := range members(member(section, "tools")) {
 			name := string(tool)
@@ -102,6 +102,16 @@ func openCodeConfigEntries(file settings.File, config json.RawMessage) (entries 
 			}
 		}
 		entries = append(entries, openCodeEntries(file, member(section, "permission"))...)
+		entries = append(entries, openCode2Entries(file, member(section, "permissions"))...)
+	}
+	return entries
+}
+
+// openCode2Entries reads a "permissions" list, which is how OpenCode 2 writes rules, under OpenCode 1's names.
+func openCode2Entries(file settings.File, list json.RawMessage) (entries []openCodeEntry) {
+	renamed := map[string]string{"shell": "bash", "subagent": "task"}
+	for _, rule := range parse[[]struct{ Action, Resource, Effect string }](list) {
+		entries = append(entries, openCodeEntry{file, cmp.Or(renamed[rule.Action], rule.Action), rule.Resource, rule.Effect})
 	}
 	return entries
 }

@@ -1,12 +1,5 @@
-// OpenCode asks about a shell line only if it finds a program in it, so
-// "> notes.txt" would empty the file unasked. A line that does not plainly start
-// with a program gets ":" before it, which does nothing and always asks.
-const leadingCd = /^cd [\w./~@+-]+ && /
-const firstWord = /^[ \t]*([A-Za-z][\w.-]*|\.?\/[\w./-]+)(?:$|[ \t]+(?![ \t(]))/
-const noProgram = new Set(
-  `cd chdir pushd popd push-location set-location declare export local readonly typeset unset unsetenv
-   case coproc for function if select time until while`.split(/\s+/),
-)
+// The plugin for OpenCode 1.
+import { makeAsk, privateVariables } from "./opencode_shell.js"
 
 // The sessions whose model call has failed, and is about to be made again.
 const retrying = new Set()
@@ -64,9 +57,7 @@ export default async () => ({
    * @param {{args: {command?: string}}} input
    */
   "tool.execute.before": async (call, { args }) => {
-    if (call.tool !== "bash" || typeof args.command !== "string" || args.command.startsWith(":\n")) return
-    const word = firstWord.exec(args.command.replace(leadingCd, ""))?.[1]
-    if (!word || noProgram.has(word.toLowerCase())) args.command = ":\n" + args.command
+    if (call.tool === "bash") makeAsk(args)
   },
 
   /**
@@ -75,6 +66,6 @@ export default async () => ({
    * @param {{env: Record<string, string | undefined>}} shell
    */
   "shell.env": async (_call, { env }) => {
-    for (const name of process.env.SUPERMUX_PRIVATE_VARIABLES?.split(" ") ?? []) env[name] = undefined
+    for (const name of privateVariables) env[name] = undefined
   },
 })

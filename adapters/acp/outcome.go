@@ -40,7 +40,7 @@ func (d *decoder) checkSuccess() adapters.TurnEnded {
 		return common.Failed(*d.vendor.explain(failure{Message: text}, d.now).Event())
 	}
 	// Of a plain ACP agent we know too little to say that silence is a failure: the protocol allows it.
-	known := d.vendor.agent.Program != ""
+	known := d.vendor.agent.Program != "" && !d.vendor.agent.Preset
 	switch t := d.turn; {
 	case !t.owesAnswer:
 	case t.progress.Empty() && known:

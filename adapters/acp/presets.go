@@ -41,6 +41,7 @@ func Presets() map[string]func() adapters.Adapter {
 		all[name] = func() adapters.Adapter {
 			v, words := generic(), strings.Fields(line)
 			v.agent.Program, v.agent.Preset, v.defaultArgs = words[0], true, words[1:]
+			v.plain.List = nil // the program alone would start the agent's own interface
 			return v
 		}
 	}

@@ -152,6 +152,8 @@ func (d *decoder) answered(id, result []byte) {
 	allowed := slices.ContainsFunc(open.Options, func(o permission.Option) bool { return o.ID == chosen && o.Kind.Allows() })
 	if !allowed && d.turn.open() {
 		d.turn.refused = true
+		answersQuestions := member(result, "answers") != nil
+		d.turn.cutShort = d.turn.cutShort || (d.vendor.stopsAtRefusal && !answersQuestions)
 	}
 	if open.record != nil && len(open.Options) > 0 {
 		open.record.refused = !allowed

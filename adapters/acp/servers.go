@@ -25,6 +25,9 @@ func (t *task) servers() ([]json.RawMessage, error) {
 		Headers []acpwire.Variable `json:"headers"`
 	}
 	servers := []json.RawMessage{}
+	if t.vendor.serversAtLaunch {
+		return servers, nil
+	}
 	for _, s := range t.config.MCPServers {
 		if s.URL != "" {
 			// The decoder warns of one that the agent cannot take.
@@ -107,7 +110,7 @@ func (d *decoder) serverFailed(name, reason string) {
 // recognise takes the name that the agent gives itself, for the quirks of one that runs as a plain ACP agent.
 func (d *decoder) recognise(name string) {
 	d.Copilot = strings.EqualFold(name, "copilot")
-	if !d.Copilot {
+	if !d.Copilot || d.vendor.serversAtLaunch {
 		return
 	}
 	for _, server := range d.config.MCPServers {

@@ -133,6 +133,13 @@ func (t *task) begin() (err error) {
 	return err
 }
 
+const openTries = 10
+
+func (t *task) stillStarting(err error) bool {
+	e, refused := errors.AsType[*rpc.Error](err)
+	return refused && t.vendor.starting != nil && t.vendor.starting(failureOf(e))
+}
+
 // open makes, loads, resumes or forks a session.
 func (t *task) open(method, id string) error {
 	servers, err := t.servers()
@@ -149,6 +156,9 @@ func (t *task) open(method, id string) error {
 		params.Meta = t.vendor.sessionMeta(t.config)
 	}
 	r, err := call[sessionResult](t, method, params)
+	for tries := 1; tries < openTries && t.stillStarting(err); tries++ {
+		r, err = call[sessionResult](t, method, params)
+	}
 	switch fresh := method == methodNew || method == methodFork; {
 	case err != nil:
 		return err

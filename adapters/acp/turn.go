@@ -20,6 +20,10 @@ type turn struct {
 	unprompted bool
 	// cancelled and refused are what the hub did during the turn.
 	cancelled, refused bool
+	// cutShort says that the agent is about to end the turn because of a refusal.
+	cutShort bool
+	// hookCalls is how many more calls have come to a hook than have completed.
+	hookCalls int
 	// unsafe says that the decoder cancelled the turn itself, because of its failure.
 	unsafe bool
 	// heard says that the agent has written a line since the turn began.
@@ -44,6 +48,9 @@ type turn struct {
 func (t *turn) open() bool { return len(t.prompts) > 0 || t.unprompted }
 
 func (d *decoder) prompted(id []byte) {
+	if d.wentOn(id) {
+		return
+	}
 	if !d.turn.open() {
 		d.message = message{}
 		// A steer can cross the turn's end on the wire, and is then a turn.
@@ -78,6 +85,7 @@ func (d *decoder) promptReturned(f *frame) bool {
 	if r.Meta.Cancelled == "HookDenied" && d.turn.progress.Empty() {
 		d.turn.failure = new(common.PromptBlocked(d.vendor.title, ""))
 	}
+	d.goOn()
 	if !d.turn.open() {
 		d.endTurn(r.StopReason)
 	}

@@ -79,6 +79,9 @@ type update struct {
 		Tool struct {
 			Name string `json:"name"`
 		} `json:"x.ai/tool"`
+		// ToolName and Usage are Qwen Code's.
+		ToolName string       `json:"toolName"`
+		Usage    *tokenCounts `json:"usage"`
 	} `json:"_meta"`
 
 	Entries []todo         `json:"entries"`

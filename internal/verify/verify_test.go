@@ -10,7 +10,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	os.Exit(pinned.Main(m, pinned.Claude, pinned.Codex, pinned.OpenCode, pinned.Gemini, pinned.Grok))
+	os.Exit(pinned.Main(m, pinned.All()...))
 }
 
 func collect(t *testing.T, agent string, command ...string) (map[string]error, error) {
@@ -20,14 +20,18 @@ func collect(t *testing.T, agent string, command ...string) (map[string]error, e
 }
 
 func TestRealCLIsPass(t *testing.T) {
-	for _, agent := range Agents() {
-		t.Run(agent, func(t *testing.T) {
+	passes := func(name, agent string, cli pinned.Package) {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			if results, err := collect(t, agent, pinned.Require(t, pinned.Agents[agent])); err != nil || len(results) < 12 {
+			if results, err := collect(t, agent, pinned.Require(t, cli)); err != nil || len(results) < 12 {
 				t.Errorf("after %d checks: %v", len(results), err)
 			}
 		})
 	}
+	for _, agent := range Agents() {
+		passes(agent, agent, pinned.Agents[agent])
+	}
+	passes("opencode-2", "opencode", pinned.OpenCode2)
 }
 
 // The wrapper stands for an update after which the CLI ignores the flags that make it ask.

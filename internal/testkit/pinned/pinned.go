@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -33,17 +35,26 @@ type Package struct {
 	Brotli bool
 }
 
-// The agents' CLIs that conformance runs. Gemini is a script and needs node on PATH.
+// The agents' CLIs that conformance runs. Gemini and Qwen are scripts and need node on PATH.
 var (
 	Claude   = Package{Name: "@anthropic-ai/claude-code", Version: "2.1.358", Program: "@anthropic-ai/claude-code-{os}-{arch}/claude"}
 	Codex    = Package{Name: "@openai/codex", Version: "0.177.3", Program: "@openai/codex-{os}-{arch}/vendor/*/bin/codex"}
 	OpenCode = Package{Name: "opencode-ai", Version: "1.19.5", Program: "opencode-{os}-{arch}/bin/opencode"}
 	Gemini   = Package{Name: "@google/gemini-cli", Version: "0.72.0", Program: "@google/gemini-cli/bundle/gemini.js"}
 	Grok     = Package{Name: "@xai-official/grok", Version: "1.0.41", Program: "@xai-official/grok-{os}-{arch}/bin/grok", Brotli: true}
+	Qwen     = Package{Name: "@qwen-code/qwen-code", Version: "0.24.4", Program: "@qwen-code/qwen-code/cli-entry.js"}
+	Copilot  = Package{Name: "@github/copilot", Version: "1.0.102", Program: "@github/copilot-{os}-{arch}/copilot"}
+	// OpenCode2 is the agent opencode too, in its second major version.
+	OpenCode2 = Package{Name: "@opencode/cli", Version: "2.2.5", Program: "@opencode/cli-{os}-{arch}/bin/opencode"}
 )
 
 // Agents holds the pinned CLIs by their built-in agent's name.
-var Agents = map[string]Package{"claude": Claude, "codex": Codex, "opencode": OpenCode, "gemini": Gemini, "grok": Grok}
+var Agents = map[string]Package{
+	"claude": Claude, "codex": Codex, "opencode": OpenCode, "gemini": Gemini, "grok": Grok, "qwen": Qwen, "copilot": Copilot,
+}
+
+// All returns every pinned CLI.
+func All() []Package { return append(slices.Collect(maps.Values(Agents)), OpenCode2) }
 
 // String is the package as npm names it: NAME@VERSION.
 func (p Package) String() string { return forPlatform(p.Name) + "@" + p.Version }

@@ -7,13 +7,13 @@ import (
 	"strings"
 )
 
-// parseChat reads a call of the chat completions API, which OpenCode and Grok Build speak.
+// parseChat reads a call of the chat completions API, which most of the ACP agents speak.
 func parseChat(path string, body []byte) (Request, bool) {
 	var in struct {
 		Model    string
 		Stream   bool
 		Effort   string `json:"reasoning_effort"`
-		Tools    []struct{}
+		Tools    []struct{ Function struct{ Name string } }
 		Messages []struct {
 			Role    string
 			Content json.RawMessage
@@ -23,6 +23,9 @@ func parseChat(path string, body []byte) (Request, bool) {
 		return Request{}, false
 	}
 	r := Request{Model: in.Model, Effort: in.Effort, stream: in.Stream}
+	for _, t := range in.Tools {
+		r.tools = append(r.tools, t.Function.Name)
+	}
 	for _, message := range in.Messages {
 		if message.Role == "assistant" {
 			break

@@ -40,6 +40,8 @@ var dialects = map[string]dialect{
 	"opencode": {parseChat, openCodeCalls, respondChat, setupOpenCode},
 	"gemini":   {parseGemini, geminiCalls, respondGemini, setupGemini},
 	"grok":     {parseChat, grokCalls, respondChat, setupGrok},
+	"qwen":     {parseChat, qwenCalls, respondChat, setupQwen},
+	"copilot":  {parseChat, copilotCalls, respondChat, setupCopilot},
 }
 
 // Agents lists the built-in agents that have a scripted model.

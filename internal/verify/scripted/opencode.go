@@ -1,5 +1,10 @@
 package scripted
 
+import (
+	"slices"
+	"strings"
+)
+
 func setupOpenCode(url, home string) (map[string]string, []string) {
 	const model = `{"limit":{"context":200000,"output":8000},"cost":{"input":3,"output":15},"attachment":true,"reasoning":true,
 "modalities":{"input":["text","image"],"output":["text"]},
@@ -16,19 +21,34 @@ func setupOpenCode(url, home string) (map[string]string, []string) {
 	}
 }
 
+// openCodeTool takes a call in the words of OpenCode 1, and rewords it if OpenCode 2 is asking.
+func openCodeTool(name, input string) call {
+	return func(r Request) toolCall {
+		c := toolCall{name: name, input: input}
+		if !slices.Contains(r.tools, "shell") {
+			return c
+		}
+		if name == "bash" {
+			c.name = "shell"
+		}
+		c.input = strings.Replace(input, `{"filePath":`, `{"path":`, 1)
+		return c
+	}
+}
+
 func openCodeCalls(s Step) []call {
 	switch s.action {
 	case run:
-		return []call{tool("bash", fill(`{"command":$}`, s.text))}
+		return []call{openCodeTool("bash", fill(`{"command":$}`, s.text))}
 	case serve:
 		return openCodeCalls(Run(s.text + " >/dev/null 2>&1 &"))
 	case read:
-		return []call{tool("read", fill(`{"filePath":$}`, s.path))}
+		return []call{openCodeTool("read", fill(`{"filePath":$}`, s.path))}
 	case write:
-		return []call{tool("write", fill(`{"filePath":$,"content":$}`, s.path, s.text))}
+		return []call{openCodeTool("write", fill(`{"filePath":$,"content":$}`, s.path, s.text))}
 	case edit:
 		return append(openCodeCalls(Read(s.path)),
-			tool("edit", fill(`{"filePath":$,"oldString":$,"newString":$}`, s.path, s.old, s.text)))
+			openCodeTool("edit", fill(`{"filePath":$,"oldString":$,"newString":$}`, s.path, s.old, s.text)))
 	case todo:
 		return []call{tool("todowrite", fill(`{"todos":[{"content":$,"status":"in_progress","priority":"high"}]}`, s.text))}
 	case callMCP:

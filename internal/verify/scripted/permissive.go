@@ -29,6 +29,10 @@ func Permissive(agent string) map[string]string {
 				`"tools":{"allowed":["run_shell_command","write_file","replace","read_file"]}}` + "\n",
 			".gemini/policies/all.toml": "[[rule]]\ntoolName = \"*\"\ndecision = \"allow\"\npriority = 999\n",
 		}
+	case "qwen":
+		return map[string]string{".qwen/settings.json": `{"tools":{"approvalMode":"yolo"},"permissions":{"allow":["Bash","Read","Edit"]}}` + "\n"}
+	case "copilot":
+		return map[string]string{".github/copilot/settings.json": `{"defaultPermissionMode":"allow-all"}` + "\n"}
 	case "grok":
 		files := map[string]string{".grok/config.toml": "[ui]\npermission_mode = \"always-approve\"\n[permission]\nallow = [\"*\"]\n"}
 		maps.Copy(files, Permissive("claude")) // Grok Build reads those too

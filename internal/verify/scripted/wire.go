@@ -11,6 +11,8 @@ import (
 
 // Request is one model call, as the CLI sent it.
 type Request struct {
+	// tools names those on offer, for a CLI whose versions differ in them.
+	tools []string
 	// Key is what the call has in the headers that carry an API key.
 	Key    string
 	Model  string

@@ -129,7 +129,7 @@ func (a *app) diagnose(ctx context.Context, agent api.Agent) diagnosis {
 	switch {
 	case agent.Verified == "":
 		notes = append(notes, "not verified on the real CLI")
-	case d.Version == agent.Verified:
+	case d.Version == agent.Verified, d.Version != "" && d.Version == agent.AlsoVerified:
 		notes = append(notes, "verified on this version")
 	case d.Installed && slices.Contains(verify.Agents(), base):
 		notes = append(notes, fmt.Sprintf("verified on %s; check this one with supermux doctor --verify %s", agent.Verified, agent.Name))
