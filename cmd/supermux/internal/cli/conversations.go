@@ -96,10 +96,15 @@ func (a *app) leave(s target, keep bool) error {
 		a.notef("Session %s goes on. Come back with: supermux attach %[1]s", s.ID())
 		return nil
 	}
+	if neverPrompted(info) {
+		return s.Close(a.life)
+	}
 	a.notef("Closed %s. Go on with: supermux run --continue", s.ID())
 	a.noteWayOut(info)
 	return s.Close(a.life)
 }
+
+func neverPrompted(s api.Session) bool { return s.NativeID == "" && s.UpdatedAt.Equal(s.CreatedAt) }
 
 func (a *app) noteWayOut(s api.Session) {
 	if s.ResumeCommand != "" {
@@ -141,8 +146,7 @@ func (a *app) latestHere(cmd *cobra.Command, hub *supermux.Hub, f *runFlags) (ta
 	dir := realPath(o.Dir)
 	sessions = slices.DeleteFunc(api.SessionFilter{Agent: o.Agent, Run: o.Run}.Select(sessions), func(s api.Session) bool {
 		isHere := s.Dir == dir || homeOf(s) == dir
-		neverPrompted := s.NativeID == "" && s.UpdatedAt.Equal(s.CreatedAt)
-		return !isHere || neverPrompted || s.Parent != ""
+		return !isHere || neverPrompted(s) || s.Parent != ""
 	})
 	if len(sessions) == 0 {
 		return target{}, api.Errorf(api.ErrSessionNotFound,
