@@ -1,3 +1,5 @@
+//go:build linux
+
 // Command sandbox measures what supermux's sandbox costs, beside bwrap and Anthropic's
 // sandbox-runtime, and prints a table. It needs Linux, git, npm, bwrap, socat and rg.
 //
@@ -18,6 +20,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/supermux-go/supermux/adapters/claude"
 	"github.com/supermux-go/supermux/internal/gate"
 	"github.com/supermux-go/supermux/internal/sandbox"
@@ -31,7 +35,7 @@ var runtimePackage = pinned.Package{Name: "@anthropic-ai/sandbox-runtime", Versi
 // prepare makes a repository of 10,000 files, and a Go program.
 const prepare = `git init -q tree; cd tree
 for d in $(seq 100); do mkdir d$d; for f in $(seq 100); do echo "$d $f $TEXT" > d$d/f$f; done; done
-git add .; git -c user.name=a -c user.email=a@example.invalid commit -qm files; cd ..
+git add .; git -c gc.auto=0 -c user.name=a -c user.email=a@example.invalid commit -qm files; cd ..
 mkdir app; cd app; go mod init app 2>/dev/null; echo 'package main; import "fmt"; func main() { fmt.Println() }' > main.go`
 
 // job is a script to time, after another that is not timed.
@@ -66,6 +70,10 @@ func main() {
 }
 
 func run(runs int, program string) error {
+	// bwrap does not wait for its own init, whose CPU time would then be lost.
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return err
+	}
 	root, err := os.MkdirTemp("/var/tmp", "bench-sandbox-")
 	if err != nil {
 		return err
@@ -134,7 +142,7 @@ func (b *bench) prefix(words ...string) func(*exec.Cmd) (func(), error) {
 
 // confine gives a command the sandbox that Claude Code would get.
 func (b *bench) confine(cmd *exec.Cmd) (func(), error) {
-	lists := gate.ListsFor(gate.Place{Workspace: b.work, Home: b.home}, nil, nil)
+	lists := gate.ListsFor(gate.Place{Workspace: b.work, Home: b.home, Agents: new(claude.New().(vendors.FileKeeper).Files())}, nil, nil)
 	spec, err := layout.Build(layout.Input{
 		Dir: b.work, Workspace: b.work, Project: b.work, Home: b.home, Env: b.env, Given: b.env, Secret: func(string) bool { return false },
 		Secrets: lists.Secrets, Private: lists.Private, Startup: lists.Startup, Settings: lists.Settings,
@@ -163,6 +171,7 @@ func (b *bench) printRow(j job, contenders []contender, runs int) error {
 			}
 			err = quietly(cmd)
 			release()
+			collectOrphans()
 			if err != nil {
 				return fmt.Errorf("%s: %w", c.name, err)
 			}
@@ -175,6 +184,14 @@ func (b *bench) printRow(j job, contenders []contender, runs int) error {
 	}
 	fmt.Println()
 	return nil
+}
+
+func collectOrphans() {
+	for {
+		if _, err := syscall.Wait4(-1, nil, 0, nil); errors.Is(err, syscall.ECHILD) {
+			return
+		}
+	}
 }
 
 // usedCPU is that of this process, which stands for the hub, and of the children that it has waited for.
