@@ -46,7 +46,7 @@ var agents = []agent{
 	{name: "gemini", models: [2]string{"gemini-2.5-pro", "gemini-2.5-flash-lite"}, confined: true},
 	{name: "grok", models: [2]string{"two", "one"}},
 	{name: "qwen", models: [2]string{"two", "one"}, usual: gateAnd("model", "questions", "confined")},
-	{name: "copilot", models: [2]string{"two", "one"}, usual: gateAnd("model", "confined")},
+	{name: "copilot", models: [2]string{"two", "one"}, usual: gateAnd("model", "confined", "interrupt", "model-error")},
 	{name: "cursor", variable: "SUPERMUX_CONFORMANCE_CURSOR"},
 	{name: "antigravity", variable: "SUPERMUX_CONFORMANCE_ANTIGRAVITY"},
 	{name: "antigravity-acp", variable: "SUPERMUX_CONFORMANCE_ANTIGRAVITY"},

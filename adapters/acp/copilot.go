@@ -114,6 +114,12 @@ func copilotNotice(d *decoder, text string) bool {
 	switch {
 	case rest == "" || !d.turn.open():
 		return false
+	case kind == "Info" && strings.HasSuffix(rest, "Retrying..."):
+		d.turn.retries++
+		retry := d.vendor.explain(failure{Message: rest}, d.now).Event()
+		retry.Attempt = d.turn.retries
+		d.emit("", *retry)
+		return true
 	case kind == "Info":
 		return len(d.calls.byID) > 0 || strings.HasPrefix(rest, "Disabled tools") || strings.HasPrefix(rest, "Unknown tool name")
 	case kind == "Error" && strings.Count(rest, " ") > 2 && d.turn.failure == nil:

@@ -24,6 +24,8 @@ type turn struct {
 	cutShort bool
 	// hookCalls is how many more calls have come to a hook than have completed.
 	hookCalls int
+	// retries counts the model calls that Copilot has made again.
+	retries int
 	// unsafe says that the decoder cancelled the turn itself, because of its failure.
 	unsafe bool
 	// heard says that the agent has written a line since the turn began.
