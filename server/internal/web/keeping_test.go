@@ -61,7 +61,7 @@ func TestLongTranscriptDrawsOnlyAWindow(t *testing.T) {
 	r.ends(r.start(named("s1"), "say hi"), event.ReasonOK)
 	const last, oldest = 100_000, 99_000
 	r.intercept(func(w http.ResponseWriter, req *http.Request) bool {
-		if req.URL.Path != "/v1/history" {
+		if req.URL.Path != "/v1/history" || req.URL.Query().Has("kinds") {
 			return false
 		}
 		before, err := strconv.Atoi(req.URL.Query().Get("before"))

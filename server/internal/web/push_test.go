@@ -2,6 +2,7 @@ package web_test
 
 import (
 	"context"
+	"net/http"
 	"sync"
 	"testing"
 
@@ -47,6 +48,7 @@ func TestPageIsInstallableAndShowsPushes(t *testing.T) {
 	b.sees("dialog", "Notifications are on")
 
 	// From here on the app is closed. Another document of its origin asks what is shown.
+	r.intercept(func(_ http.ResponseWriter, req *http.Request) bool { return req.URL.Path == "/favicon.ico" })
 	b.do(chromedp.Navigate(r.http.URL + "/icon.svg"))
 	enableWorkers := func(ctx context.Context, target *chromedp.Target) (cdp.Empty, error) {
 		return cdp.Call(ctx, target, serviceworker.Enable, cdp.Empty{})

@@ -110,7 +110,7 @@ func TestStatusPutsWhatMattersFirst(t *testing.T) {
 		b.sees(`.rows li:has([href$=broken])`, "failed", "API overloaded")
 		b.click(`.rows li:has([href$=broken])`)
 		b.sees(".log", "Turn ended")
-		if times := strings.Count(b.text("main"), "API overloaded"); times != 1 {
+		if times := strings.Count(b.text(".entry-note, .facts"), "API overloaded"); times != 1 {
 			r.Errorf("the error is shown %d times", times)
 		}
 	})
@@ -177,7 +177,7 @@ func TestProblemsAroundTheHubAreShown(t *testing.T) {
 func TestChildrenFollowTheirParent(t *testing.T) {
 	atBothWidths(t, func(r *rig) {
 		parent := supermux.SessionOptions{ID: "lead", Delegates: []string{"demo"}, Budget: api.Budget{Tokens: 5000}}
-		_, delegation := r.ask(parent, `mcp supermux delegate {"agent":"demo","prompt":"script: run touch x"}`)
+		_, delegation := r.ask(parent, "near-limit 80 1h", `mcp supermux delegate {"agent":"demo","prompt":"script: run touch x"}`)
 		r.ends(r.start(named("other"), "say hi"), event.ReasonOK)
 		must(r.hub.Respond(r.ctx, delegation, permission.Answer{Kind: permission.AllowOnce}))
 		b := r.signIn("ana", api.Admin)
@@ -185,6 +185,6 @@ func TestChildrenFollowTheirParent(t *testing.T) {
 		b.open("#/sessions")
 		b.sees(".rows li:has([href$='/lead']) + .child", "for lead", "Waiting for approval")
 		b.open("#/sessions/lead")
-		b.sees(".facts", "Children", "5,000 tokens")
+		b.sees(".facts", "Children", "5,000 tokens", "80% of 5h, resets")
 	})
 }

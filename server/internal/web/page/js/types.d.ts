@@ -7,6 +7,7 @@ export type Json = null | boolean | number | string | Json[] | { [name: string]:
 export interface Me { name: string; user: string; role: Role }
 export interface Problem { code: string; message: string; attempt?: number; retryAt?: string; outcome?: Resolved["outcome"]; by?: string }
 export interface Usage { inputTokens: number; outputTokens: number; costUsd?: number; estimated?: boolean }
+export interface LimitWindow { name: string; usedPercent: number; resetsAt?: string }
 export interface Budget { time?: string; tokens?: number; costUsd?: number }
 export interface Agent { name: string; missing?: boolean; preset?: boolean; default?: boolean }
 export interface SignInLink { id: string; url: string; role: Role; expiresAt: string; loopback: boolean; qr: string[] }
@@ -45,6 +46,8 @@ export interface Session {
   actualModel?: string;
   createdAt: string;
   activity?: string;
+  workingOn?: string;
+  silentSince?: string;
   error?: Problem;
   seq: number;
   pending: number;

@@ -1,6 +1,6 @@
 // Puts the server's values into words.
 
-/** @import {Budget, Call, Problem, Resolved, Session, Spec, Usage} from "../types.js" */
+/** @import {Budget, Call, LimitWindow, Problem, Resolved, Session, Spec, Usage} from "../types.js" */
 /** @import {IconName} from "../lib/icons.js" */
 
 /**
@@ -95,10 +95,28 @@ export function describeProblem({ code, message, attempt, retryAt }, most) {
 }
 
 /**
- * A session whose last turn failed is idle to the hub, which is not what a person needs to know.
+ * To the hub a session is idle also after a failed turn, and while its subagents go on.
  * @param {Session} session
  */
-export const stateOf = ({ state, error }) => (state === "idle" && error ? "failed" : state);
+export function stateOf({ state, error, workingOn }) {
+  if (state !== "idle") return state;
+  return workingOn ? "running" : error ? "failed" : state;
+}
+
+const NOTABLE_SILENCE_MS = 30_000;
+
+/**
+ * @param {Session} session
+ * @param {number} now
+ */
+export function activityOf({ activity, workingOn, silentSince }, now) {
+  const silence = silentSince ? now - Date.parse(silentSince) : 0;
+  if (silence >= NOTABLE_SILENCE_MS) return `Silent for ${clock(silence)}`;
+  return activity ?? (workingOn ? "Working in the background" : "");
+}
+
+/** @param {LimitWindow} window */
+export const describeLimit = ({ name, usedPercent, resetsAt }) => `${Math.round(usedPercent)}% of ${name}${resetsAt ? `, resets ${date(resetsAt)}` : ""}`;
 
 /** @param {Spec | null} spec */
 export function describeSpec(spec) {

@@ -35,7 +35,7 @@ export function openNewSession() {
   const prompt = drafted("new/prompt", textArea({ name: "prompt", rows: 3 }));
   const sandbox = drafted("last/sandbox", el("input", { type: "checkbox", name: "sandbox" }));
   const worktree = drafted("new/worktree", el("input", { type: "checkbox", name: "worktree" }));
-  const level = levelField("The agent's default");
+  const level = levelField("The config's default, or else the agent's");
   level.select.value = "ask";
   level.choose(drafted("new/level", level.select).value);
   const settings = el("fieldset", "stack",

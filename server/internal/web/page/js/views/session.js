@@ -1,6 +1,6 @@
 // One session: its cards, its log and facts, and for an admin its message box and level. Or else its changes.
 
-/** @import {Session, View} from "../types.js" */
+/** @import {LimitWindow, Session, View} from "../types.js" */
 import { cardList } from "../cards/list.js";
 import { changesView } from "../changes/view.js";
 import { attempts, button, choose, emptyNote, form, pageHeading, sessionLink, stateBadge } from "../lib/controls.js";
@@ -8,9 +8,10 @@ import { el, show } from "../lib/dom.js";
 import { notify } from "../lib/toast.js";
 import { isAdmin } from "../live/access.js";
 import { get, send, sessionPath } from "../live/api.js";
+import { accountLimits } from "../live/limits.js";
 import { isStale, store } from "../live/store.js";
 import { refresh } from "../live/sync.js";
-import { count, date, describeBudget, describeSpec, spent, stateOf } from "../text/format.js";
+import { count, date, describeBudget, describeLimit, describeSpec, spent, stateOf } from "../text/format.js";
 import { composerView } from "./composer.js";
 import { levelField } from "./levels.js";
 import { logView } from "./log.js";
@@ -51,8 +52,11 @@ function levelForm(id) {
   return { node, update };
 }
 
-/** @param {Session} session */
-function factsOf(session) {
+/**
+ * @param {Session} session
+ * @param {LimitWindow[]} limits
+ */
+function factsOf(session, limits) {
   const ports = session.publish?.length ? `, publishing ${session.publish.join(", ")}` : "";
   const facts = {
     Agent: [session.agent, session.actualModel ?? session.model].filter(Boolean).join(" · "),
@@ -65,6 +69,7 @@ function factsOf(session) {
     Sandbox: session.sandbox ? `On${ports}` : "Off",
     Approvals: session.localOnly ? "Local only" : "",
     Used: spent(session.usage),
+    Limits: limits.map(describeLimit).join("; "),
     Budget: describeBudget(session.budget),
     "Each turn": describeBudget(session.turnBudget),
     "Whole run": describeBudget(session.runBudget),
@@ -88,12 +93,13 @@ function conversationView(id) {
   const closing = attempts();
   const close = button("close-session guarded", "Close session", () => closing.run(() => closeSession(id)));
   const cards = cardList(id);
+  const limitsOf = accountLimits();
   const node = el("div", "columns",
     el("div", {}, cards.node, el("div", "panel conversation", log.node, composer.node)),
     el("section", { class: "panel stack details", "aria-label": "Details" }, facts, level.node, close, closing.problem));
   /** @param {Session} session */
   function update(session) {
-    const known = factsOf(session);
+    const known = factsOf(session, limitsOf(session));
     const children = [...store.sessions.values()].filter(({ parent }) => parent === id).map((child) => child.id);
     show(facts, [...known.flat(), ...children], () => [
       known.map(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]),

@@ -3,9 +3,10 @@
 /** @import {Session, View} from "../types.js" */
 import { avatar, button, emptyNote, pageHeading, sessionLink, stateBadge } from "../lib/controls.js";
 import { el, keyedList, show } from "../lib/dom.js";
+import { now } from "../live/api.js";
 import { byFamily, changed, isStale, store } from "../live/store.js";
 import { refresh } from "../live/sync.js";
-import { date, describeProblem, describeSpec, shortPath, spent, stateOf } from "../text/format.js";
+import { activityOf, date, describeProblem, describeSpec, shortPath, spent, stateOf } from "../text/format.js";
 
 const ROWS_A_STEP = 100;
 
@@ -22,7 +23,7 @@ function sessionRow({ id, createdAt, parent }) {
   function update(session) {
     const { error } = session;
     show(state, [stateOf(session)], () => stateBadge(stateOf(session)));
-    show(doing, error && session.state !== "closed" ? describeProblem(error, 200) : (session.activity ?? ""));
+    show(doing, error && session.state !== "closed" ? describeProblem(error, 200) : activityOf(session, now()));
     doing.classList.toggle("bad", Boolean(error));
     const place = session.worktree ? `${shortPath(session.worktree.checkout)} on ${session.worktree.branch}` : shortPath(session.workspace ?? session.dir);
     const group = parent ? `for ${parent}` : session.run !== id && session.run;

@@ -4,8 +4,9 @@
 import { avatar, button, sessionLink, stateBadge } from "../lib/controls.js";
 import { el, keyedList, show } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
+import { now } from "../live/api.js";
 import { byFamily, changed, isStale, store } from "../live/store.js";
-import { count, spent, stateOf } from "../text/format.js";
+import { activityOf, count, spent, stateOf } from "../text/format.js";
 import { logView } from "./log.js";
 import { stopButton } from "./stop.js";
 
@@ -28,7 +29,7 @@ function agentView({ id, parent }) {
   /** @param {Session} session */
   function update(session) {
     show(state, [stateOf(session)], () => stateBadge(stateOf(session)));
-    show(detail, [session.agent, parent && `for ${parent}`, session.activity ?? session.title, spent(session.usage)].filter(Boolean).join(" · "));
+    show(detail, [session.agent, parent && `for ${parent}`, activityOf(session, now()) || session.title, spent(session.usage)].filter(Boolean).join(" · "));
     show(review, [session.pending], () => ["Review", el("span", "unseen", ` ${count(session.pending, "request")} of ${id}`)]);
     state.hidden = session.pending > 0;
     review.hidden = session.pending === 0;
