@@ -38,6 +38,9 @@ type Agent struct {
 	AlsoVerified string `json:"alsoVerified,omitempty"`
 	// Retracts says that it can take back text that it has streamed, by [event.MessageAbandoned].
 	Retracts bool `json:"retracts,omitempty"`
+	// ForksInPlace says that its copy of a conversation stays in the original's folder. A fork that
+	// gets a worktree is therefore handed the conversation as text.
+	ForksInPlace bool `json:"forksInPlace,omitempty"`
 	// LiveTokens and LiveCost say that it reports those after each model call, and not only when a turn ends.
 	LiveTokens bool `json:"liveTokens,omitempty"`
 	LiveCost   bool `json:"liveCost,omitempty"`

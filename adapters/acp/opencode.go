@@ -32,6 +32,7 @@ func OpenCode() adapters.Adapter {
 			Install:      "npm install -g opencode-ai",
 			SignIn:       "run `opencode auth login`",
 			Retracts:     true,
+			ForksInPlace: true,
 			LiveTokens:   true,
 			LiveCost:     true,
 			Verified:     "1.19.5",

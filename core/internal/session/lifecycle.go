@@ -48,8 +48,10 @@ func (s *Session) Copy(c wire.Caller, o api.NewSession, offered wire.Environment
 		if v.Agent != "" {
 			r.ForkOf, r.Decoder = "", nil // those are an earlier agent's
 		}
+		_, about, _ := s.agent.policy().Agent(o.Agent) // the caller has found it
+		cannotFollow := o.Worktree && about.ForksInPlace
 		switch {
-		case o.Agent != s.agent.name() || v.Unbriefed:
+		case o.Agent != s.agent.name() || v.Unbriefed || cannotFollow:
 			if !s.journal.outbox.Empty() {
 				return false, nil
 			}
