@@ -196,6 +196,9 @@ func (r relief) briefing() string {
 // handOverCopy makes a fork's record one for its own agent, which hears the conversation with its first prompt.
 func (s *Session) handOverCopy(r *record.Record) error {
 	h, err := s.host.Config.Current().Handover(r.Options, s.view.Spec, r.Options.Agent)
+	if v := s.view; r.Options.Agent == s.agent.name() {
+		h.Spec, h.Model, h.Effort, err = v.Spec, v.Model, v.Effort, nil // the same agent keeps its settings
+	}
 	r.ForkOf, r.Decoder = "", nil
 	r.Options.Permissions, r.Options.Model, r.Options.Effort = h.Spec, "", ""
 	r.Facts.Spec, r.Facts.Model, r.Facts.Effort = h.Spec, h.Model, h.Effort
