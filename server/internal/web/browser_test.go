@@ -235,7 +235,8 @@ func (b *browser) click(selector string) {
 	b.Helper()
 	for landed := false; !landed; {
 		at := b.aim(selector)
-		evaluate[bool](b, js(`window.missed = true, document.onclick = (event) => { missed &&= !event.target.closest(%s) }, true`, selector))
+		evaluate[bool](b, js(`window.missed = true,
+			document.addEventListener("click", (event) => { missed &&= !event.target.closest(%s) }, {capture: true, once: true}), true`, selector))
 		b.ok(b.driver.clickAt(at))
 		missed, _ := b.driver.evaluate("window.missed === true") // the click may have left the page
 		landed = string(missed) != "true"

@@ -176,12 +176,11 @@ func TestProblemsAroundTheHubAreShown(t *testing.T) {
 
 func TestChildrenFollowTheirParent(t *testing.T) {
 	atBothWidths(t, func(r *rig) {
-		parent := supermux.SessionOptions{ID: "lead", Delegates: []string{"demo"}, Budget: api.Budget{Tokens: 5000}}
-		_, delegation := r.ask(parent, "near-limit 80 1h", `mcp supermux delegate {"agent":"demo","prompt":"script: run touch x"}`)
-		r.ends(r.start(named("other"), "say hi"), event.ReasonOK)
-		must(r.hub.Respond(r.ctx, delegation, permission.Answer{Kind: permission.AllowOnce}))
+		parent := inRun("lead", permission.Auto)
+		parent.Delegates, parent.Budget = []string{"demo"}, api.Budget{Tokens: 5000}
+		r.start(parent, "near-limit 80 1h", `mcp supermux delegate {"agent":"demo","prompt":"script: run git push --force"}`)
 		b := r.signIn("ana", api.Admin)
-		b.sees(".card:has(.parent)", "touch x", "for lead (demo)")
+		b.sees(".card:has(.parent)", "git push", "for lead (demo)")
 		b.open("#/sessions")
 		b.sees(".rows li:has([href$='/lead']) + .child", "for lead", "Waiting for approval")
 		b.open("#/sessions/lead")

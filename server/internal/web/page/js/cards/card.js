@@ -17,6 +17,7 @@ import { choicesView } from "./choices.js";
 import { questionForm, questionText } from "./question.js";
 
 const URGENT_MS = 60_000;
+const ENDING_PATIENCE_MS = 30_000;
 
 /** @param {Request} request */
 export function requestTitle({ event }) {
@@ -39,7 +40,7 @@ async function submit(request, answer) {
     if (!failedWith(error, "request_resolved")) throw error;
     // The refusal says who was first, and only the session's events say what they chose.
     const { outcome = "answered", by = "someone else" } = error.problem;
-    const found = (await endingsOf([request])).find(({ event }) => event.requestId === requestId);
+    const found = (await endingsOf([request], ENDING_PATIENCE_MS)).find(({ event }) => event.requestId === requestId);
     const ending = found?.event ?? { kind: "request-resolved", requestId, outcome, by };
     notify(`Already ${verdict(ending).word}; your answer was not used`, "warning");
     ended(ending);

@@ -14,13 +14,14 @@ let wanted = 0;
 /**
  * How some requests ended, from the events that followed them.
  * @param {Request[]} requests oldest first
+ * @param {number} [patience] in milliseconds
  * @returns {Promise<Envelope<Resolved>[]>}
  */
-export async function endingsOf(requests) {
+export async function endingsOf(requests, patience = PATIENCE_MS) {
   const firstSeqs = new Map(requests.toReversed().map(({ sessionId, seq }) => [sessionId, seq]));
   /** @type {Envelope<Resolved>[][]} */
   const lists = await Promise.all(Array.from(firstSeqs, ([id, seq]) =>
-    get(`history?session=${encodeURIComponent(id)}&after=${seq}&kinds=request-resolved`, AbortSignal.timeout(PATIENCE_MS)).catch(() => [])));
+    get(`history?session=${encodeURIComponent(id)}&after=${seq}&kinds=request-resolved`, AbortSignal.timeout(patience)).catch(() => [])));
   return lists.flat();
 }
 
@@ -56,7 +57,10 @@ function remember(audit) {
   store.recent = [...all.values()].sort((a, b) => Date.parse(a.ts) - Date.parse(b.ts)).slice(-MOST_KEPT);
   for (const entry of fresh) {
     const { sessionId, agent, seq, ts, requestId, outcome, by, toolCall } = entry;
-    if (!requestId || !outcome || store.resolved.has(requestId)) continue;
+    if (!requestId || !outcome) continue;
+    // A refused answer tells only that someone else was first, and not what they chose.
+    const known = store.resolved.get(requestId)?.event;
+    if (known && (known.answer || known.outcome !== "answered")) continue;
     resolveRequest({ sessionId, agent, seq, ts, event: { kind: "request-resolved", requestId, outcome, by, toolCall, answer: answerOf(entry) } });
   }
   changed();
