@@ -141,6 +141,7 @@ func (w *walker) gitSubcommand(c *invocation, sub string, args []Word) (inspects
 	case "apply":
 		if p := getopt(args, "", false); !p.has("--check --stat --numstat --cached") {
 			w.patchTargets(c, w.stdin.text)
+			w.checkUndoing(c, p)
 		}
 		w.mentions(c, args)
 	case "rebase", "submodule", "bisect":

@@ -105,3 +105,48 @@ func listsChanges(commands []Command) bool {
 		return isGit && in("diff ls-files status", c.Args[1].Text)
 	})
 }
+
+// diffDirection says which way a patch of a tree's edits runs. It is zero for any other text.
+type diffDirection uint8
+
+const (
+	forwardDiff diffDirection = iota + 1
+	reverseDiff
+)
+
+// treeDiff tells whether one of the commands prints the edits of a whole tree as a patch.
+func (w *walker) treeDiff(commands []Command, at spots) diffDirection {
+	for _, c := range commands {
+		if len(c.Args) < 2 || c.Args[1].Text != "diff" || c.Args[0].Program() != "git" {
+			continue
+		}
+		p := getopt(c.Args[2:], "", false)
+		narrows := false
+		for i, operand := range p.operands {
+			// Before "--" a word may be a revision. One with a dot is a file or a range of commits.
+			isPath := p.dashes >= 0 && i >= p.dashes
+			if isPath || strings.Contains(operand.Text, ".") {
+				narrows = narrows || !w.namesWholeTree(&invocation{at: at}, operand)
+			}
+		}
+		switch {
+		case narrows:
+		case p.has("-R"):
+			return reverseDiff
+		default:
+			return forwardDiff
+		}
+	}
+	return 0
+}
+
+// checkUndoing notes a loss if git apply or patch, with these options, takes back the edits that are piped to it.
+func (w *walker) checkUndoing(c *invocation, p parsed) {
+	undoing := reverseDiff
+	if p.has("-R --reverse") {
+		undoing = forwardDiff
+	}
+	if w.stdin.diff == undoing && !onlyRehearses(c.args) {
+		w.loss(c, DiscardWork)
+	}
+}

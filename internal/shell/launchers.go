@@ -115,15 +115,15 @@ var launches = map[string]launch{
 	"conda":  {after: "run", valued: "-n -p --name --prefix"},
 }
 
-// launcher follows sudo, env, npx and their like, and reports whether c is one.
-func (w *walker) launcher(c *invocation) bool {
+// launcher follows sudo, env, npx and their like, and reports whether c is one, and whether it only reads.
+func (w *walker) launcher(c *invocation) (isLauncher, inspects bool) {
 	l, ok := launches[c.name]
 	args := c.args[1:]
 	if ok && l.after != "" {
 		args, ok = l.withoutSubcommand(args)
 	}
 	if !ok {
-		return false
+		return false, false
 	}
 	if c.name == "arch" || c.name == "xcrun" {
 		args = withoutAppleOptions(args)
@@ -171,9 +171,18 @@ func (w *walker) launcher(c *invocation) bool {
 		w.nested(asSource(script), at, false)
 	}
 	next := c.behind(w.skipAssignments(c, inner))
-	next.at, next.fed = at, c.fed
+	next.at, next.fed, next.index = at, c.fed, -1
 	w.run(next)
-	return true
+	onlySets := c.name == "env" && len(p.options) == 0 && allHarmless(inner[:len(inner)-len(next.args)])
+	return true, onlySets && next.index >= 0 && w.Commands[next.index].Inspects
+}
+
+// allHarmless reports whether each word gives a harmless variable a value that the line spells out.
+func allHarmless(assignments []Word) bool {
+	return !slices.ContainsFunc(assignments, func(word Word) bool {
+		name, _, _ := strings.Cut(word.Text, "=")
+		return !word.Literal() || !harmless(name) || strings.Contains(word.Text, "$(")
+	})
 }
 
 // withoutAppleOptions removes the options of arch and xcrun, whose long names have one dash and so look like clusters.

@@ -39,7 +39,7 @@ type lossPattern struct {
 	kind              string
 	operands, options [][]string
 	excluded          []string
-	wipes             bool
+	wipes, ends       bool
 }
 
 // lossPatterns holds the table by program.
@@ -67,6 +67,8 @@ func readLossPattern(kind string, words []string) lossPattern {
 		switch {
 		case word == "<wipe>":
 			p.wipes = true
+		case word == "<end>":
+			p.ends = true
 		case word[0] == '!':
 			p.excluded = append(p.excluded, strings.Split(word[1:], "|")...)
 		case word[0] == '-':
@@ -136,7 +138,8 @@ func (p *lossPattern) matchesOperands(args []Word) bool {
 	reached, done := uint(1), uint(1)<<len(p.operands)
 	mayBeValue := false
 	for _, arg := range args {
-		if reached == 0 || reached&done != 0 {
+		isMatch := reached&done != 0 && !p.ends
+		if reached == 0 || isMatch {
 			break
 		}
 		if strings.HasPrefix(arg.Text, "-") {
@@ -170,6 +173,8 @@ func operandMatches(word string, arg Word) bool {
 	switch word {
 	case "<unknown>":
 		return !arg.Known()
+	case "<all>":
+		return strings.HasSuffix(text, "/*") || strings.HasSuffix(text, "/**")
 	case "<local>":
 		return localAddress().MatchString(text)
 	}

@@ -18,6 +18,8 @@ type input struct {
 	text string
 	// processes marks a pipe from ps or pgrep.
 	processes bool
+	// diff is set for a pipe from a git diff of the whole tree.
+	diff diffDirection
 	// listed is set for a pipe from a command that prints only the names of files.
 	listed *fileList
 }

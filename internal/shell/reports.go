@@ -15,6 +15,7 @@ var versionOptions = byName(map[string]string{
 	"bash zsh cmake cc gem tar sed awk find sqlite3 redis-cli gofmt":        "--version",
 	"java javac":      "--version -version",
 	"go openssl helm": "version",
+	"terraform tofu":  "version -version --version -v",
 })
 
 // printsVersion reports whether c only asks a tool for its version, or the machine for its kind.

@@ -195,8 +195,12 @@ func (w *walker) run(c *invocation) flow {
 		inspects = true
 	case c.name == "xargs" || c.name == "parallel":
 		inspects = w.xargs(c)
-	case !w.launcher(c):
-		inspects = w.program(c)
+	default:
+		var isLauncher bool
+		isLauncher, inspects = w.launcher(c)
+		if !isLauncher {
+			inspects = w.program(c)
+		}
 	}
 	w.Commands[c.index].Inspects = inspects && bare && !slices.ContainsFunc(c.args, isUnknown)
 	return either(c.at)

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -320,7 +321,7 @@ func (w *walker) chain(last *syntax.BinaryCmd, at spots) flow {
 	if first.Op == syntax.AndStmt || first.Op == syntax.OrStmt {
 		w.trustAssigned(first.X)
 	}
-	certain, processes := w.bound, stdin.processes
+	certain, processes, diff := w.bound, stdin.processes, stdin.diff
 	for _, link := range slices.Backward(links) {
 		if link.Op != syntax.AndStmt {
 			w.bound = certain
@@ -341,9 +342,10 @@ func (w *walker) chain(last *syntax.BinaryCmd, at spots) flow {
 			w.bound = bound
 		default:
 			processes = processes || findsProcesses(w.Commands[stageStart:])
+			diff = cmp.Or(w.treeDiff(w.Commands[stageStart:], at), diff)
 			stageStart = len(w.Commands)
 			w.stdin = w.output(link.X, at)
-			w.stdin.processes = processes
+			w.stdin.processes, w.stdin.diff = processes, diff
 			if _, loops := link.Y.Cmd.(*syntax.WhileClause); loops || programOf(link.Y) == "xargs" {
 				w.stdin.listed = w.listing(link.X, at, 0)
 			}

@@ -75,6 +75,7 @@ func (w *walker) writer(c *invocation) bool {
 		w.useAll(c, slices.Concat(p.values("-i --input"), p.operands[min(1, len(p.operands)):]), Read, false)
 		w.useAll(c, slices.Concat(p.values("-o -d --output --directory"), p.operands[:min(1, len(p.operands))]), Write, false)
 		w.patchTargets(c, w.stdin.text)
+		w.checkUndoing(c, p)
 	case "apply_patch", "applypatch":
 		w.patchTargets(c, w.stdin.text+"\n"+joinWords(args))
 	case "go":
