@@ -90,6 +90,29 @@ func TestPlans(t *testing.T) {
 	}
 }
 
+func TestASecretInsideAnArgumentIsNotCopied(t *testing.T) {
+	for argument, isSecret := range map[string]bool{
+		`{"apiKey":"s3cr3t"}`:                       true,
+		`--config={"db": {"password": "s3cr3t"}}`:   true,
+		`"{\"token\":\"s3cr3t\"}"`:                  true,
+		`{"Authorization":"Bearer s3cr3t"}`:         true,
+		`Server=db;Uid=app;Pwd=s3cr3t`:              true,
+		`app:s3cr3t@tcp(db:3306)/shop`:              true,
+		`--source=app:s3cr3t@db:5432/shop`:          true,
+		`{"region":"eu","apiKey":"${KEY}"}`:         false,
+		`{"Authorization":"Bearer ${KEY}"}`:         false,
+		`Server=db;Uid=app`:                         false,
+		`postgres:16@sha256:0123456789abcdef012345`: false,
+		`npm:db-server@1.2.3`:                       false,
+	} {
+		settings, _ := json.Marshal(map[string]any{"mcpServers": map[string]any{"db": map[string]any{"command": "db", "args": []string{argument}}}})
+		root := scratch(t, txtar.File{Name: "home/.claude.json", Data: settings})
+		if got := read(t, root, "claude").Items[0].server.Command[1]; strings.Contains(got, "s3cr3t") || (!isSecret && got != argument) {
+			t.Errorf("%s became %s", argument, got)
+		}
+	}
+}
+
 func TestADamagedFileStopsTheImport(t *testing.T) {
 	for agent, name := range map[string]string{
 		"claude": "home/.claude.json", "codex": "app/.codex/rules/a.rules", "gemini": "home/.gemini/policies/a.toml",

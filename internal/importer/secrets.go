@@ -83,11 +83,16 @@ func isSecretOption(word string) bool {
 }
 
 func (s secrets) isSecret(name, value string) bool {
+	return namesSecret(name, value) || s.plan.holdsSecret(value)
+}
+
+// namesSecret reports whether the name says that the value is a secret, and the value can be one.
+func namesSecret(name, value string) bool {
 	isSwitch := value == "true" || value == "false"
 	_, noFile := os.Stat(value)
 	namesFile := noFile == nil && filepath.IsAbs(value)
-	named := blackout.SecretName(name) && !onlyReferences(value) && !isSwitch && !namesFile
-	return named || s.plan.holdsSecret(value)
+	value = strings.TrimPrefix(value, scheme().FindString(value))
+	return blackout.SecretName(name) && !onlyReferences(value) && !isSwitch && !namesFile
 }
 
 func onlyReferences(value string) bool { return reference().ReplaceAllString(value, "") == "" }
@@ -123,6 +128,10 @@ var (
 	urlPassword  = lazy.Regexp(`(://[^\s/:@]*:)[^\s/@$][^\s/@]*@`)
 	afterOption  = lazy.Regexp(`(--?[\w-]+)[ =]+["']?([^\s"'$*)-][^\s"')]*)`)
 	secretHeader = lazy.Regexp(`([\w-]+): *((?i:bearer|basic|token) +)?([^\s"'$*)/][^\s"')]*)`)
+	// namedValue matches a member of a JSON object, or a part of a connection string such as Uid=a;Pwd=b.
+	namedValue = lazy.Regexp(`([\w-]+)\\?["']\s*:\s*\\?["']([^"'\\]+)|([\w-]+)=([^\s;,&"']+)`)
+	// bareLogin matches user:password@host with no scheme, as some database drivers take it.
+	bareLogin = lazy.Regexp(`(^|=)[\w.-]+:[^\s/:@$][^\s/@]*@(tcp\(|unix\(|[\w.-]+:\d+(/|$))`)
 )
 
 // redact hides more than a log would: what is hidden here is only left for the user to add by hand.
@@ -154,5 +163,10 @@ func (p *Plan) holdsSecret(value string) bool {
 			}
 		}
 	}
-	return p.redact(value) != value
+	for _, pair := range namedValue().FindAllStringSubmatch(value, -1) {
+		if namesSecret(pair[1]+pair[3], pair[2]+pair[4]) {
+			return true
+		}
+	}
+	return bareLogin().MatchString(value) || p.redact(value) != value
 }
