@@ -206,6 +206,17 @@ func TestLoad(t *testing.T) {
 	}
 }
 
+func TestASecretSavedAsUTF16IsBlackedOut(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "pin")
+	if err := os.WriteFile(path, []byte("\xff\xfe4\x007\x001\x001\x00\r\x00\n\x00"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	values, err := Load([]string{"file:" + path}, nil)
+	if got := New(values).String("it is 4711"); err != nil || got != marked("it is █") {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func FuzzFilter(f *testing.F) {
 	for _, seed := range []string{pem, `A_TOKEN='a b' u://a:b@c "Authorization: Basic d"`, "a " + github + ";" + jwt, `{"a":"abcdefghijkl\n","b":12345678}`, values[4]} {
 		f.Add(seed, uint8(0))

@@ -3,12 +3,13 @@ package blackout
 import (
 	"errors"
 	"fmt"
-	"io"
 	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/supermux-go/supermux/internal/textfile"
 )
 
 const (
@@ -181,19 +182,16 @@ func readFile(path string, env []string) (string, error) {
 		}
 		path = filepath.Join(home, rest)
 	}
-	// Opening a pipe would wait for a writer.
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return "", fmt.Errorf("%s is not a plain file", path)
-	}
-	file, err := os.Open(path)
-	if err != nil {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
 		return "", err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFile+1))
-	if len(data) > maxFile {
+	case !info.Mode().IsRegular():
+		return "", fmt.Errorf("%s is not a plain file", path)
+	case info.Size() > maxFile:
 		return "", fmt.Errorf("%s is larger than %d KiB", path, maxFile>>10)
 	}
+	data, err := textfile.Read(path)
 	return string(data), err
 }
 
