@@ -7,6 +7,7 @@ import (
 
 	"github.com/supermux-go/supermux/internal/claudesyntax"
 	"github.com/supermux-go/supermux/internal/lazy"
+	"github.com/supermux-go/supermux/internal/project"
 	"github.com/supermux-go/supermux/internal/vendors"
 	"github.com/supermux-go/supermux/permission"
 )
@@ -50,11 +51,19 @@ func ReadClaude(f File, translate func(*vendors.Rule)) []vendors.Rule {
 	return rules
 }
 
-// ClaudeProjectFiles lists the repository's Claude Code settings.
+// ClaudeProjectFiles lists the repository's Claude Code settings. The local ones are not committed,
+// so in a git worktree those of the main checkout count too.
 func ClaudeProjectFiles(l vendors.Launch) (files []File) {
-	for _, folder := range ProjectFolders(l) {
-		for _, name := range []string{"settings.json", "settings.local.json"} {
-			files = append(files, File{Path: filepath.Join(folder, ".claude", name), Repository: true, Base: folder})
+	folders := ProjectFolders(l)
+	for _, folder := range folders {
+		add := func(in, name string) {
+			files = append(files, File{Path: filepath.Join(in, ".claude", name), Repository: true, Base: folder})
+		}
+		add(folder, "settings.json")
+		add(folder, "settings.local.json")
+		top := folders[0]
+		if checkout := project.Of(top); checkout != top && isTop(top) {
+			add(checkout+strings.TrimPrefix(folder, top), "settings.local.json")
 		}
 	}
 	return files
