@@ -51,9 +51,14 @@ func (p *Policy) AuthorizeChecks(c wire.Caller, checks []string) error {
 	spec := permission.Portable{Level: permission.Bypass}.Spec()
 	for _, command := range checks {
 		call := permission.Call{Tool: "check", Category: permission.Execute, Command: command}
-		verdict := p.Decide(gate.Input{Facts: p.Inspect(call, spec), Spec: spec, Rules: p.RuleSet})
-		if verdict.Decision == permission.Deny {
+		in := gate.Input{Facts: p.Inspect(call, spec), Spec: spec, Rules: p.RuleSet}
+		if verdict := p.Decide(in); verdict.Decision == permission.Deny {
 			return forbidden("the check %.80q may not run: %s", command, verdict.Reason)
+		}
+		// Nobody is asked about a check, so one that only may match a deny rule is refused too.
+		in.VetoOnly = true
+		if verdict := p.Decide(in); verdict.Decision != permission.Allow {
+			return forbidden("the check %.80q may not run: %s; spell the command out", command, verdict.Reason)
 		}
 	}
 	return nil
