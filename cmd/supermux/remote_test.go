@@ -46,6 +46,9 @@ func TestTheCommandWorksThroughAServerThatRestarts(t *testing.T) {
 	if _, err := os.Stat(unused); err == nil {
 		t.Error("a local hub was started")
 	}
+	guest.state = unused
+	guest.writeConfig("rules.deny = ['touch']")
+	guest.says(3, "run -a demo hello", "do not hold on a server") // nobody is there to approve its one command
 	if out, err := guest.command("--server", url, "hub", "stop").CombinedOutput(); exitCode(err) != 2 {
 		t.Errorf("hub stop gave %v: %s", err, out)
 	}

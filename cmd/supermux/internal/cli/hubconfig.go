@@ -19,11 +19,17 @@ var (
 )
 
 // checkHubsConfig keeps the user's rules from being passed over without a word, which would happen if
-// a program's own hub held the state folder.
+// a program's own hub held the state folder, or if the hub were another machine's.
 func (a *app) checkHubsConfig(ctx context.Context, hub *supermux.Hub) error {
 	refuses, warns := slices.Contains(givesWork, a.command), slices.Contains(mayGiveWork, a.command)
 	matters := refuses || warns
-	if !matters || a.server != "" || !a.config.ConcernsHub() {
+	if !matters || !a.config.ConcernsHub() {
+		return nil
+	}
+	if a.server != "" {
+		if rules := a.config.SDK.Rules; len(rules.Deny)+len(rules.Ask) > 0 {
+			a.warn("config", "the deny and ask rules in "+a.config.Path+" do not hold on a server, which follows its own config")
+		}
 		return nil
 	}
 	info, err := hub.Info(ctx)
