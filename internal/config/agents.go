@@ -10,6 +10,10 @@ import (
 	"github.com/supermux-go/supermux/permission"
 )
 
+// firstBuiltIn are the agents of the first release. One that is built in later must not
+// rename a user's own agent, such as Kimi, under whose name sessions are stored.
+var firstBuiltIn = strings.Fields("antigravity antigravity-acp claude codex cursor demo gemini grok opencode")
+
 func (c *Config) convertAgents() error {
 	stock, err := supermux.Config{}.ListAgents()
 	if err != nil {
@@ -23,7 +27,9 @@ func (c *Config) convertAgents() error {
 	written := map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(c.File.Agents)) {
 		name := key
-		if lower := strings.ToLower(key); slices.Contains(known[:len(stock)], lower) {
+		lower, a := strings.ToLower(key), c.File.Agents[key]
+		isUsersOwn := a.Family+a.Extends != "" && !slices.Contains(firstBuiltIn, lower)
+		if slices.Contains(known[:len(stock)], lower) && !isUsersOwn {
 			name = lower
 		} else {
 			known = append(known, name)

@@ -94,6 +94,18 @@ func TestApprovals(t *testing.T) {
 	}
 }
 
+func TestAnAgentOfTheUsersKeepsItsNameBesideABuiltInOne(t *testing.T) {
+	for text, want := range map[string]string{
+		"[agents.Kimi]\nextends = 'claude'": "Kimi", "[agents.Qwen]\nfamily = 'acp'\ncommand = ['q']": "Qwen",
+		"[agents.Kimi]\nmodel = 'k'": "kimi", "[agents.Claude]\nfamily = 'claude'": "claude",
+	} {
+		agents := optionsOf(t, text).Agents
+		if _, named := agents[want]; !named || len(agents) != 1 {
+			t.Errorf("%q: got %+v, want %s", text, agents, want)
+		}
+	}
+}
+
 func inUTF16(text string, order binary.AppendByteOrder) string {
 	var data []byte
 	for _, unit := range utf16.Encode([]rune(text)) {
