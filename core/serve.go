@@ -39,7 +39,7 @@ func (h *Hub) serveSessions() error {
 	return errors.Join(
 		handle(h, wire.Create, h.create),
 		handle(h, wire.List, h.list),
-		handleSession(h, wire.Get, func(s *session.Session, _ wire.Caller, _ none) (api.Session, error) { return h.describe(s), nil }),
+		handleSession(h, wire.Get, func(s *session.Session, c wire.Caller, _ none) (api.Session, error) { return h.describe(s, c), nil }),
 		handleSession(h, wire.Send, h.send),
 		handleSession(h, wire.Resume, (*session.Session).Resume),
 		handleSession(h, wire.Fork, h.fork),
@@ -129,19 +129,22 @@ func (h *Hub) agents(bus.Incoming[none]) ([]api.Agent, error) {
 }
 
 // describe adds what depends on the config to a session's own account of itself.
-func (h *Hub) describe(s *session.Session) api.Session {
+func (h *Hub) describe(s *session.Session, c wire.Caller) api.Session {
 	info := s.Describe()
-	info.ResumeCommand = h.host.Config.Current().ResumeCommand(info)
+	// It holds the agent's whole command from the config, where an argument may be a key.
+	if policy.Authorize(c, api.Admin) == nil {
+		info.ResumeCommand = h.host.Config.Current().ResumeCommand(info)
+	}
 	return info
 }
 
-func (h *Hub) list(bus.Incoming[none]) ([]api.Session, error) {
+func (h *Hub) list(in bus.Incoming[none]) ([]api.Session, error) {
 	// Whoever watches the sessions then sees a changed config take hold. A broken one is
 	// reported when it matters, to whoever next starts a session or sends a message.
 	_, _ = h.reload()
 	described := []api.Session{}
 	for _, s := range h.sessions.all() {
-		described = append(described, h.describe(s))
+		described = append(described, h.describe(s, in.Caller))
 	}
 	return described, nil
 }
