@@ -110,10 +110,10 @@ func TestARemoteClientRidesOutDroppedConnections(t *testing.T) {
 	flaky := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		body := must(io.ReadAll(request.Body))
 		request.Body = io.NopCloser(bytes.NewReader(body))
-		switch n := requests.Add(1); {
-		case n%3 == 2:
+		switch requests.Add(1) % 3 {
+		case 2:
 			http.Error(w, "the tunnel is down", http.StatusBadGateway)
-		case n%3 == 0: // done, but its reply is lost
+		case 0: // done, but its reply is lost
 			r.server.ServeHTTP(&cutWriter{w, 1}, request)
 		default:
 			r.server.ServeHTTP(&cutWriter{w, 4}, request)

@@ -211,4 +211,6 @@ func TestAnEditThatKeepsTheSizeAndTheTimeIsSeen(t *testing.T) {
 	}
 }
 
-func TestAStoredLedgerOpensWhole(t *testing.T) { scratch.OpensWhole[ledger](t, "testdata/ledger-v1.json") }
+func TestAStoredLedgerOpensWhole(t *testing.T) {
+	scratch.OpensWhole[ledger](t, "testdata/ledger-v1.json")
+}

@@ -284,7 +284,7 @@ func commandWords(text string, exact bool) ([]shell.Word, error) {
 	}
 	if slices.ContainsFunc(words, func(w shell.Word) bool { return w.Pattern != "" }) && !exact {
 		return nil, errors.New("a rule for a command takes no wildcard: it covers any further words already; " +
-			"quote one that is meant literally, or start the rule with like:")
+			"quote one that is meant literally, or put like: before the rule")
 	}
 	return words, nil
 }

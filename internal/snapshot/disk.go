@@ -141,7 +141,7 @@ func writeDraft(folder int, data []byte, executable bool, old *unix.Stat_t, priv
 	if noted, err := strconv.ParseUint(private, 8, 32); err == nil {
 		perm = uint32(noted)
 	} else if replaces {
-		perm = uint32(old.Mode & 0o777)
+		perm = uint32(old.Mode & 0o777) //nolint:unconvert // it is 16 bits on macOS
 	}
 	if !executable {
 		perm &^= 0o111

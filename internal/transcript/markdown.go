@@ -111,7 +111,7 @@ func (e *entry) markdown() string {
 	case Plan:
 		list := "**Plan**\n\n"
 		for _, step := range e.Steps {
-			list += "- " + span(step.Text) + " " + span(string(step.Status)) + "\n"
+			list += "- " + span(step.Text) + " " + span(step.Status) + "\n"
 		}
 		return list
 	case Call:

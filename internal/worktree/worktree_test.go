@@ -309,4 +309,6 @@ func TestOnlyForceRemovesWorkThatIsNowhereElse(t *testing.T) {
 	equal(t, r.Sh(`git branch --format='%(refname:short)'`), "main\nsupermux/fork")
 }
 
-func TestAStoredPlanOpensWhole(t *testing.T) { scratch.OpensWhole[plan](t, "testdata/worktree-v1.json") }
+func TestAStoredPlanOpensWhole(t *testing.T) {
+	scratch.OpensWhole[plan](t, "testdata/worktree-v1.json")
+}

@@ -199,7 +199,7 @@ var npmSetting = lazy.Regexp(`^\s*((@[\w.-]+:)?registry|cafile|strict-ssl|ignore
 
 // hide leaves npm the name of its registry, which shares a file with its tokens.
 func (b *builder) hide(secret string) {
-	text, err := "", error(fs.ErrNotExist)
+	text, err := "", fs.ErrNotExist
 	if filepath.Base(secret) == ".npmrc" {
 		text, err = readText(secret)
 	}
