@@ -8,7 +8,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -54,6 +53,9 @@ func writeResult(w io.Writer, r supermux.Result) error {
 // report is --result and --artifacts, and what is to go there.
 type report struct {
 	path, artifacts string
+	// folder is the artifacts', opened before the turn. It may lie in the workspace, where
+	// an agent can leave a symlink that would lead these writes out of its sandbox.
+	folder *os.Root
 	// results has one for each turn that was followed.
 	results []supermux.Result
 }
@@ -94,30 +96,34 @@ func (a *app) reporting(r *report, work func() error) error {
 }
 
 func (a *app) openResults(r *report) (outputs []io.Writer, closeAll func() error, err error) {
-	var files []*os.File
+	var files []io.Closer
 	closeAll = func() (err error) {
 		for _, file := range files {
 			err = cmp.Or(err, file.Close())
 		}
 		return err
 	}
-	var paths []string
 	if r.artifacts != "" {
-		if err := os.MkdirAll(r.artifacts, 0o777); err != nil {
+		if err = os.MkdirAll(r.artifacts, 0o777); err == nil {
+			r.folder, err = os.OpenRoot(r.artifacts)
+		}
+		if err != nil {
 			return nil, closeAll, usagef("--artifacts: %v", err)
 		}
+		files = append(files, r.folder)
 		for _, name := range []string{eventsFile, transcriptFile, patchFile} {
-			_ = os.Remove(filepath.Join(r.artifacts, name)) // an earlier run may have left one
+			_ = r.folder.Remove(name) // an earlier run may have left one
 		}
-		paths = append(paths, filepath.Join(r.artifacts, "result.json"))
+		file, err := createAfresh(r.folder, "result.json")
+		if err != nil {
+			return nil, closeAll, usagef("cannot write the result: %v", err)
+		}
+		files, outputs = append(files, file), append(outputs, file)
 	}
 	if r.path == "-" {
 		outputs = append(outputs, a.screen.stdout())
 	} else if r.path != "" {
-		paths = append(paths, r.path)
-	}
-	for _, path := range paths {
-		file, err := os.Create(path)
+		file, err := os.Create(r.path)
 		if err != nil {
 			return nil, closeAll, usagef("cannot write the result: %v", err)
 		}
@@ -156,16 +162,16 @@ func (a *app) collect(r *report, s *supermux.Session, turn *supermux.Turn, shown
 		return cmp.Or(shown, err)
 	}
 	r.results = append(r.results, whole)
-	return cmp.Or(a.writeArtifacts(a.life, r.artifacts, s), shown)
+	return cmp.Or(a.writeArtifacts(a.life, r.folder, s), shown)
 }
 
-func (a *app) writeArtifacts(ctx context.Context, dir string, s *supermux.Session) error {
-	if dir == "" {
+func (a *app) writeArtifacts(ctx context.Context, folder *os.Root, s *supermux.Session) error {
+	if folder == nil {
 		return nil
 	}
 	err := cmp.Or(
-		writeFile(filepath.Join(dir, eventsFile), func(w io.Writer) error { return writeEvents(w, s.History(ctx, 0)) }),
-		writeFile(filepath.Join(dir, transcriptFile), func(w io.Writer) error { return s.Export(ctx, w) }),
+		writeFile(folder, eventsFile, func(w io.Writer) error { return writeEvents(w, s.History(ctx, 0)) }),
+		writeFile(folder, transcriptFile, func(w io.Writer) error { return s.Export(ctx, w) }),
 	)
 	if err != nil {
 		return api.Errorf(api.ErrInternal, "cannot write the artifacts: %v", err)
@@ -176,7 +182,10 @@ func (a *app) writeArtifacts(ctx context.Context, dir string, s *supermux.Sessio
 		a.notef("The artifacts have no patch: %s", api.AsError(err, api.ErrInternal).Message)
 		return nil
 	}
-	return os.WriteFile(filepath.Join(dir, patchFile), append([]byte(diff.Patch), diff.PatchBase64...), 0o666)
+	return writeFile(folder, patchFile, func(w io.Writer) error {
+		_, err := w.Write(append([]byte(diff.Patch), diff.PatchBase64...))
+		return err
+	})
 }
 
 func writeEvents(w io.Writer, events eventSeq) error {
@@ -191,8 +200,14 @@ func writeEvents(w io.Writer, events eventSeq) error {
 	return nil
 }
 
-func writeFile(path string, write func(io.Writer) error) error {
-	file, err := os.Create(path)
+// createAfresh replaces whatever has the name, and never writes through a link.
+func createAfresh(folder *os.Root, name string) (*os.File, error) {
+	_ = folder.Remove(name) // creating it says if that mattered
+	return folder.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+}
+
+func writeFile(folder *os.Root, name string, write func(io.Writer) error) error {
+	file, err := createAfresh(folder, name)
 	if err != nil {
 		return err
 	}

@@ -88,5 +88,5 @@ func (a *app) waitFor(ctx context.Context, turn sessionTurn, r *report) error {
 	default:
 		err = a.print(nil, "%s %s", result.SessionID, result.Reason)
 	}
-	return cmp.Or(errors.Join(err, a.writeArtifacts(a.life, r.artifacts, turn.session)), outcome(result.TurnComplete))
+	return cmp.Or(errors.Join(err, a.writeArtifacts(a.life, r.folder, turn.session)), outcome(result.TurnComplete))
 }
