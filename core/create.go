@@ -88,7 +88,9 @@ func (h *Hub) add(r record.Record, c wire.Caller, env wire.Environment) (api.Ses
 	}
 	info, err := s.Resume(c, env)
 	leftToNextHub := errors.Is(err, api.ErrHubUnavailable) && info.Seq > 0
-	if err != nil && !errors.Is(err, api.ErrSessionClosed) && !leftToNextHub {
+	// A caller may repeat its key long after the first try, when the session has work to lose.
+	wasUsed := s.Describe().LastSent != ""
+	if err != nil && !errors.Is(err, api.ErrSessionClosed) && !leftToNextHub && !wasUsed {
 		_ = h.sessions.workspaces.Remove(s, true) // the error that matters is the first
 	}
 	return info, err

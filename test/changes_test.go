@@ -185,6 +185,21 @@ func TestAWorktreeThatCannotBeSetUpLeavesNothing(t *testing.T) {
 	r.fails(err, api.ErrInvalidInput, "add --worktree")
 }
 
+func TestARepeatedCreateThatFailsKeepsTheSessionsWork(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, supermux.Options{Config: supermux.Config{Limits: api.Limits{MaxSessions: 1}}})
+	r.repository(``)
+	o := inWorktree("s")
+	o.Dir = r.dir
+	s := must(r.hub.CreateOnce(r.ctx, "key", o))
+	r.run(s, "touch work")
+	r.ok(s.Close(r.ctx))
+	r.create(bypass)
+	_, err := r.hub.CreateOnce(r.ctx, "key", o)
+	r.fails(err, api.ErrLimitExceeded, "max_sessions")
+	scratch.At(t, r.info(s).Dir).Expect(scratch.Contents{"work": ""})
+}
+
 func TestWhatAKilledHubLeftIsClearedUnlessItHoldsWork(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, supermux.Options{})
