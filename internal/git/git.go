@@ -13,7 +13,6 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -61,7 +60,7 @@ func UserEnv(env []string) []string {
 	})
 }
 
-// With returns the command with one more setting, which beats every config file.
+// With returns the command with one more setting, which beats every config file. The key has no = in it.
 func (c Command) With(key, value string) Command {
 	c.settings = append(slices.Clip(c.settings), [2]string{key, value})
 	return c
@@ -91,6 +90,9 @@ func (c Command) WithoutLocalFilters(ctx context.Context) (Command, []string, er
 		}
 	}
 	for _, name := range names {
+		if strings.Contains(name, "=") {
+			return c, nil, fmt.Errorf("the repository's filter %.80q cannot be switched off; give it a name with no = in it", name)
+		}
 		prefix := "filter." + name + "."
 		c = c.With(prefix+"clean", "").With(prefix+"smudge", "").With(prefix+"process", "")
 		c = c.With(prefix+"required", "false")
@@ -114,7 +116,7 @@ func (c Command) Line(ctx context.Context, stdin []byte, args ...string) (string
 // Stream writes the command's output to stdout, and returns its warnings.
 func (c Command) Stream(ctx context.Context, stdin []byte, stdout io.Writer, args ...string) (string, error) {
 	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, "git", args...)
+	cmd := exec.CommandContext(ctx, "git", append(c.options(), args...)...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = c.Dir, c.environment(), stdout, &stderr
 	cmd.WaitDelay = 10 * time.Second
 	if stdin != nil {
@@ -138,18 +140,19 @@ func (c Command) Stream(ctx context.Context, stdin []byte, stdout io.Writer, arg
 	return "", fmt.Errorf("git %s: %w", args[0], err)
 }
 
-// environment passes the settings as variables, since `-c` cannot take a name with = in it.
-func (c Command) environment() []string {
-	c = c.With("core.hooksPath", os.DevNull).With("core.fsmonitor", "false").With("submodule.recurse", "false")
-	env := slices.Concat([]string{"PATH=" + os.Getenv("PATH")}, c.Env, []string{
-		"LC_ALL=C", "GIT_ALLOW_PROTOCOL=none", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0",
-		"GIT_CONFIG_COUNT=" + strconv.Itoa(len(c.settings)),
-	})
-	for i, setting := range c.settings {
-		n := strconv.Itoa(i)
-		env = append(env, "GIT_CONFIG_KEY_"+n+"="+setting[0], "GIT_CONFIG_VALUE_"+n+"="+setting[1])
+// options passes the settings by -c. Before version 2.31, git ignores those in variables without a word.
+func (c Command) options() (options []string) {
+	c = c.With("core.hooksPath", os.DevNull).With("core.fsmonitor", "").With("submodule.recurse", "false")
+	for _, setting := range c.settings {
+		options = append(options, "-c", setting[0]+"="+setting[1])
 	}
-	return env
+	return options
+}
+
+func (c Command) environment() []string {
+	return slices.Concat([]string{"PATH=" + os.Getenv("PATH")}, c.Env, []string{
+		"LC_ALL=C", "GIT_ALLOW_PROTOCOL=none", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0",
+	})
 }
 
 // lastLines keeps the end of a long complaint, where git says why it stopped.
