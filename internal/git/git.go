@@ -18,7 +18,7 @@ import (
 )
 
 // ErrNotInstalled is the error of every command when there is no git to run.
-var ErrNotInstalled = errors.New("git is not on the hub's PATH; install it")
+var ErrNotInstalled = errors.New("git is not on the hub's PATH, or only where a sandboxed agent can write; install it")
 
 // Command is where and how to run git. The zero value reads no user's settings.
 type Command struct {
@@ -115,9 +115,14 @@ func (c Command) Line(ctx context.Context, stdin []byte, args ...string) (string
 
 // Stream writes the command's output to stdout, and returns its warnings.
 func (c Command) Stream(ctx context.Context, stdin []byte, stdout io.Writer, args ...string) (string, error) {
+	path := searchPath()
+	program, err := findGit(path)
+	if err != nil {
+		return "", err
+	}
 	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, "git", append(c.options(), args...)...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = c.Dir, c.environment(), stdout, &stderr
+	cmd := exec.CommandContext(ctx, program, append(c.options(), args...)...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = c.Dir, c.environment(path), stdout, &stderr
 	cmd.WaitDelay = 10 * time.Second
 	if stdin != nil {
 		cmd.Stdin = bytes.NewReader(stdin)
@@ -125,15 +130,13 @@ func (c Command) Stream(ctx context.Context, stdin []byte, stdout io.Writer, arg
 	if c.Lock != nil {
 		cmd.ExtraFiles = []*os.File{c.Lock}
 	}
-	err := cmd.Run()
+	err = cmd.Run()
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {
 	case err == nil:
 		return stderr.String(), nil
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
-	case errors.Is(err, exec.ErrNotFound):
-		return "", ErrNotInstalled
 	case exited:
 		return "", &Error{Command: args[0], ExitCode: exit.ExitCode(), Stderr: lastLines(stderr.String())}
 	}
@@ -149,8 +152,8 @@ func (c Command) options() (options []string) {
 	return options
 }
 
-func (c Command) environment() []string {
-	return slices.Concat([]string{"PATH=" + os.Getenv("PATH")}, c.Env, []string{
+func (c Command) environment(path []string) []string {
+	return slices.Concat([]string{"PATH=" + strings.Join(path, ":")}, c.Env, []string{
 		"LC_ALL=C", "GIT_ALLOW_PROTOCOL=none", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0",
 	})
 }

@@ -39,3 +39,16 @@ func TestAGitThatTakesNoSettingsFromVariablesRunsNothingOfTheRepositorys(t *test
 		t.Errorf("a filter that cannot be switched off gave %v", err)
 	}
 }
+
+func TestNoGitIsTakenFromADistrustedFolder(t *testing.T) {
+	workspace, elsewhere, marker := scratch.New(t), scratch.New(t), scratch.New(t)
+	workspace.Sh("mkdir bin; ln -s " + elsewhere.Dir + " linked")
+	wrapGit(t, scratch.At(t, workspace.Path("bin")), "touch "+marker.Path("plain"))
+	wrapGit(t, scratch.At(t, workspace.Path("linked")), "touch "+marker.Path("linked"))
+	Distrust(workspace.Dir)
+	path, err := Command{Dir: "/"}.With("alias.path", "!echo $PATH").Line(t.Context(), nil, "path")
+	if err != nil || strings.Contains(path, workspace.Dir) {
+		t.Errorf("git's own PATH is %s (%v)", path, err)
+	}
+	marker.Expect(nil)
+}

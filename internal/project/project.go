@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -49,6 +50,18 @@ func mainWorkTree(top string) string {
 		return repository
 	}
 	return top
+}
+
+// Crosses reports whether an absolute path lies in one of the folders, or leads through one.
+// Whoever can write there can then choose what the path names. The folders have no symlink in them.
+func Crosses(path string, folders ...string) bool {
+	for path = filepath.Clean(path); len(folders) > 0 && path != filepath.Dir(path); path = filepath.Dir(path) {
+		real := resolved(path) + "/"
+		if slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(real, folder+"/") }) {
+			return true
+		}
+	}
+	return false
 }
 
 func from(dir, path string) string {

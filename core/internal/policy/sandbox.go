@@ -13,8 +13,10 @@ import (
 	"github.com/supermux-go/supermux/core/internal/projection"
 	"github.com/supermux-go/supermux/internal/blackout"
 	"github.com/supermux-go/supermux/internal/gate"
+	"github.com/supermux-go/supermux/internal/git"
 	"github.com/supermux-go/supermux/internal/managed"
 	"github.com/supermux-go/supermux/internal/sandbox"
+	"github.com/supermux-go/supermux/internal/sandbox/confine"
 	"github.com/supermux-go/supermux/internal/sandbox/layout"
 	"github.com/supermux-go/supermux/internal/state"
 	"github.com/supermux-go/supermux/internal/wire"
@@ -78,6 +80,11 @@ func (p *Policy) SandboxSpec(in layout.Input, store *state.Grants) (sandbox.Spec
 	spec, err := layout.Build(in)
 	if err != nil {
 		return spec, invalid("%v", err)
+	}
+	for _, m := range spec.Mounts {
+		if m.Access == confine.Writable {
+			git.Distrust(m.Path)
+		}
 	}
 	spec.Registries, spec.NoHold = lists.Registries, p.Confinement.NoHold
 	return spec, nil

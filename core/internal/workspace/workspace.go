@@ -17,6 +17,7 @@ import (
 	"github.com/supermux-go/supermux/core/internal/record"
 	"github.com/supermux-go/supermux/core/internal/session"
 	"github.com/supermux-go/supermux/internal/checkpoint"
+	"github.com/supermux-go/supermux/internal/git"
 	"github.com/supermux-go/supermux/internal/worktree"
 )
 
@@ -66,6 +67,7 @@ func (ws *Workspaces) home(id, dir string) worktree.Home {
 // Prepare makes a new session's workspace. For a worktree it reserves the branch,
 // and points the record there. A record that names a worktree already is a fork's.
 func (ws *Workspaces) Prepare(r *record.Record) (*Workspace, error) {
+	distrustIfSandboxed(r)
 	o := &r.Options
 	if !o.Worktree {
 		return ws.assemble(r, nil), nil
@@ -90,6 +92,14 @@ func (ws *Workspaces) Prepare(r *record.Record) (*Workspace, error) {
 	return ws.assemble(r, tree), nil
 }
 
+// distrustIfSandboxed covers the git that runs before a launch, or for an agent that an earlier hub launched.
+func distrustIfSandboxed(r *record.Record) {
+	if r.Options.Sandbox {
+		git.Distrust(r.Options.Dir)
+		git.Distrust(cmp.Or(r.Facts.Workspace, r.Options.Dir))
+	}
+}
+
 func (ws *Workspaces) fork(parent api.Worktree, home worktree.Home) (*worktree.Tree, error) {
 	ws.mu.Lock()
 	all := slices.Collect(maps.Values(ws.byID))
@@ -104,6 +114,7 @@ func (ws *Workspaces) fork(parent api.Worktree, home worktree.Home) (*worktree.T
 
 // Load takes up the workspace of a stored session, and finishes any undo that a killed hub began there.
 func (ws *Workspaces) Load(r *record.Record) {
+	distrustIfSandboxed(r)
 	var tree *worktree.Tree
 	var err error
 	if r.Worktree != nil {
