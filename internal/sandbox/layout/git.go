@@ -1,13 +1,16 @@
 package layout
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
 
+	"github.com/supermux-go/supermux/internal/git"
 	"github.com/supermux-go/supermux/internal/sandbox/confine"
 	"github.com/supermux-go/supermux/internal/textfile"
 )
@@ -33,7 +36,12 @@ func (b *builder) repository(folder string) {
 	if own != shared {
 		b.guardModules(filepath.Join(own, "modules"))
 	}
-	b.guardNamedFiles(top, shared)
+	// A relative core.hooksPath in the user's own config lies in this work tree too.
+	configHome := cmp.Or(b.getenv("XDG_CONFIG_HOME"), filepath.Join(b.Home, ".config"))
+	users := cmp.Or(b.getenv("GIT_CONFIG_GLOBAL"), filepath.Join(b.Home, ".gitconfig"))
+	for _, config := range []string{filepath.Join(shared, "config"), users, filepath.Join(configHome, "git", "config")} {
+		b.guardNamedFiles(top, config)
+	}
 }
 
 func (b *builder) guardGitFolder(folder string) {
@@ -62,25 +70,27 @@ func (b *builder) guardModules(folder string) {
 	}
 }
 
-// guardNamedFiles protects the hooks and further settings that the repository's config names.
-func (b *builder) guardNamedFiles(top, shared string) {
-	config := filepath.Join(shared, "config")
+// guardNamedFiles protects the hooks and further settings that a config file names.
+func (b *builder) guardNamedFiles(top, config string) {
 	text, _ := readText(config)
 	if text = strings.ToLower(text); !strings.Contains(text, "hookspath") && !strings.Contains(text, "include") {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
-	git := exec.CommandContext(ctx, "git", "config", "--file", config, "--null", "--type=path", "--get-regexp", `^(core\.hookspath|include.*\.path)$`)
-	git.Dir, git.Env = "/", []string{"HOME=" + b.Home}
-	output, _ := git.Output() // it fails if nothing matches
-	for entry := range strings.SplitSeq(string(output), "\x00") {
+	output, err := git.Command{Dir: "/", Env: []string{"HOME=" + b.Home}}.Run(ctx, nil,
+		"config", "--file", config, "--null", "--type=path", "--get-regexp", `^(core\.hookspath|include.*\.path)$`)
+	const noMatch = 1
+	if err != nil && git.ExitCode(err) != noMatch && !errors.Is(err, git.ErrNotInstalled) {
+		b.fail(fmt.Errorf("the sandbox cannot tell which hooks %s names: %w; check that git can read it", config, err))
+	}
+	for _, entry := range git.Fields(output) {
 		key, path, _ := strings.Cut(entry, "\n")
 		if path == "" {
 			continue
 		}
 		if key != "core.hookspath" {
-			b.mount(confine.Guarded, from(shared, path))
+			b.mount(confine.Guarded, from(filepath.Dir(config), path))
 			continue
 		}
 		// Husky's hooks only call those in the folder above.

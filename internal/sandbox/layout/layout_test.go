@@ -2,6 +2,7 @@ package layout
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"github.com/supermux-go/supermux/adapters/codex"
 	"github.com/supermux-go/supermux/internal/sandbox"
 	"github.com/supermux-go/supermux/internal/sandbox/confine"
+	"github.com/supermux-go/supermux/internal/testkit/scratch"
 	"github.com/supermux-go/supermux/internal/vendors"
 	"github.com/supermux-go/supermux/internal/verify/scripted"
 )
@@ -106,5 +108,26 @@ func TestSecretLookingVariablesStayOutside(t *testing.T) {
 		if slices.Contains(spec.Unset, name) != want {
 			t.Errorf("whether %s stays outside: want %t", name, want)
 		}
+	}
+}
+
+func TestTheHooksThatTheUsersOwnConfigNamesAreGuarded(t *testing.T) {
+	home, spec := build(t, nil, map[string]string{"work/.git/HEAD": "", ".gitconfig": "[core]\nhooksPath = .githooks\n"})
+	if !slices.Contains(spec.Mounts, confine.Mount{Path: home + "/work/.githooks", Access: confine.Guarded}) {
+		t.Errorf("the mounts are %v", spec.Mounts)
+	}
+}
+
+// refusal is why a scratch home with the workspace "work" gets no sandbox.
+func refusal(t *testing.T, script string) string {
+	home := scratch.New(t)
+	home.Sh(script)
+	_, err := Build(Input{Dir: home.Path("work"), Workspace: home.Path("work"), Project: home.Path("work"), Home: home.Dir})
+	return fmt.Sprint(err)
+}
+
+func TestThereIsNoSandboxIfTheHooksAreNotKnown(t *testing.T) {
+	if got := refusal(t, `git init -q work; echo '[core hooksPath' >> work/.git/config`); !strings.Contains(got, "which hooks") {
+		t.Error(got)
 	}
 }
