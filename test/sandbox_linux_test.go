@@ -247,3 +247,15 @@ func TestASkillCanBeReadInsideTheSandboxWhereverItIsKept(t *testing.T) {
 	equal(r, "the refusals", r.refusals(r.script(r.create(o), "run cat "+skill+"/SKILL.md | tee out")), "")
 	r.holds(r.dir+"/out", "Ship it.")
 }
+
+func TestALinkAmongTheWorkspacesSkillsOpensNoHiddenFolder(t *testing.T) {
+	outsideFolder(t)
+	r := newRig(t, supermux.Options{})
+	hidden := r.options.StateDir + "/skills/private"
+	r.save(hidden+"/SKILL.md", "Hidden.")
+	r.ok(os.Symlink(hidden, r.dir+"/skill"))
+	o := confinedAt(permission.Bypass)
+	o.Skills = []string{r.dir + "/skill"}
+	r.wait(r.job(r.create(o), "cat skill/SKILL.md 2>/dev/null || echo unread"), event.ReasonOK)
+	r.holds(r.dir+"/out", "unread")
+}

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/supermux-go/supermux/api"
-	"github.com/supermux-go/supermux/core/internal/policy"
+	"github.com/supermux-go/supermux/internal/project"
 	"github.com/supermux-go/supermux/internal/sandbox"
 	"github.com/supermux-go/supermux/internal/sandbox/layout"
 	"github.com/supermux-go/supermux/internal/vendors"
@@ -46,8 +46,9 @@ func (l *Launcher) confine(b *Blueprint, config *keeper.Config) error {
 	}
 	in.Visible = append(in.Visible, c.Command...)
 	for _, skill := range c.Skills {
-		// What is shown is read-only, which a skill in the workspace must not become.
-		if !strings.HasPrefix(policy.Resolved(skill)+"/", c.Dir+"/") {
+		// What is shown is read-only, which a skill in the workspace must not become. And
+		// a link there is the agent's to make, so it must not open a hidden folder.
+		if !project.Crosses(skill, c.Dir, p.Place.Workspace) {
 			in.Shown = append(in.Shown, skill)
 		}
 	}

@@ -265,6 +265,11 @@ func (b *builder) workspace() {
 		if folder == "/" {
 			b.fail(errors.New("the whole disk cannot be a sandbox's workspace; name the project's folder"))
 		}
+		// An agent in the folder above could have put the link there since the session began.
+		if b.real(folder) != filepath.Clean(folder) {
+			b.fail(fmt.Errorf("the workspace %s now leads to %s by a symlink; start a new session there", folder, b.real(folder)))
+			return
+		}
 		b.mount(confine.Writable, folder)
 		for _, path := range below(folder, b.Settings...) {
 			// In the home folder, the agent's own has a layer over it.

@@ -131,3 +131,9 @@ func TestThereIsNoSandboxIfTheHooksAreNotKnown(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestAWorkspaceThatBecameASymlinkGetsNoSandbox(t *testing.T) {
+	if got := refusal(t, `mkdir other; ln -s other work`); !strings.Contains(got, "by a symlink") {
+		t.Error(got)
+	}
+}
