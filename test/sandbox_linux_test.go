@@ -18,6 +18,7 @@ import (
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/event"
 	"github.com/supermux-go/supermux/internal/sandbox"
+	"github.com/supermux-go/supermux/internal/testkit/scratch"
 	"github.com/supermux-go/supermux/permission"
 )
 
@@ -258,4 +259,16 @@ func TestALinkAmongTheWorkspacesSkillsOpensNoHiddenFolder(t *testing.T) {
 	o.Skills = []string{r.dir + "/skill"}
 	r.wait(r.job(r.create(o), "cat skill/SKILL.md 2>/dev/null || echo unread"), event.ReasonOK)
 	r.holds(r.dir+"/out", "unread")
+}
+
+func TestWhatARuleHidesInAWorktreeIsHiddenInItsCheckout(t *testing.T) {
+	checkout := scratch.At(t, outsideFolder(t))
+	checkout.Sh(`git init -q; git commit -q --allow-empty -m first; echo private > diary; echo open > notes`)
+	r := newRig(t, supermux.Options{})
+	o := confinedAt(permission.Bypass)
+	o.Dir, o.Worktree, o.Rules.Deny = checkout.Dir, true, []string{"read:diary"}
+	s := r.create(o)
+	r.dir = r.info(s).Dir
+	r.wait(r.job(s, "cd "+checkout.Dir+"; cat diary notes"), event.ReasonOK)
+	r.holds(r.dir+"/out", "open")
 }

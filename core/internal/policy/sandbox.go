@@ -75,6 +75,12 @@ func (p *Policy) SandboxSpec(in layout.Input, store *state.Grants) (sandbox.Spec
 			lists.Private = append(lists.Private, file)
 		}
 	}
+	// What a rule hides in a worktree is also in the checkout that it was made from.
+	for _, file := range lists.Unreadable {
+		if original := p.Origin(file); original != file {
+			lists.Unreadable = append(lists.Unreadable, original)
+		}
+	}
 	in.Secrets, in.Private, in.Startup, in.Settings = lists.Secrets, lists.Private, lists.Startup, lists.Settings
 	in.Writable, in.Frozen, in.Unreadable, in.Hosts = lists.Writable, lists.Frozen, lists.Unreadable, lists.Hosts
 	spec, err := layout.Build(in)
