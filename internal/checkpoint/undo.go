@@ -97,7 +97,10 @@ func (h *History) plan(ctx context.Context, r UndoRequest) (p *plan, err error) 
 	if r.Force {
 		return p, nil
 	}
-	const cure = "see what would change with --dry-run --force, and go ahead with --force"
+	cure := "see what would change with --dry-run --force, and go ahead with --force"
+	if p.goal != nil {
+		cure += ", which with --to also reverses your own edits between and since the turns"
+	}
 	for _, e := range p.turns {
 		if doubt := h.doubt(e); doubt != "" {
 			return nil, api.Errorf(api.ErrConflict, "%s; %s", doubt, cure)

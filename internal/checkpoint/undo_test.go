@@ -131,6 +131,7 @@ func TestAnOverlappingSessionNeedsForce(t *testing.T) {
 	other.end(theirs)
 	r.restart()
 	r.refused(api.UndoOptions{}, api.ErrConflict, "session other worked in the same folder")
+	r.refused(api.UndoOptions{To: "c1"}, api.ErrConflict, "also reverses your own edits")
 	contains(t, r.diff(api.DiffOptions{}).Notes, "session other")
 	r.undo(api.UndoOptions{Force: true})
 	r.undo(api.UndoOptions{})
