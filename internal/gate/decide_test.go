@@ -140,6 +140,8 @@ func TestOrderOfChecks(t *testing.T) {
 		{permission.Call{Category: permission.Execute, Incomplete: true}, Input{Spec: native, VetoOnly: true, Unattended: true}, rules{Deny: list("terraform apply")}, "deny unattended"},
 		{line("terraform $STEP"), Input{Spec: permission.Spec{Kind: permission.FamilyACP, Policy: permission.PolicyAutoApprove}, Unattended: true}, rules{Deny: list("terraform apply")}, "deny unattended"},
 		{line("terraform $STEP"), Input{Spec: native, VetoOnly: true}, rules{Deny: list("git push")}, "allow "},
+		{line("$TF apply"), Input{Spec: native, VetoOnly: true, Unattended: true}, rules{Deny: list("terraform apply")}, "deny unattended"},
+		{line("$TF apply"), Input{Spec: native, VetoOnly: true}, rules{}, "allow "},
 		{line("terraform $STEP"), Input{Spec: native, Repeated: true}, rules{Deny: list("terraform apply")}, "allow "},
 		{force, Input{Spec: native, VetoOnly: true, Grants: remembered("!git push")}, rules{}, "deny grant"},
 		{line(strings.Repeat("( ", 99) + "x" + strings.Repeat(" )", 99)), Input{Spec: native, VetoOnly: true}, rules{Deny: list("x")}, "deny deny-rule"},

@@ -80,9 +80,13 @@ func (c *check) refusal() (by, reason string) {
 			c.doubt = cmp.Or(c.doubt, c.name(h.need)+" may match the remembered refusal "+h.rule)
 		}
 	}
+	vetoes := c.VetoOnly && (c.Rules.HasDeny() || c.Grants.refuses() || c.Own.denies())
+	if vetoes && c.f.has(shell.Opaque) {
+		c.doubt = cmp.Or(c.doubt, "what the line runs cannot be known from its text, so it may match a deny rule")
+	}
 	switch {
 	case c.Repeated:
-	case c.VetoOnly && c.f.unread != "" && (c.Rules.HasDeny() || c.Grants.refuses() || c.Own.denies()):
+	case vetoes && c.f.unread != "":
 		return permission.ByDenyRule, c.f.unread + ", so it cannot be checked against the deny rules"
 	case c.VetoOnly || c.level() != permission.ReadOnly && c.policy() != permission.PolicyReadOnly:
 	case c.f.edits():
