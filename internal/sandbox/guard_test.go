@@ -426,6 +426,14 @@ func TestInAFolderThatIsNeverOfferedOnlyThePathIs(t *testing.T) {
 	s.wantAsks("write ~/new", "write ~/file", "write ~/no", "write", "write ~/out/deep/er")
 }
 
+func TestARefusalIsReportedInAWorkspaceBelowAQuietFolder(t *testing.T) {
+	s := newSite(t)
+	s.spec.QuietPaths = []string{s.home + "/src/**"}
+	s.run(`touch ../harmless; touch .mcp.json; true`)
+	s.want("src/work/.mcp.json", missing)
+	s.wantAsks("write")
+}
+
 func TestALateGrantCountsAndIsReported(t *testing.T) {
 	s := newSite(t)
 	asked, gaveUp, told := make(chan bool), make(chan bool), make(chan bool)

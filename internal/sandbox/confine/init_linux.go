@@ -90,7 +90,7 @@ func (f *first) run() error {
 			return
 		}
 		if !c.NoHold {
-			go (&watcher{listener: listener, tree: f.tree, link: f.link, proxy: c.Proxy, quiet: c.Quiet}).watch()
+			go (&watcher{listener: listener, tree: f.tree, link: f.link, proxy: c.Proxy, quiet: c.Quiet, dir: c.Dir}).watch()
 		}
 		pid, err := syscall.ForkExec(c.Path, c.Args, &syscall.ProcAttr{Dir: c.Dir, Env: c.Env, Files: []uintptr{0, 1, 2}})
 		if err != nil {

@@ -25,6 +25,7 @@ type watcher struct {
 	link     *link
 	proxy    netip.AddrPort
 	quiet    []string
+	dir      string // where the program started
 	stand    standIn
 }
 
@@ -172,7 +173,7 @@ func (w *watcher) hold(c call) {
 // access says that a path can be written if a grant would make it so. A program that
 // checks first, as rm does on a terminal, would otherwise give up and raise no request.
 func (w *watcher) access(c *call, t target) {
-	grantable := t.changedBy(c, false) && !w.tree.protects(t.real) && isReadOnly(t.named) && !w.isQuiet(t.real)
+	grantable := t.changedBy(c, false) && !w.tree.protects(t.real) && isReadOnly(t.named) && !w.isQuiet(Write{Path: t.real})
 	if grantable && w.stand.do(func() error { return onlyReadOnly(t.real, uint32(c.values[0])) }) == nil {
 		w.finish(c.id, nil)
 	} else {
@@ -190,13 +191,18 @@ func onlyReadOnly(file string, mode uint32) error {
 
 // tell waits for the handler, whose answer shows in the mounts.
 func (w *watcher) tell(write Write) {
-	if !w.isQuiet(write.Path) {
+	if !w.isQuiet(write) {
 		_, _ = w.link.call(message{Verb: verbWrite, Write: write})
 	}
 }
 
-func (w *watcher) isQuiet(file string) bool {
-	return slices.ContainsFunc(w.quiet, func(glob string) bool { return doublestar.MatchUnvalidated(glob, file) })
+// isQuiet does not let a glob around the whole workspace, as ~/.local/state is around
+// a worktree, silence the refusal of a protected path.
+func (w *watcher) isQuiet(write Write) bool {
+	return slices.ContainsFunc(w.quiet, func(glob string) bool {
+		tooWide := write.Protected && doublestar.MatchUnvalidated(glob, w.dir)
+		return !tooWide && doublestar.MatchUnvalidated(glob, write.Path)
+	})
 }
 
 // ask reports whether the call is still to be seen through. If not, it has been ended.
