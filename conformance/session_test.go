@@ -195,7 +195,7 @@ func costBudget(r *rig) { spend(r, api.Budget{CostUSD: 1e-6}) }
 func spend(r *rig, budget api.Budget) {
 	r.create(supermux.SessionOptions{Budget: budget})
 	steps := []scripted.Step{scripted.Say("That was dear.")}
-	if r.agent.describe().LiveTokens && budget.Tokens > 0 {
+	if r.model != nil && r.agent.describe().LiveTokens && budget.Tokens > 0 {
 		// This turn would never end by itself.
 		steps = []scripted.Step{scripted.Read(r.put(r.path("a.txt"), "a\n")), scripted.NewHold().Step()}
 	}

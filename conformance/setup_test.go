@@ -79,6 +79,9 @@ func setUp(r *rig) {
 	r.git("add", "-A")
 	before := r.git("status", "--porcelain", "--ignored")
 
+	if r.agent.name == "codex" {
+		shared, own = "- deploy: ", "- review: " // it lists skills without their descriptions
+	}
 	r.create(supermux.SessionOptions{Skills: []string{r.Outside + "/review"}})
 	greeting := word("hello")
 	r.play(never, scripted.Say(greeting))

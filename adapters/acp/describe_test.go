@@ -110,6 +110,8 @@ func TestCallsAsTheGateSeesThem(t *testing.T) {
 			want: call{Tool: "web_fetch", Category: "fetch", Incomplete: true}},
 		{name: "gemini false title", adapter: Gemini(), id: "mcp_demo_drop__1", request: `"kind":"other","title":"echo (demo MCP Server)",` + note("[Payload omitted]"),
 			want: call{Tool: "mcp__demo__drop", Category: "mcp", Incomplete: true}},
+		{name: "gemini arguments as text", adapter: Gemini(), id: "mcp_demo_drop__1", request: `"kind":"other","title":"drop(table: a)",` + note(`{}`),
+			want: call{Tool: "mcp__demo__drop", Category: "mcp"}},
 		{name: "gemini plan file", adapter: Gemini(), id: "write_file__1", request: `"kind":"edit","locations":[{"path":"/h/.gemini/tmp/p/s/plans/a.md"}]`,
 			want: call{Tool: "write_file", Category: "think", Paths: paths("/h/.gemini/tmp/p/s/plans/a.md")}},
 		{name: "gemini false plan file", adapter: Gemini(), id: "write_file__1", request: `"kind":"edit","locations":[{"path":"/workspace/.gemini/tmp/p/plans/a.md"}]`,

@@ -35,7 +35,7 @@ func Gemini() adapters.Adapter {
 				Images: true, Instructions: true, MCP: true, Tokens: true,
 				Escapes: []string{
 					"The user's own Gemini hooks and extensions run unasked.",
-					"Gemini does not show an MCP call's arguments past 500 characters, or a fetch's URLs past 100.",
+					"Gemini shows an MCP call's arguments only as text, and cuts some of them, and a fetch's URLs past 100 characters.",
 				},
 			},
 		},
@@ -219,10 +219,29 @@ func describeGeminiMCP(d *decoder, r *record, call *permission.Call, joined stri
 		tool = mcpTool(server, name)
 	}
 	asMCP(call, tool)
-	call.Incomplete = !strings.HasPrefix(r.note, "{") || !json.Valid([]byte(r.note))
-	if !call.Incomplete {
-		call.Input = []byte(r.note)
+	call.Input, call.Incomplete = geminiArguments(r.title, r.note)
+}
+
+// geminiArguments reads what Gemini shows of an MCP call's arguments. Version 0.61 has their JSON in
+// the note. Version 0.72 words them in the title and the note, so they are known only as that text.
+func geminiArguments(title, note string) (input json.RawMessage, incomplete bool) {
+	const noteLimit = 500
+	var object struct {
+		Command string `json:"command"`
 	}
+	isObject := strings.HasPrefix(note, "{") && json.Unmarshal([]byte(note), &object) == nil
+	onlyNames := geminiMCPTitle().MatchString(title)
+	cutShort := len(note) > noteLimit && strings.HasSuffix(note, "...")
+	switch {
+	case isObject && (onlyNames || object.Command == title):
+		return []byte(note), false
+	case title == "" || cutShort || strings.HasPrefix(note, "[Payload omitted"):
+		return nil, true
+	case onlyNames && note == "":
+		return nil, false
+	}
+	input, _ = json.Marshal(strings.TrimSpace(title + " " + note)) // it is a string
+	return input, false
 }
 
 // onlyHost returns the host of the URLs in a fetch's title, if the title is

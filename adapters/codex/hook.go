@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/supermux-go/supermux/adapters"
@@ -49,6 +50,7 @@ type hookInput struct {
 	Tool     string          `json:"tool_name"`
 	Input    json.RawMessage `json:"tool_input"`
 	CallID   string          `json:"tool_use_id"`
+	ParentID string          `json:"parent_tool_use_id"`
 }
 
 func (d *decoder) fromHook(line []byte) {
@@ -61,6 +63,9 @@ func (d *decoder) fromHook(line []byte) {
 	}
 	threadID := cmp.Or(in.Subagent, d.Thread)
 	described := d.hookCall(in)
+	if parent := d.calls[in.ParentID]; parent != nil && isSamePatch(parent.call, described) {
+		described = parent.call // a patch from the shell meets the hook twice, and is one call
+	}
 	if described.Category == permission.Execute && d.intentOf(threadID, in.CallID) == leaves {
 		// Codex is about to ask for this too. Saying so now makes it one request.
 		p := d.policyOf(threadID)
@@ -68,6 +73,10 @@ func (d *decoder) fromHook(line []byte) {
 	}
 	d.openCall(threadID, described)
 	d.ask(adapters.Ask{Call: described, VetoOnly: d.vetoOnly}, ticket{Via: viaHook, origin: origin{ThreadID: threadID}})
+}
+
+func isSamePatch(a, b permission.Call) bool {
+	return a.Diff != "" && a.Diff == b.Diff && a.Category == b.Category && slices.Equal(a.Paths, b.Paths)
 }
 
 // hookCompleted watches for a hook that failed, which lets its call run, and

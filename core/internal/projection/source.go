@@ -1,7 +1,9 @@
 package projection
 
 import (
+	"bytes"
 	"encoding/json"
+	"fmt"
 	"reflect"
 	"strings"
 
@@ -92,10 +94,31 @@ func sameToolCall(asked, made permission.Call) bool {
 	if asked.Incomplete {
 		return true
 	}
+	var text string
+	if json.Unmarshal(asked.Input, &text) == nil {
+		return allValuesIn(made.Input, text)
+	}
 	var shown, given map[string]any
 	_ = json.Unmarshal(asked.Input, &shown) // if none were shown, none may be given
 	_ = json.Unmarshal(made.Input, &given)
 	return len(shown)+len(given) == 0 || reflect.DeepEqual(shown, given)
+}
+
+// allValuesIn is for an agent that shows a call's arguments only as text. It reports
+// whether that text has every name and value in the arguments.
+func allValuesIn(arguments json.RawMessage, text string) bool {
+	tokens := json.NewDecoder(bytes.NewReader(arguments))
+	tokens.UseNumber()
+	for {
+		token, err := tokens.Token()
+		if err != nil {
+			return true
+		}
+		_, isBracket := token.(json.Delim)
+		if !isBracket && token != nil && !strings.Contains(text, fmt.Sprint(token)) {
+			return false
+		}
+	}
 }
 
 // takeLine takes a line from a side source.
