@@ -73,6 +73,8 @@ var accessTable = []access{
 	{"PUT /v1/sessions/{id}/permissions", `{"kind":"portable","level":"ask"}`, manages},
 	{"PUT /v1/sessions/{id}/model", `{"model":"m"}`, beyondDemo},
 	{"POST /v1/sessions/{id}/fork", "", beyondDemo},
+	{"PUT /v1/sessions/{id}/budget", `{"budget":{"tokens":5000000}}`, manages},
+	{"POST /v1/sessions/{id}/compact", "", beyondDemo},
 	{"GET /v1/sessions/{id}/diff", "", readsNoCheckpoints},
 	{"GET /v1/sessions/{id}/checkpoints", "", readsNoCheckpoints},
 	{"POST /v1/sessions/{id}/undo", "", beyondDemo},
