@@ -22,7 +22,7 @@ type SessionOptions struct {
 	Title      string
 	Labels     map[string]string
 	Adopt      string
-	// Permissions is nil for the agent's own asking mode.
+	// Permissions is nil for the config's level, or else the agent's own asking mode.
 	Permissions  permission.Form
 	Rules        permission.Rules
 	Wait         api.Duration

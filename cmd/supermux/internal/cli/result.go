@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -118,7 +119,7 @@ func (a *app) openResults(r *report) (outputs []io.Writer, closeAll func() error
 		if err != nil {
 			return nil, closeAll, usagef("cannot write the result: %v", err)
 		}
-		files, outputs = append(files, file), append(outputs, file)
+		files, outputs = append(files, resultFile{file}), append(outputs, file)
 	}
 	if r.path == "-" {
 		outputs = append(outputs, a.screen.stdout())
@@ -127,9 +128,21 @@ func (a *app) openResults(r *report) (outputs []io.Writer, closeAll func() error
 		if err != nil {
 			return nil, closeAll, usagef("cannot write the result: %v", err)
 		}
-		files, outputs = append(files, file), append(outputs, file)
+		files, outputs = append(files, resultFile{file}), append(outputs, file)
 	}
 	return outputs, closeAll, nil
+}
+
+// resultFile is opened before the agent starts, which may then delete it, as git clean does.
+type resultFile struct{ *os.File }
+
+func (f resultFile) Close() error {
+	opened, err := f.Stat()
+	present, presentErr := os.Stat(f.Name())
+	if err == nil && (presentErr != nil || !os.SameFile(opened, present)) {
+		err = fmt.Errorf("%s was deleted or replaced during the turn; give a place outside the workspace", f.Name())
+	}
+	return cmp.Or(f.File.Close(), err)
 }
 
 // failed is the result of a turn that could not be started, or followed to its end.
