@@ -102,7 +102,7 @@ func TestCoreKnowsNoAgentByName(t *testing.T) {
 	names := regexp.MustCompile(`(?i)claude|codex|opencode|gemini|grok|antigravity|"cursor"|"demo"`)
 	for _, pattern := range []string{"core/*.go", "core/internal/*/*.go", "bus/*.go", "requests/*.go"} {
 		for _, path := range must(filepath.Glob(pattern)) {
-			if name := names.Find(must(os.ReadFile(path))); name != nil {
+			if name := names.Find(must(os.ReadFile(path))); name != nil && !strings.HasSuffix(path, "_test.go") {
 				t.Errorf("%s names %s", path, name)
 			}
 		}

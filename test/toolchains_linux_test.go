@@ -39,7 +39,8 @@ var toolchains = []toolchain{
 		printf 'Metadata-Version: 2.1\nName: greet\nVersion: 1.0\n' > $d/METADATA; printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\n' > $d/WHEEL
 		python3 -m zipfile -c greet/greet-1.0-py3-none-any.whl greet.py $d
 		printf '[global]\nindex-url = %s\n' $MOCK > ~/.config/pip/pip.conf`, `
-		pip install --target vendor greet; PYTHONPATH=vendor python3 -c 'import greet'`},
+		$(python3 -c 'import sys; print(sys.executable)') -m pip install --target vendor greet # past a version manager's shim
+		PYTHONPATH=vendor python3 -c 'import greet'`},
 	{"cargo", "@registries", `
 		c=greet-1.0.0; mkdir -p $c/src gr/ee ~/.cargo; printf '[package]\nname="greet"\nversion="1.0.0"\n' > $c/Cargo.toml
 		echo 'pub const WORD: &str = "hello";' > $c/src/lib.rs; tar czf greet.crate $c; echo '{"dl":"'$MOCK'/{crate}.crate"}' > config.json

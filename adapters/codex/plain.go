@@ -13,7 +13,10 @@ import (
 
 // Plain describes Codex without supermux.
 func (adapter) Plain() vendors.Plain {
-	return vendors.Plain{Login: []string{"login"}, Resume: []string{"resume"}, List: listConversations}
+	// A thread remembers the permission profile that supermux gave it, and Codex alone
+	// refuses to resume it unless another is named.
+	resume := []string{"resume", "-c", "sandbox_mode=workspace-write"}
+	return vendors.Plain{Login: []string{"login"}, Resume: resume, List: listConversations}
 }
 
 type listParams struct {

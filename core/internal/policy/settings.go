@@ -151,7 +151,7 @@ func (s *Settings) Agent(name string) (Agent, api.Agent, error) {
 	if !ok {
 		return agent, api.Agent{}, api.Errorf(api.ErrUnknownAgent,
 			"there is no agent %.80q; choose one of %s, or add it to the config",
-			name, strings.Join(slices.Sorted(maps.Keys(s.Agents)), ", "))
+			name, strings.Join(s.mainAgents(), ", "))
 	}
 	about := agent.Adapter.Describe()
 	about.Name = name
@@ -159,6 +159,11 @@ func (s *Settings) Agent(name string) (Agent, api.Agent, error) {
 		about.Program = agent.Command[0]
 	}
 	return agent, about, nil
+}
+
+// mainAgents leaves out the presets, which are too many for a message.
+func (s *Settings) mainAgents() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.Agents)), func(name string) bool { return s.Agents[name].Adapter.Describe().Preset })
 }
 
 // DescribeAgents lists the agents by name.
