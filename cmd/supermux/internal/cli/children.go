@@ -13,7 +13,11 @@ func (f *follower) followChildren(hub *supermux.Hub, delegates []string) (stop f
 	if len(delegates) == 0 {
 		return func() {}
 	}
-	children := startFeed(f.app.life, func(ctx context.Context) eventSeq { return childRequests(ctx, hub, f.session.ID()) })
+	isDescendants := func(e event.Event) bool {
+		parent, id := e.Parent(), f.session.ID()
+		return parent != nil && (parent.RootID == id || parent.SessionID == id)
+	}
+	children := startFeed(f.app.life, func(ctx context.Context) eventSeq { return watchRequests(ctx, hub, isDescendants) })
 	f.hub, f.children = hub, children.events
 	return children.stop
 }
@@ -35,14 +39,14 @@ func (f *follower) answer(ctx context.Context, request event.Event, answer permi
 	return err
 }
 
-// childRequests yields the requests of a session's descendants, pending and new, and their resolutions.
-func childRequests(ctx context.Context, hub *supermux.Hub, id string) eventSeq {
+// watchRequests yields the wanted requests, pending and new, and their resolutions.
+func watchRequests(ctx context.Context, hub *supermux.Hub, wanted func(event.Event) bool) eventSeq {
 	return func(yield func(event.Event, error) bool) {
 		open := map[string]bool{}
 		pass := func(e event.Event) bool {
-			parent, request := e.Parent(), e.RequestID()
-			isNew := parent != nil && (parent.RootID == id || parent.SessionID == id) && !open[request]
-			ends := e.Body.Kind() == event.KindRequestResolved && open[request]
+			request, resolves := e.RequestID(), e.Body.Kind() == event.KindRequestResolved
+			isNew := !resolves && !open[request] && wanted(e)
+			ends := resolves && open[request]
 			if !isNew && !ends {
 				return true
 			}

@@ -78,7 +78,7 @@ func (a *app) converse(cmd *cobra.Command, f *runFlags) error {
 func (a *app) createTarget(ctx context.Context, hub *supermux.Hub, f *runFlags) (target, error) {
 	a.noteIdleRules(f.specFlags, f.session.Rules)
 	f.session.Permissions, f.session.Unattended = f.form(), f.ask == askNobody
-	s, err := a.create(ctx, hub, f.session)
+	s, _, err := a.createAsking(ctx, hub, f.session, nil) // the prompt takes the terminal afterwards
 	if err != nil {
 		return target{}, err
 	}

@@ -3,10 +3,8 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"mvdan.cc/sh/v3/shell"
@@ -16,9 +14,6 @@ import (
 	"github.com/supermux-go/supermux/internal/config"
 	"github.com/supermux-go/supermux/internal/wire"
 )
-
-// removeAgain is how often a session that is being created is told to go.
-const removeAgain = 50 * time.Millisecond
 
 type runFlags struct {
 	turnFlags
@@ -189,7 +184,7 @@ func (a *app) run(cmd *cobra.Command, f *runFlags, prompt string) (err error) {
 		a.noteIdleRules(f.specFlags, f.session.Rules)
 	}
 	f.session.Permissions, f.session.Unattended = f.form(), f.ask == askNobody
-	s, err := a.create(ctx, hub, f.session)
+	s, asked, err := a.createAsking(ctx, hub, f.session, terminal)
 	if err != nil {
 		return err
 	}
@@ -209,46 +204,11 @@ func (a *app) run(cmd *cobra.Command, f *runFlags, prompt string) (err error) {
 		return a.printAccepted(s, turn)
 	}
 	follower := a.newFollower(s, events, terminal)
-	follower.unattended = f.ask == askNobody
+	follower.unattended, follower.past = f.ask == askNobody, asked
 	follower.draft = a.newDraft(hub)
 	follower.keepStdoutFor(&f.report)
 	defer follower.followChildren(hub, f.session.Delegates)()
 	return a.collect(&f.report, s, turn, a.showTurn(ctx, follower, turn, !f.keep))
-}
-
-// create is [supermux.Hub.Create], but leaves no session behind when ctx ends first.
-func (a *app) create(ctx context.Context, hub *supermux.Hub, o supermux.SessionOptions) (*supermux.Session, error) {
-	if o.ID == "" {
-		o.ID = wire.NewID("s")
-	} else if _, err := hub.Session(o.ID).Info(ctx); err == nil {
-		return nil, api.Errorf(api.ErrSessionExists,
-			"there is already a session %s; go on with it by supermux send, or choose another id", o.ID)
-	} else if !errors.Is(err, api.ErrSessionNotFound) {
-		return nil, err
-	}
-	var s *supermux.Session
-	created := make(chan error, 1)
-	go func() {
-		var err error
-		s, err = hub.Create(a.life, o)
-		created <- err
-	}()
-	var again <-chan time.Time
-	for signalled := ctx.Done(); ; {
-		select {
-		case err := <-created:
-			if ctx.Err() == nil {
-				return s, err
-			} else if err == nil {
-				_ = s.Remove(a.life) // it may be gone already
-			}
-			return nil, context.Cause(ctx)
-		case <-signalled:
-		case <-again:
-		}
-		_ = hub.Session(o.ID).Remove(a.life) // the hub may not know it yet
-		signalled, again = nil, time.After(removeAgain)
-	}
 }
 
 func (a *app) printAccepted(s *supermux.Session, turn *supermux.Turn) error {
