@@ -39,7 +39,7 @@ var toolchains = []toolchain{
 		printf 'Metadata-Version: 2.1\nName: greet\nVersion: 1.0\n' > $d/METADATA; printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\n' > $d/WHEEL
 		python3 -m zipfile -c greet/greet-1.0-py3-none-any.whl greet.py $d
 		printf '[global]\nindex-url = %s\n' $MOCK > ~/.config/pip/pip.conf`, `
-		$(python3 -c 'import sys; print(sys.executable)') -m pip install --target vendor greet # past a version manager's shim
+		pip install --target vendor greet
 		PYTHONPATH=vendor python3 -c 'import greet'`},
 	{"cargo", "@registries", `
 		c=greet-1.0.0; mkdir -p $c/src gr/ee ~/.cargo; printf '[package]\nname="greet"\nversion="1.0.0"\n' > $c/Cargo.toml
@@ -87,4 +87,16 @@ func TestToolchainsWorkInTheSandboxWithNoCard(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAVersionManagerCanRehashButItsRealShimsStay(t *testing.T) {
+	shims := filepath.Join(outsideFolder(t), ".pyenv", "shims")
+	r := newRig(t, supermux.Options{})
+	r.ok(os.MkdirAll(shims, 0o700))
+	r.ok(os.WriteFile(shims+"/pip", []byte("real"), 0o600))
+	o := confinedAt(permission.Auto)
+	o.Unattended, o.Env = true, []string{"PATH=" + shims + ":" + os.Getenv("PATH"), "SHIMS=" + shims}
+	equal(r, "refusals", r.refusals(r.job(r.create(o), "test -w $SHIMS && echo new > $SHIMS/pip && cat $SHIMS/pip")), "")
+	r.holds(r.dir+"/out", "new")
+	r.holds(shims+"/pip", "real")
 }

@@ -60,6 +60,7 @@ func Build(in Input) (sandbox.Spec, error) {
 	b.workspace()
 	b.caches()
 	b.rules()
+	b.shims()
 	b.network()
 	b.environment()
 	return b.spec, b.err
