@@ -40,14 +40,14 @@ func (h *Hub) serveSessions() error {
 		handle(h, wire.Create, h.create),
 		handle(h, wire.List, h.list),
 		handleSession(h, wire.Get, func(s *session.Session, c wire.Caller, _ none) (api.Session, error) { return h.describe(s, c), nil }),
-		handleSession(h, wire.Send, h.send),
-		handleSession(h, wire.Resume, (*session.Session).Resume),
-		handleSession(h, wire.Fork, h.fork),
-		handleSession(h, wire.Permissions, h.setPermissions),
+		handleIntact(h, wire.Send, h.send),
+		handleIntact(h, wire.Resume, (*session.Session).Resume),
+		handleIntact(h, wire.Fork, h.fork),
+		handleIntact(h, wire.Permissions, h.setPermissions),
 		handleSession(h, wire.StartChild, children{h}.start),
 		handleSession(h, wire.EndChild, children{h}.end),
-		handleSession(h, wire.Model, (*session.Session).SetModel),
-		handleSession(h, wire.Budget, (*session.Session).SetBudgets),
+		handleIntact(h, wire.Model, (*session.Session).SetModel),
+		handleIntact(h, wire.Budget, (*session.Session).SetBudgets),
 		handleSession(h, wire.Interrupt, func(s *session.Session, _ wire.Caller, r wire.InterruptRequest) (none, error) {
 			return none{}, s.Interrupt(r.TurnID)
 		}),
@@ -64,12 +64,12 @@ func (h *Hub) serveWorkspaces() error {
 	return errors.Join(
 		handleSession(h, wire.Remove, remove(false)),
 		handleSession(h, wire.ForceRemove, remove(true)),
-		handleSession(h, wire.Diff, ws.Diff),
-		handleSession(h, wire.Checkpoints, ws.List),
-		handleSession(h, wire.Undo, ws.Undo),
-		handleSession(h, wire.Redo, ws.Redo),
-		handleSession(h, wire.Commit, ws.Commit),
-		handleSession(h, wire.Apply, ws.Apply),
+		handleIntact(h, wire.Diff, ws.Diff),
+		handleIntact(h, wire.Checkpoints, ws.List),
+		handleIntact(h, wire.Undo, ws.Undo),
+		handleIntact(h, wire.Redo, ws.Redo),
+		handleIntact(h, wire.Commit, ws.Commit),
+		handleIntact(h, wire.Apply, ws.Apply),
 	)
 }
 
@@ -103,6 +103,16 @@ func handleSession[Request, Reply any](h *Hub, op wire.Op[Request, Reply], handl
 			return *new(Reply), err
 		}
 		return handler(s, in.Caller, in.Request)
+	})
+}
+
+// handleIntact is handleSession for an operation that needs the session's record.
+func handleIntact[Request, Reply any](h *Hub, op wire.Op[Request, Reply], handler func(*session.Session, wire.Caller, Request) (Reply, error)) error {
+	return handleSession(h, op, func(s *session.Session, c wire.Caller, request Request) (Reply, error) {
+		if err := s.CheckIntact(); err != nil {
+			return *new(Reply), err
+		}
+		return handler(s, c, request)
 	})
 }
 

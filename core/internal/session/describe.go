@@ -24,6 +24,8 @@ type summary struct {
 	info api.Session
 	// ended is since when it has had no agent, or zero.
 	ended time.Time
+	// launch is the number of its agent's launch, or 0.
+	launch uint64
 	// allowances are kept only for a session that can have children.
 	allowances projection.Allowances
 }
@@ -75,8 +77,10 @@ func (s *Session) publish() {
 	if len(o.Delegates) > 0 {
 		s.summary.allowances = v.Allowances(time.Now())
 	}
-	if j.file.Launch == nil {
-		s.summary.ended = j.file.SavedAt
+	if at := j.file.Launch; at != nil {
+		s.summary.launch = at.Number
+	} else {
+		s.summary.launch, s.summary.ended = 0, j.file.SavedAt
 	}
 }
 

@@ -72,7 +72,10 @@ func (s *Session) Copy(c wire.Caller, o api.NewSession, offered wire.Environment
 }
 
 // Close ends the open turn and stops the agent. The history stays.
-func (s *Session) Close() error { return s.callers.brake(s.tryClose) }
+func (s *Session) Close() error {
+	s.wakeKeeper()
+	return s.callers.brake(s.tryClose)
+}
 
 func (s *Session) tryClose() (done bool, err error) {
 	v, a := s.view, s.agent
@@ -121,6 +124,7 @@ func (s *Session) closeWithoutAgent(closing projection.Note) (done bool, err err
 
 // Remove closes the session, and deletes its record and its events.
 func (s *Session) Remove() error {
+	s.wakeKeeper()
 	return s.callers.do(func() (bool, error) {
 		closed, err := s.tryClose()
 		if !closed || err != nil || !s.journal.outbox.Empty() || s.turns.paused {

@@ -94,6 +94,7 @@ func sizeOf(messages ...projection.Message) (size int64) {
 // Interrupt stops the turn that is named, or else the current one, and returns once it has ended.
 func (s *Session) Interrupt(turnID string) error {
 	end := projection.TurnEnd{TurnID: turnID, Reason: event.ReasonInterrupted}
+	s.wakeKeeper()
 	return s.callers.brake(func() (bool, error) {
 		v, j := s.view, s.journal
 		followsNamedTurn := v.Turn != nil && v.Turn.Follows != "" && v.Work.Has(end.TurnID)

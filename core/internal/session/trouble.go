@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/supermux-go/supermux/api"
+	"github.com/supermux-go/supermux/keeper"
 )
 
 // UnknownAgent is the agent of a session whose record was lost. No config can name one so.
@@ -54,6 +56,28 @@ func (s *Session) Problem() (problem api.Problem, found bool) {
 			"unless it is continued (kill -CONT), it is ended after 30 seconds", id)
 	}
 	return problem, problem.Message != ""
+}
+
+// wakeKeeper continues a keeper that was suspended, so that stopping its agent need not wait
+// until the hub gives up on it. It is called from outside the rounds, which may be stuck on that keeper.
+func (s *Session) wakeKeeper() {
+	s.summary.mu.Lock()
+	number := s.summary.launch
+	s.summary.mu.Unlock()
+	if number == 0 {
+		return
+	}
+	if pid := keeper.PID(s.host.Folder.LaunchDir(number)); pid != 0 {
+		_ = syscall.Kill(pid, syscall.SIGCONT) // one that stays silent is ended, as any other
+	}
+}
+
+// CheckIntact refuses work that needs the session's record, if that was lost.
+func (s *Session) CheckIntact() error {
+	if s.Options.Agent != UnknownAgent {
+		return nil
+	}
+	return api.Errorf(api.ErrUnsupportedOperation, "%s", s.describeDamage())
 }
 
 func (s *Session) describeDamage() string {

@@ -12,6 +12,9 @@ import (
 // Remove removes a session, with its checkpoints and its worktree. Without force
 // it refuses if the worktree holds work that is nowhere else.
 func (ws *Workspaces) Remove(s *session.Session, force bool) error {
+	if ws.isUnknown(s) {
+		return s.Remove()
+	}
 	w, err := ws.of(s)
 	if err != nil {
 		return err
@@ -29,6 +32,12 @@ func (ws *Workspaces) Remove(s *session.Session, force bool) error {
 	return w.Discard()
 }
 
+// isUnknown reports whether the session's workspace went with its record. What is left
+// of that is a stray, which [Workspaces.RemoveStrays] sees to at a later start.
+func (ws *Workspaces) isUnknown(s *session.Session) bool {
+	return s.CheckIntact() != nil && ws.get(s.Options.ID) == nil
+}
+
 // closeIfRemovable looks twice, since the agent can write until it has stopped.
 func (w *Workspace) closeIfRemovable(s *session.Session) error {
 	err := w.tree.CheckRemovable(w.all.life())
@@ -43,6 +52,9 @@ func (w *Workspace) closeIfRemovable(s *session.Session) error {
 
 // Expire forgets a session that is past retention, unless it has an agent again or its worktree holds work.
 func (ws *Workspaces) Expire(s *session.Session) error {
+	if ws.isUnknown(s) {
+		return s.ForgetIfEnded()
+	}
 	w, err := ws.of(s)
 	if err == nil && w.tree != nil {
 		err = w.tree.CheckRemovable(ws.life())
