@@ -42,6 +42,8 @@ func (t *Turn) locate(ctx context.Context, owner string) (turnPlace, error) {
 	switch {
 	case err != nil:
 		return turnPlace{}, err
+	case start > 0 && info.TurnID == "" && last.Seq >= info.Seq:
+		return turnPlace{start - 1, noBound}, t.checkEndIsStored(ctx, owner, start, last.StreamSeq)
 	case start > 0:
 		return turnPlace{start - 1, noBound}, nil
 	// Its start is not stored yet, or no longer.
@@ -51,6 +53,30 @@ func (t *Turn) locate(ctx context.Context, owner string) (turnPlace, error) {
 		return turnPlace{}, api.Errorf(api.ErrCursorExpired, "the events of session %s are past retention", info.ID)
 	}
 	return turnPlace{0, info.Seq}, nil
+}
+
+// checkEndIsStored keeps a reader from waiting for an end that the store has lost. The turn
+// began at the stream sequence start, and the session had no open turn as of upTo.
+func (t *Turn) checkEndIsStored(ctx context.Context, owner string, start, upTo uint64) error {
+	shared := t.session.hub.shared
+	end, err := shared.Last(ctx, bus.Events, owner, t.session.id, string(event.KindTurnComplete))
+	if err != nil || end.StreamSeq > start {
+		return err
+	}
+	// A hub that is still replaying may not know of an open turn, so the events must agree that it is over.
+	latest, err := shared.Last(ctx, bus.Events, owner, t.session.id, string(event.KindSessionState))
+	if err != nil || latest.StreamSeq < start || latest.StreamSeq > upTo {
+		return err
+	}
+	var e event.Event
+	if err := e.UnmarshalJSON(latest.Data); err != nil {
+		return err
+	}
+	if now, _ := e.Body.(event.SessionState); now.State != event.Idle && now.State != event.Closed && now.State != event.Failed {
+		return nil
+	}
+	return api.Errorf(api.ErrCursorExpired,
+		"turn %s of session %s is over, but the store has lost how it ended; the session's events show what is left", t.id, t.session.id)
 }
 
 // findStart returns the stream sequence of the turn's [event.TurnStart], or 0.

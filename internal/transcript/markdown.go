@@ -31,6 +31,9 @@ func WriteMarkdown(w io.Writer, s api.Session, events iter.Seq2[event.Event, err
 		first = false
 		d.take(e)
 	}
+	if first && s.Seq > 0 {
+		fmt.Fprintf(d.out, "\nNone of its %d events is in the store: they are past retention, or were lost.\n", s.Seq)
+	}
 	d.flush()
 	return d.out.Flush()
 }
