@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -189,7 +190,8 @@ func TestASilentHubIsNamedAndNotWaitedFor(t *testing.T) {
 	east.says(0, "ls", "here", "hub west is silent")
 	board.expect("is silent")
 	east.says(0, "approve "+here)
-	east.says(2, "approve "+there, "hub west is silent")
+	east.says(1, "approve "+there, "no hub that answers has a request", "hub west is silent")
+	east.says(1, "close there", "no hub that answers has a session there")
 	resume()
 	east.comesToSay("requests", there)
 	board.press("q")
@@ -278,6 +280,7 @@ func TestAFrozenKeeperIsNamed(t *testing.T) {
 	resume := u.suspend(keeper)
 	u.comesToSay("ls", "the keeper of session frozen does not answer")
 	u.says(1, "approve "+frozen, "session frozen")
+	u.says(124, "wait frozen --timeout 1s", "the keeper of session frozen does not answer")
 	u.says(0, "approve "+other)
 	resume()
 	u.comesToSay("approve "+frozen, "allowed")
@@ -318,6 +321,7 @@ func TestAttachWorksOnceRetentionHasTakenTheEvents(t *testing.T) {
 			t.Fatal("the events stay")
 		}
 	}
+	u.says(0, "export idle", "events is in the store")
 	waits := u.startOnTerminal("attach", "waits")
 	waits.expect("past retention", "touch waits")
 	idle := u.startOnTerminal("attach", "idle")
@@ -331,4 +335,67 @@ func TestAttachWorksOnceRetentionHasTakenTheEvents(t *testing.T) {
 	}
 	waits.signal(syscall.SIGTERM)
 	idle.signal(syscall.SIGTERM)
+}
+
+func TestADamagedRecordIsWhatEachCommandBlames(t *testing.T) {
+	u := newUser(t)
+	u.run("run", "-a", "demo", "--id", "a", "script: say hello")
+	u.run("hub", "stop")
+	records, _ := filepath.Glob(filepath.Join(u.state, "sessions", "*.json"))
+	u.ok(os.Truncate(records[0], 0))
+	for _, command := range []string{"diff a", "checkpoints a", "undo a", "send a again", "budget a --max-tokens 5", "budget a", "wait a"} {
+		u.says(2, command, "unsupported_operation: the record of session a")
+	}
+	u.says(0, "rm a")
+	if _, err := os.Stat(records[0]); err == nil || u.run("ls", "--json") != "" {
+		t.Error("the session or its damaged record is still there")
+	}
+}
+
+func TestTheBrakesWakeASuspendedKeeper(t *testing.T) {
+	slow(t)
+	u := newUser(t)
+	u.ask("early")
+	u.ask("late")
+	keepers := map[string]int{"early": u.session("early").KeeperPID, "late": u.session("late").KeeperPID}
+	u.run("hub", "stop", "--detach")
+	u.suspend(keepers["early"])
+	u.comesToSay("ls", "the keeper of session early does not answer")
+	u.suspend(keepers["late"])
+	for id, keeper := range keepers {
+		u.says(0, "interrupt "+id)
+		// A keeper that the hub gave up on would be gone, and its turn would have failed.
+		u.says(130, "wait "+id, id+" interrupted")
+		if now := u.session(id).KeeperPID; now != keeper {
+			t.Errorf("the keeper of %s is %d, and was %d", id, now, keeper)
+		}
+	}
+}
+
+func TestWaitSaysThatATurnsEndWasLost(t *testing.T) {
+	u := newUser(t)
+	u.run("run", "-a", "demo", "--id", "a", "script: say hello")
+	u.run("hub", "stop")
+	blocks, _ := filepath.Glob(filepath.Join(u.state, "bus", "jetstream", "*", "streams", "SUPERMUX_EVENTS_*", "msgs", "1.blk"))
+	block, err := os.ReadFile(blocks[0])
+	u.ok(err)
+	block[bytes.LastIndex(block, []byte("turn-complete"))] = 'X'
+	u.ok(os.WriteFile(blocks[0], block, 0o600))
+	u.says(1, "wait a --timeout 1m", "the store has lost how it ended")
+}
+
+func TestOneSignalEndsARunWithoutNATS(t *testing.T) {
+	slow(t)
+	u := newUser(t)
+	b := broker.New(t).Start()
+	onBroker(u, b, "east")
+	run := u.startWithStderr("run", "-a", "demo", "--id", "a", "--json", "script: say begun ;; wait")
+	run.expect("assistant-delta")
+	agent := u.session("a").AgentPID
+	b.Stop()
+	run.expect("events cannot be stored")
+	run.signal(syscall.SIGTERM)
+	run.expect("stopped by a signal") // a command that gives up on its clean-up exits with no word
+	run.exits(130)
+	u.awaitEnd(agent)
 }

@@ -58,12 +58,14 @@ applies at once, to a running turn too.`,
 		Args: takes("ID"), ValidArgsFunction: completeSessions,
 		PreRunE: func(cmd *cobra.Command, _ []string) error { return checkBudgetFlags(cmd) },
 		RunE: a.onSession(func(ctx context.Context, s target, _ []string) (err error) {
-			info := s.info
-			if wanted != (api.Budgets{}) {
+			var info api.Session
+			if wanted == (api.Budgets{}) {
+				info, err = s.current(ctx)
+			} else {
 				info, err = s.SetBudgets(ctx, wanted)
-				if err != nil {
-					return err
-				}
+			}
+			if err != nil {
+				return err
 			}
 			return a.print(info, "%s", describeBudgets(info, time.Now()))
 		}),

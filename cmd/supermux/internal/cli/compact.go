@@ -22,7 +22,7 @@ model's context. It waits for a running turn, and a closed session is resumed.`,
 			defer events.stop()
 			follower := a.newFollower(s.Session, events, nil)
 			follower.past = s.info.Seq
-			return a.showTurn(ctx, follower, turn, false)
+			return a.showTurn(ctx, s.hub, follower, turn, false)
 		}),
 	}
 }

@@ -113,6 +113,7 @@ func findSession(ctx context.Context, hub *supermux.Hub, start string) (target, 
 	info, found, err := byPrefix(sessions, func(s api.Session) string { return s.ID }, "session", start)
 	if err == nil && !found {
 		err = api.Errorf(api.ErrSessionNotFound, "there is no session %s; supermux ls lists them", start)
+		err = unlessOnSilentHub(ctx, hub, "session", start, err)
 	}
 	return target{hub.Session(info.ID), hub, info}, err
 }

@@ -65,7 +65,7 @@ func (a *app) onRequest(answer func(request event.Event, args []string) (permiss
 			}
 		}
 		if err != nil {
-			return err
+			return unlessOnSilentHub(ctx, hub, "request", id, err)
 		}
 		return a.print(resolved, "%s", resolution(resolved))
 	})

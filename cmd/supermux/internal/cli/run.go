@@ -208,7 +208,7 @@ func (a *app) run(cmd *cobra.Command, f *runFlags, prompt string) (err error) {
 	follower.draft = a.newDraft(hub)
 	follower.keepStdoutFor(&f.report)
 	defer follower.followChildren(hub, f.session.Delegates)()
-	return a.collect(&f.report, s, turn, a.showTurn(ctx, follower, turn, !f.keep))
+	return a.collect(&f.report, s, turn, a.showTurn(ctx, hub, follower, turn, !f.keep))
 }
 
 func (a *app) printAccepted(s *supermux.Session, turn *supermux.Turn) error {

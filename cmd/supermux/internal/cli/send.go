@@ -78,5 +78,5 @@ func (a *app) sendTo(ctx context.Context, s target, f *turnFlags, message api.Me
 	follower.draft = a.newDraft(s.hub)
 	follower.keepStdoutFor(&f.report)
 	defer follower.followChildren(s.hub, s.info.Delegates)()
-	return a.collect(&f.report, s.Session, turn, a.showTurn(ctx, follower, turn, closing))
+	return a.collect(&f.report, s.Session, turn, a.showTurn(ctx, s.hub, follower, turn, closing))
 }

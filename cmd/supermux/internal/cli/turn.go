@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 	"strings"
+	"time"
 
 	"github.com/supermux-go/supermux"
 	"github.com/supermux-go/supermux/api"
@@ -15,7 +16,7 @@ import (
 
 // showTurn follows a turn until all the work that it caused is over, and then closes the session if
 // closing is set. The end of ctx interrupts that work, and so does a reader of stdout that has left.
-func (a *app) showTurn(ctx context.Context, f *follower, turn *supermux.Turn, closing bool) error {
+func (a *app) showTurn(ctx context.Context, hub *supermux.Hub, f *follower, turn *supermux.Turn, closing bool) error {
 	ctx, giveUp := context.WithCancel(ctx)
 	defer giveUp()
 	f.onOutputLost = giveUp
@@ -27,6 +28,8 @@ func (a *app) showTurn(ctx context.Context, f *follower, turn *supermux.Turn, cl
 		}
 		if errors.Is(err, api.ErrHubUnavailable) {
 			a.end(err)
+		} else if err == nil {
+			a.leaveIfStoreFails(hub)
 		}
 	})()
 	work := workEnd{turnID: turn.ID()}
@@ -41,6 +44,21 @@ func (a *app) showTurn(ctx context.Context, f *follower, turn *supermux.Turn, cl
 		return errInterrupted
 	}
 	return outcome(work.result)
+}
+
+// leaveIfStoreFails is for a turn that has been interrupted. While the store is down its
+// last events cannot come, and nobody should have to wait for them.
+func (a *app) leaveIfStoreFails(hub *supermux.Hub) {
+	for tick := time.Tick(problemsEvery); ; {
+		if _, down := findProblem(a.life, hub, func(p api.Problem) bool { return p.Code == api.EventsNotStored }); down {
+			a.end(errInterrupted)
+		}
+		select {
+		case <-tick:
+		case <-a.life.Done():
+			return
+		}
+	}
 }
 
 // workEnd watches for the end of all that a turn causes.

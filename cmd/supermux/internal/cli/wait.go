@@ -29,14 +29,14 @@ if the time ran out. It answers no requests, and stops no turn.`,
 		Args: takes("ID", "ID..."), ValidArgsFunction: completeSessions,
 	}
 	wait := a.onHub(func(ctx context.Context, hub *supermux.Hub, ids []string) error {
-		turns, err := latestTurns(ctx, hub, ids)
-		if err != nil {
-			return err
-		}
 		if timeout > 0 {
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithTimeoutCause(ctx, time.Duration(timeout), errTimedOut)
 			defer cancel()
+		}
+		turns, err := latestTurns(ctx, hub, ids)
+		if err != nil {
+			return cmp.Or(context.Cause(ctx), err)
 		}
 		for _, turn := range turns {
 			err = cmp.Or(err, a.waitFor(ctx, turn, &r))
@@ -65,10 +65,14 @@ func latestTurns(ctx context.Context, hub *supermux.Hub, ids []string) (turns []
 		if err != nil {
 			return nil, err
 		}
-		if s.info.LastSent == "" {
+		info, err := s.current(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if info.LastSent == "" {
 			return nil, usagef("session %s has no turn to wait for; send it a prompt", s.ID())
 		}
-		turns = append(turns, sessionTurn{s.Session, s.Turn(s.info.LastSent)})
+		turns = append(turns, sessionTurn{s.Session, s.Turn(info.LastSent)})
 	}
 	return turns, nil
 }
