@@ -187,3 +187,29 @@ func TestChildrenFollowTheirParent(t *testing.T) {
 		b.sees(".facts", "Children", "5,000 tokens", "80% of 5h, resets")
 	})
 }
+
+func TestTitleAndEstimatedCostAreShown(t *testing.T) {
+	atBothWidths(t, func(r *rig) {
+		r.ok(r.hub.Close(r.ctx))
+		r.options.Prices = map[string]api.Price{"demo": {Input: 1, Output: 2}}
+		r.hub = must(supermux.Open(r.ctx, r.options))
+		r.server = must(server.New(r.hub, server.Options{}))
+		options := inRun("s1", permission.Auto)
+		options.Title = "Add <b>tax</b> to the cart"
+		r.ends(r.start(options, "usage 1000000 500000"), event.ReasonOK)
+		r.ends(r.start(named("billed"), "usage 1000000 500000 0.5"), event.ReasonOK)
+		b := r.signIn("ana", api.Viewer)
+		b.sees(".run summary", "~$2.00")
+		b.open("#/sessions")
+		b.sees(".rows li:has([href$=s1])", options.Title, "~$2.00 (estimated)")
+		b.sees(".rows li:has([href$=billed])", "$0.500")
+		if row := b.text(".rows li:has([href$=billed])"); strings.Contains(row, "estimated") {
+			r.Errorf("an agent's own cost is called an estimate: %q", row)
+		}
+		b.fits("the sessions")
+		b.save("estimated", true)
+		b.open("#/sessions/s1")
+		b.sees(".session > div > .session-title", options.Title)
+		b.sees(".facts", "~$2.00 (estimated)")
+	})
+}
