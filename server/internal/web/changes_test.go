@@ -147,3 +147,54 @@ func TestDiffOfManyFilesStaysSmall(t *testing.T) {
 	b.sees(".added", "+two")
 	b.lacks(".undo-turn, .undo-file, button.number")
 }
+
+// uncovered holds when the control that has the focus can be seen at its top and at its bottom.
+const uncovered = `((node, {left, top, bottom, width}) => [top + 2, bottom - 2].every((y) => document.elementFromPoint(left + width / 2, y) === node))
+	(document.activeElement, document.activeElement.getBoundingClientRect())`
+
+func TestNothingCoversWhatIsBeingReviewed(t *testing.T) {
+	atBothWidths(t, func(r *rig) {
+		r.commit(map[string]string{"cart.go": "one\n"})
+		r.ends(r.start(inRun("s1", permission.Auto), "write cart.go "+strings.Repeat(`line\n`, 90)), event.ReasonOK)
+		b := r.signIn("ana", api.Admin)
+		b.open("#/sessions/s1/changes")
+		// This line is at the foot of the screen, where the tray comes up with the first letter.
+		b.click(".diff-lines > :nth-child(45) .number")
+		b.press("Why?")
+		b.counts(".review-tray", 1)
+		b.until(uncovered)
+		b.click(".review-tray summary")
+		b.sees(".review-tray li", "cart.go:43", "Why?")
+		b.save("comments", false)
+		b.click(".review-tray summary")
+
+		evaluate[bool](b, `document.querySelector(".diff-lines > :nth-child(45) .number").focus(), true`)
+		for _, key := range strings.Repeat(kb.ArrowDown, 30) + strings.Repeat(kb.ArrowUp, 70) {
+			if b.press(string(key)); !evaluate[bool](b, uncovered) {
+				r.Fatalf("line %s has the focus, and is covered", b.text(":focus"))
+			}
+		}
+
+		r.intercept(unavailable)
+		r.http.CloseClientConnections()
+		b.counts(".offline", 1)
+		b.until(`(scrollTo(0, 1e9), ((box) => document.elementFromPoint(box.left + 30, box.top + 10).closest(".offline"))(document.querySelector(".offline").getBoundingClientRect()))`)
+	})
+}
+
+func TestListOfChangesRecoversAndSaysWhenNothingMatches(t *testing.T) {
+	r := newRig(t)
+	r.commit(map[string]string{"cart.go": "one\n"})
+	r.ends(r.start(inRun("s1", permission.Auto), `write cart.go two\n`), event.ReasonOK)
+	r.intercept(func(w http.ResponseWriter, req *http.Request) bool {
+		return req.URL.Query().Has("stat") && unavailable(w, req)
+	})
+	b := r.signIn("ana", api.Viewer)
+	b.open("#/sessions/s1/changes")
+	b.sees(".changes > .problem", "502")
+	r.front.Store(nil)
+	b.sees(".change-totals", "1 file changed")
+	b.lacks(".problem:not(:empty)")
+	b.typeIn("[name=files]", "basket")
+	b.sees(".empty", "No changed file has that in its path")
+}

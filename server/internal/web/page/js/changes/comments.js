@@ -105,7 +105,7 @@ export function review(id, redraw) {
 
   const list = el("ul");
   const sendAll = button("primary send-comments", "", () => run(submit));
-  const node = el("section", { class: "panel review-tray", "aria-label": "Comments" }, el("details", {}, el("summary", {}, "Review your comments"), list), sendAll, problem);
+  const node = el("section", { class: "panel review-tray", "aria-label": "Comments" }, el("details", {}, el("summary", {}, "Your comments"), list), sendAll, problem);
   function update() {
     const all = written();
     node.hidden = all.length === 0;

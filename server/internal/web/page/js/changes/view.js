@@ -4,7 +4,7 @@
 import { attempts, button, emptyNote, field, warning } from "../lib/controls.js";
 import { el, inAddress, keyedList, show } from "../lib/dom.js";
 import { isAdmin } from "../live/access.js";
-import { get, messageOf, sessionPath } from "../live/api.js";
+import { get, mayPass, messageOf, sessionPath } from "../live/api.js";
 import { records } from "../live/records.js";
 import { changed } from "../live/store.js";
 import { plainNumber, totalsView } from "../text/diff.js";
@@ -17,9 +17,10 @@ const FILES_A_STEP = 100;
 // A change that is no larger than this starts with its files open.
 const FEW_FILES = 8;
 const FEW_LINES = 1000;
+const RETRY_MS = 1500;
 
 /**
- * The list of changed files, fetched again whenever it is asked for under another version.
+ * The list of changed files, fetched again whenever it is asked for under another version, or after a failure that may pass.
  * @param {string} id the session's
  */
 function listing(id) {
@@ -42,7 +43,12 @@ function listing(id) {
       wanted = key;
       if (turn !== list.turn) list.diff = undefined;
       const path = `${sessionPath(id)}/diff?turn=${encodeURIComponent(turn)}`;
-      const result = await get(`${path}&stat=true`).then((diff) => ({ diff, problem: "" }), (error) => ({ diff: undefined, problem: messageOf(error) }));
+      /** @param {unknown} error */
+      function failed(error) {
+        if (mayPass(error)) setTimeout(() => wanted === key && (wanted = ""), RETRY_MS);
+        return { diff: undefined, problem: messageOf(error) };
+      }
+      const result = await get(`${path}&stat=true`).then((diff) => ({ diff, problem: "" }), failed);
       if (wanted !== key) return;
       Object.assign(list, result, { path, turn, arrivals: list.arrivals + 1 });
       changed();
@@ -117,6 +123,7 @@ export function changesView(id) {
   const rows = el("ul", "changed-files");
   const showRows = keyedList(rows, (/** @type {FileChange} */ file) => `${list.arrivals}/${file.path}`, row);
   const empty = emptyNote("No files changed", "What the agent changes, by a tool or a command, is listed here.");
+  const noMatch = emptyNote("Nothing matches", "No changed file has that in its path.");
   const more = button("quiet more-rows", "", () => {
     most += FILES_A_STEP;
     changed();
@@ -140,6 +147,7 @@ export function changesView(id) {
     show(undoTurn, list.turn ? "Undo this turn" : "Undo the last turn");
     more.hidden = files.length <= most;
     empty.hidden = diff?.count !== 0;
+    noMatch.hidden = !diff?.count || files.length > 0;
     running.hidden = !session.turnId;
     actions.hidden = !isAdmin();
     undoTurn.hidden = !diff?.count;
@@ -150,6 +158,6 @@ export function changesView(id) {
   const node = el("div", "changes",
     el("div", "pair", picker.node, field("Find a file", filter)),
     el("div", "row change-bar", totals, button("quiet small", "Refresh", reload), actions),
-    problem, failure, running, notes, rows, more, empty, comments.node);
+    problem, failure, running, notes, rows, more, empty, noMatch, comments.node);
   return { node, update };
 }

@@ -32,6 +32,12 @@ export class ApiError extends Error {
  */
 export const failedWith = (error, code) => error instanceof ApiError && error.problem.code === code;
 
+/**
+ * Whether the same call could succeed later, unlike one that was refused.
+ * @param {unknown} error
+ */
+export const mayPass = (error) => ["unreachable", "hub_unavailable", "internal"].some((code) => failedWith(error, code));
+
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 
