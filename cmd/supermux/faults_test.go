@@ -399,3 +399,18 @@ func TestOneSignalEndsARunWithoutNATS(t *testing.T) {
 	run.exits(130)
 	u.awaitEnd(agent)
 }
+
+func TestAgentsWithNoHubAreNamedAndCanBeStopped(t *testing.T) {
+	u := newUser(t)
+	b := broker.New(t).Start()
+	onBroker(u, b, "east")
+	u.ask("a")
+	info := u.session("a")
+	u.run("hub", "stop", "--detach")
+	b.Stop()
+	cure := fmt.Sprintf("`kill %d`", info.KeeperPID)
+	u.says(1, "hub stop", "no hub is running", cure)
+	u.says(1, "close a", "cannot reach NATS", cure)
+	u.ok(syscall.Kill(info.KeeperPID, syscall.SIGTERM))
+	u.awaitEnd(info.AgentPID)
+}

@@ -36,6 +36,9 @@ func (a *app) connectAs(ctx context.Context, user string) (*supermux.Hub, error)
 	hub, err := a.join(ctx, user)
 	slow.Stop()
 	standby.Dismiss()
+	if errors.Is(err, api.ErrHubUnavailable) {
+		a.warnOfLoneAgents()
+	}
 	if err != nil {
 		return nil, err
 	}

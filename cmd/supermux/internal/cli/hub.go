@@ -22,6 +22,7 @@ func (a *app) onRunningHub(run func(ctx context.Context, hub *supermux.Hub, info
 	return func(cmd *cobra.Command, _ []string) error {
 		hub, err := supermux.Connect(cmd.Context(), supermux.ConnectOptions{StateDir: supermux.DefaultStateDir()})
 		if err != nil {
+			a.warnOfLoneAgents()
 			return err
 		}
 		defer hub.Close(a.life)

@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -15,6 +17,7 @@ import (
 	"github.com/supermux-go/supermux/api"
 	"github.com/supermux-go/supermux/internal/display"
 	"github.com/supermux-go/supermux/internal/state"
+	"github.com/supermux-go/supermux/keeper"
 )
 
 const (
@@ -92,6 +95,27 @@ func (w *warner) warnOfQuietHub() {
 func (a *app) warnAtEnd(hub *supermux.Hub) {
 	_ = a.screen.flush() // finish reports it
 	a.warner.look(a.signals.ctx, hub)
+}
+
+// warnOfLoneAgents is for a command that could neither find nor start a hub. Agents outlive
+// theirs, so the user must not take that to mean that nothing runs.
+func (a *app) warnOfLoneAgents() {
+	folder := state.Folder{Dir: supermux.DefaultStateDir()}
+	if a.server != "" || state.Holder(folder.Dir) != 0 {
+		return
+	}
+	var pids []string
+	launches, _ := folder.Launches() // a new folder has none
+	for _, number := range launches {
+		if pid := keeper.PID(folder.LaunchDir(number)); pid != 0 {
+			pids = append(pids, strconv.Itoa(pid))
+		}
+	}
+	if len(pids) > 0 {
+		printWarning(os.Stderr, a.json, api.Problem{Code: api.SessionStuck, Message: fmt.Sprintf(
+			"agents are still running with no hub, and their requests are parked; `supermux ls` starts a hub if it can, and `kill %s` stops them without one",
+			strings.Join(pids, " "))})
+	}
 }
 
 // warnOfState says what is wrong with the state folder's hub, and starts none.
