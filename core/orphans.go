@@ -62,6 +62,10 @@ func (h *Hub) adoptOrphans(ctx context.Context) error {
 		}
 	}
 	t.fileOrphans(orphans)
+	// A workspace that no record names may be an orphan's, which needs it if its record is restored.
+	if !slices.ContainsFunc(t.all(), func(s *session.Session) bool { return s.CheckIntact() != nil }) {
+		t.workspaces.RemoveStrays()
+	}
 	return nil
 }
 

@@ -138,9 +138,6 @@ func (t *sessions) load() error {
 	if launcher.OwnsProcess(os.Getpid()) {
 		return api.Errorf(api.ErrForbidden, "an agent's own process cannot start that agent's hub; run this in a terminal of your own")
 	}
-	if len(t.damaged) == 0 { // else a workspace that no record names may belong to an unreadable one
-		t.workspaces.RemoveStrays()
-	}
 	return t.removeStrayLaunches()
 }
 

@@ -414,3 +414,16 @@ func TestAgentsWithNoHubAreNamedAndCanBeStopped(t *testing.T) {
 	u.ok(syscall.Kill(info.KeeperPID, syscall.SIGTERM))
 	u.awaitEnd(info.AgentPID)
 }
+
+func TestCheckpointsOutliveAMissingRecord(t *testing.T) {
+	u := newUser(t)
+	u.run("run", "-a", "demo", "--id", "a", "--level", "auto", "--checkpoints=true", "script: write made.txt hello")
+	u.run("hub", "stop")
+	records, _ := filepath.Glob(filepath.Join(u.state, "sessions", "*.json"))
+	away := filepath.Join(u.state, "away")
+	u.ok(os.Rename(records[0], away))
+	u.says(0, "ls", "is missing; restore it")
+	u.run("hub", "stop", "--detach")
+	u.ok(os.Rename(away, records[0]))
+	u.says(0, "diff a --stat", "made.txt")
+}
