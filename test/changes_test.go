@@ -207,7 +207,8 @@ func TestWhatAKilledHubLeftIsClearedUnlessItHoldsWork(t *testing.T) {
 	r.create(inWorktree("empty"))
 	r.run(r.create(inWorktree("used")), "touch work")
 	r.ok(r.hub.Close(r.ctx))
-	scratch.At(t, r.options.StateDir).Sh(`rm sessions/*`)
+	// A removal takes the events, then the record, and the workspace last.
+	scratch.At(t, r.options.StateDir).Sh(`rm -r bus sessions/*`)
 	r.open()
 	equal(r, "the branches", f.Sh(`git branch --format='%(refname:short)'`), "main\nsupermux/used")
 }
