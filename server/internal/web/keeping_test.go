@@ -259,3 +259,38 @@ func TestQueuedMessagesCanBeWithdrawn(t *testing.T) {
 		r.onDisk()
 	})
 }
+
+func TestStopSparesTheMessageThatBeganWhileItAsked(t *testing.T) {
+	r := newRig(t)
+	first, request := r.ask(named("s1"), "run touch a")
+	next := must(r.hub.Session("s1").Send(r.ctx, "script: run touch b"))
+	b := r.signIn("ana", api.Admin)
+	b.open("#/sessions/s1")
+	b.click(".page-heading .stop")
+	b.sees("dialog", "1 message would run next")
+	must(r.hub.Respond(r.ctx, request, deny))
+	r.ends(first, event.ReasonOK)
+	b.sees(".card", "touch b")
+
+	stopped := make(chan struct{})
+	r.intercept(func(w http.ResponseWriter, req *http.Request) bool {
+		if !strings.HasSuffix(req.URL.Path, "/interrupt") {
+			return false
+		}
+		defer close(stopped)
+		r.server.ServeHTTP(w, req)
+		return true
+	})
+	b.click(".keep-queue")
+	receive(r, stopped)
+	pending := must(r.hub.Requests(r.ctx))
+	if len(pending) != 1 {
+		r.Fatal("Stop ended the message that it was to leave running")
+	}
+	must(r.hub.Respond(r.ctx, pending[0].RequestID(), permission.Answer{Kind: permission.AllowOnce}))
+	r.ends(next, event.ReasonOK)
+	r.onDisk("b")
+	if said := b.text("#announcements"); strings.Contains(said, "not stopped") {
+		r.Errorf("the page says %q", said)
+	}
+}

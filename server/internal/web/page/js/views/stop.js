@@ -27,11 +27,13 @@ export async function stopTurn(id, turnId) {
  */
 async function stop(id) {
   /** @type {Session} */
-  const { queue = [] } = await get(sessionPath(id));
+  const { turnId: open, queue = [] } = await get(sessionPath(id));
   if (queue.length > 0) {
     const text = [el("p", {}, `${count(queue.length, "message")} would run next:`), el("ul", "quoted", queue.map((message) => el("li", {}, cut(message.text, 200))))];
     const choice = await choose(`Stop ${id}?`, text, ["keep-queue", "Stop, and run the next"], ["danger", "Stop and withdraw"]);
     if (choice < 0) return;
+    // The next message may have begun while the person was reading, so the turn to end is named.
+    if (choice === 0 && open) return stopTurn(id, open);
     // From the last to the first, so that none starts if the turn ends meanwhile.
     if (choice === 1) for (const { turnId } of queue.toReversed()) await stopTurn(id, turnId);
   }
