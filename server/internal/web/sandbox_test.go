@@ -48,7 +48,7 @@ func TestSandboxCardsAreAnswered(t *testing.T) {
 		b.sees(".rows li", "sandboxed")
 		b.open("#/sessions/s1")
 		b.sees(".facts", "Sandbox\nOn")
-		b.sees(".log", "Allowed by ana", "Denied by ana")
+		b.sees(".log", "Sandbox: Write to "+outside, "Allowed by ana", "Sandbox: Connect to 127.0.0.1", "Denied by ana")
 		b.save("sandbox-session", true)
 	})
 }

@@ -183,6 +183,8 @@ func TestChildrenFollowTheirParent(t *testing.T) {
 		b.sees(".card:has(.parent)", "git push", "for lead (demo)")
 		b.open("#/sessions")
 		b.sees(".rows li:has([href$='/lead']) + .child", "for lead", "Waiting for approval")
+		b.until(`((child) => child.firstChild.offsetLeft > child.previousSibling.firstChild.offsetLeft)(document.querySelector(".child"))`)
+		b.save("children", true)
 		b.open("#/sessions/lead")
 		b.sees(".facts", "Children", "5,000 tokens", "80% of 5h, resets")
 	})
@@ -206,6 +208,7 @@ func TestTitleAndEstimatedCostAreShown(t *testing.T) {
 		if row := b.text(".rows li:has([href$=billed])"); strings.Contains(row, "estimated") {
 			r.Errorf("an agent's own cost is called an estimate: %q", row)
 		}
+		b.until(`((title) => title.scrollWidth <= title.clientWidth)(document.querySelector(".rows li:has([href$=s1]) .session-title"))`)
 		b.fits("the sessions")
 		b.save("estimated", true)
 		b.open("#/sessions/s1")

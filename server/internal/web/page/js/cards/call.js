@@ -5,12 +5,10 @@ import { warning } from "../lib/controls.js";
 import { el } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { diffView } from "../text/diff.js";
-import { count, relativeTo } from "../text/format.js";
+import { count, relativeTo, SANDBOX } from "../text/format.js";
 import { verbatim } from "../text/markdown.js";
 import { exact } from "../text/visible.js";
 
-// The tool of a write or a connection that a sandbox holds.
-const SANDBOX = "sandbox";
 const DIFF_LINES = 40;
 const MOST_ARGUMENTS = 100;
 const DEEPEST_ARGUMENT = 32;

@@ -75,11 +75,16 @@ export function shortPath(path) {
  */
 export const relativeTo = (path, folder) => (folder && path.startsWith(`${folder}/`) && !path.includes("..") ? path.slice(folder.length + 1) : path);
 
+/** The tool of a write or a connection that a sandbox holds. */
+export const SANDBOX = "sandbox";
+
 /**
  * @param {Call} call
  * @param {string} [folder] the session's, to shorten paths by
  */
 export function describeCall(call, folder) {
+  // Without the mark it would read as one more call by the agent.
+  if (call.tool === SANDBOX && call.title) return `Sandbox: ${call.title}`;
   if (call.command) return call.command;
   const target = call.paths?.map((path) => relativeTo(path, folder)).join(", ") || call.host;
   if (target && call.category !== "mcp") return `${call.category} ${target}`;
