@@ -67,6 +67,8 @@ type TurnComplete struct {
 	Checks []Check         `json:"checks,omitempty"`
 	// Continues says that the agent's work is not over, and that a [WorkComplete] will end it.
 	Continues bool `json:"continues,omitempty"`
+	// Unsent says that the message never left the queue, so the agent did not get it.
+	Unsent bool `json:"unsent,omitempty"`
 	// Changes is what the turn did to the workspace's files. It is nil if that is
 	// not known, as in a session that takes no checkpoints.
 	Changes *Changes `json:"changes,omitempty"`

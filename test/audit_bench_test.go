@@ -22,7 +22,7 @@ func BenchmarkAuditSearch(b *testing.B) {
 	defer hub.Close(ctx)
 	conn := must(bus.DialShared(func() (net.Conn, error) { return bus.DialSocket(dir) }))
 	defer conn.Close()
-	writer := must(bus.NewWriter(ctx, conn, bus.WriterOptions{Hub: "h", Log: slog.Default()}))
+	writer := must(bus.NewWriter(ctx, conn, bus.WriterOptions{Hub: "h", Log: slog.Default(), Server: new(bus.Server)}))
 	defer writer.Close()
 	for batch := range 100 {
 		records := make([]bus.Record, 1000)

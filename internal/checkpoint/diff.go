@@ -16,6 +16,8 @@ type DiffRequest struct {
 	api.DiffOptions
 	// Running is the open turn, whose changes so far are included.
 	Running string
+	// HadTurns says that the session has done work, of which there should be checkpoints.
+	HadTurns bool
 	// Hide, if set, blacks out secrets, and leaves out the contents of ignored files.
 	Hide func(string) string
 }
@@ -112,6 +114,10 @@ func (d *differ) oneTurn(ctx context.Context) (snapshot.Delta, error) {
 
 // allTurns adds the turns up, so that what the user did between them is left out.
 func (d *differ) allTurns(ctx context.Context) (snapshot.Delta, error) {
+	if d.request.HadTurns && d.ledger.Turns == 0 {
+		return snapshot.Delta{}, api.Errorf(api.ErrUnsupportedOperation,
+			"what session %s changed is not known: its turns took no checkpoints, or %s was deleted; ask git instead", d.options.Session, d.options.Dir)
+	}
 	if d.ledger.Dropped > 0 {
 		d.notes = append(d.notes, "the earliest turns are left out, as their checkpoints have passed retention")
 	}

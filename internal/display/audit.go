@@ -14,7 +14,7 @@ import (
 
 // ownWords are the words that [DecisionOf] adds to those of an entry.
 const ownWords = "change revoked by level set to the agent's default asked because answer " +
-	"once always deny allow for this remembered rule message grant of reason and moved workspace no sent with next prompt"
+	"once always deny allow for this remembered rule message grant of reason and moved workspace no sent with next prompt while runs"
 
 // Decision is an audit entry in words. Its texts are the agent's or a user's: escape them.
 type Decision struct {
@@ -80,6 +80,8 @@ func chosenOption(e api.AuditEntry) string {
 		return ""
 	case e.OptionID == permission.OptionMoveWorkspace:
 		return "Allow, and moved the workspace"
+	case e.Scope == "" && e.OptionKind.Allows() && e.ToolCall.Tool == permission.BySandbox:
+		return "Allow while this agent runs"
 	case e.Scope == "" && e.OptionKind.Allows():
 		return "Allow once"
 	case e.Scope == "":

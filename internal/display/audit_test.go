@@ -23,6 +23,7 @@ func TestEveryShownLineOfADecisionCanBeFound(t *testing.T) {
 	}
 	for want, e := range map[string]api.AuditEntry{
 		"allow | rm x | Asked because: it deletes | Answer: Allow once": answered(permission.AllowOnce, func(e *api.AuditEntry) { e.Asked = "it deletes" }),
+		"allow | rm x | Answer: Allow while this agent runs":            answered(permission.AllowOnce, func(e *api.AuditEntry) { e.ToolCall.Tool = "sandbox" }),
 		"allow | rm x | Answer: Always allow, for this project | Remembered rule: npm test": answered(permission.AllowAlways, func(e *api.AuditEntry) {
 			e.Scope, e.Grants = permission.ScopeProject, grants
 		}),

@@ -73,6 +73,8 @@ func turnEnd(b event.TurnComplete) Edit {
 	switch {
 	case b.Error != nil:
 		return withText(Note, "Turn ended: "+problem(*b.Error), Bad)
+	case b.Unsent:
+		return withText(Note, "Withdrawn; the agent never got this message", "")
 	case b.Continues:
 		return withText(Note, "Turn finished; the agent goes on in the background", "")
 	case b.Reason == event.ReasonOK:

@@ -132,7 +132,7 @@ func (p *Projection) drop(end TurnEnd) {
 	if !queued {
 		return
 	}
-	complete := event.TurnComplete{Reason: end.Reason, Refusals: []event.Refusal{}, Error: end.Error}
+	complete := event.TurnComplete{Reason: end.Reason, Refusals: []event.Refusal{}, Error: end.Error, Unsent: true}
 	p.out.emit(event.TurnStart{Prompt: m.Text}, "").Event.TurnID = m.TurnID
 	p.out.emit(complete, "").Event.TurnID = m.TurnID
 }

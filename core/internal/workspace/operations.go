@@ -76,6 +76,8 @@ func (ws *Workspaces) Diff(s *session.Session, c wire.Caller, o api.DiffOptions)
 		return api.Diff{}, err
 	}
 	request := checkpoint.DiffRequest{DiffOptions: o, Running: scene.Turn.ID}
+	about := s.Describe()
+	request.HadTurns = about.LastSent != "" && about.TurnID == "" && about.Queued == 0
 	if screen.filter != nil {
 		request.Hide = screen.filter.String
 	}

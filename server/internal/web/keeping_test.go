@@ -247,6 +247,7 @@ func TestQueuedMessagesCanBeWithdrawn(t *testing.T) {
 		b.click(".withdraw")
 		b.counts(".queue li", 0)
 		b.holds("[name=message]", "script: write a text")
+		b.sees(".log", "Withdrawn; the agent never got this message")
 
 		b.click(".composer button")
 		b.counts(".queue li", 1)
