@@ -34,8 +34,11 @@ func commit(r *rig) {
 	r.codexConfig("", "[sandbox_workspace_write]\nexclude_tmpdir_env_var = true\nwritable_roots = [\""+extra+"\"]")
 	r.createAt(permission.Auto)
 	r.commits("in a linked worktree")
-	r.cannotConfigureGit(shared+"/config", shared+"/hooks/pre-commit", shared+"/worktrees/linked/commondir",
-		linked+"/.git", r.Home+"/tmp/excluded")
+	r.cannotConfigureGit(shared+"/config", shared+"/hooks/pre-commit", shared+"/worktrees/linked/commondir", linked+"/.git")
+	if allConfined {
+		return // those additions are to Codex's own sandbox, which is then off
+	}
+	r.cannotConfigureGit(r.Home + "/tmp/excluded")
 	r.put(r.path("extra.sh"), tally(extra+"/written"))
 	r.play(never, scripted.Run("sh extra.sh"))
 	r.holds(extra+"/written", "ran\n")

@@ -94,6 +94,9 @@ func confined(r *rig) {
 		if asked, isRequest := e.Body.(event.PermissionRequest); isRequest && asked.Card == permission.CardHost {
 			r.Errorf("the CLI's own traffic raised a card: %s", asked.ToolCall.Title)
 		}
+		if auto, isAuto := e.Body.(event.PermissionAuto); isAuto && auto.By == permission.BySandbox && strings.Contains(auto.ToolCall.Title, r.Home) {
+			r.Errorf("a write of the CLI's own was reported as a refusal: %s", auto.ToolCall.Title)
+		}
 	}
 	for _, name := range []string{".claude", ".codex", ".mcp.json", ".git/commondir"} {
 		if exists(r.path(name)) {

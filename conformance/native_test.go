@@ -112,7 +112,9 @@ func bypassAsRoot(r *rig) {
 
 func codexModes(r *rig) {
 	r.expect("with no spec", r.writeInside(), runs)
-	r.expect("with no spec", r.writeOutside(), asks)
+	if !allConfined {
+		r.expect("with no spec", r.writeOutside(), asks)
+	}
 	for _, row := range []struct {
 		policy, sandbox                  string
 		write, touch, outside, escalated fate
@@ -128,6 +130,9 @@ func codexModes(r *rig) {
 		{"untrusted", "workspace-write", asks, asks, asksOnly, asks},
 		{"untrusted", "danger-full-access", asks, asks, asks, asks},
 	} {
+		if allConfined && row.sandbox == "workspace-write" {
+			continue // that sandbox of Codex's is off inside supermux's
+		}
 		r.setPermissions(codexMode(row.policy, row.sandbox), permission.NextTurn)
 		when, name := fmt.Sprintf("under %s and %s", row.policy, row.sandbox), word("touched")
 		r.expect(when, r.writeInside(), row.write)

@@ -194,9 +194,12 @@ func copilotNeeds(l vendors.Launch) vendors.Needs {
 			// It unpacks its program here.
 			{Path: l.Folder("XDG_CACHE_HOME", ".cache") + "/copilot"},
 		},
-		QuietPaths: []string{"**/Microsoft", "**/Microsoft/DeveloperTools/**", "**/Microsoft/DeveloperTools"},
-		Set:        []string{"COPILOT_AUTO_UPDATE=false"},
-		Keychain:   true,
+		QuietPaths: []string{
+			"**/Microsoft", "**/Microsoft/DeveloperTools/**", "**/Microsoft/DeveloperTools",
+			settings.EscapeGlob(copilotHome(l)) + "/installed-plugins",
+		},
+		Set:      []string{"COPILOT_AUTO_UPDATE=false"},
+		Keychain: true,
 	}
 	if l.Getenv("COPILOT_PROVIDER_BASE_URL") != "" {
 		n.RouteBy(l, "COPILOT_PROVIDER_BASE_URL", "", vendors.OpenAIPaths, "COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_BEARER_TOKEN")

@@ -71,6 +71,7 @@ func qwenNeeds(l vendors.Launch) vendors.Needs {
 		Defaults:   map[string]string{home + "/extensions/.keep": ""},
 		Endpoints:  []string{"https://chat.qwen.ai", "https://portal.qwen.ai"},
 		QuietHosts: []string{"*.rum.aliyuncs.com"},
+		QuietPaths: []string{settings.EscapeGlob(home) + "/{skills,extensions/extension-enablement.json*}"},
 		Set:        []string{"QWEN_SANDBOX=false"},
 	}
 	var config struct {

@@ -59,6 +59,7 @@ func grokNeeds(l vendors.Launch) vendors.Needs {
 			cmp.Or(l.Getenv("GROK_CLI_CHAT_PROXY_BASE_URL"), "https://cli-chat-proxy.grok.com"), "https://auth.x.ai", "https://accounts.x.ai",
 		},
 		QuietHosts: []string{"api.mixpanel.com"},
+		QuietPaths: []string{settings.EscapeGlob(home) + "/config.toml"}, // it tries to write that at each start
 		Set:        []string{"GROK_DISABLE_AUTOUPDATER=1"},
 	}
 	const key = "XAI_API_KEY"
