@@ -44,7 +44,8 @@ type job struct{ name, reset, script string }
 var jobs = []job{
 	{"A launch", ":", ":"},
 	{"`git checkout` of 10,000 files", "rm -rf tree/d*", "cd tree && git checkout -q ."},
-	{"`go build` with an empty cache", "rm -rf cache app/app", "GOCACHE=$PWD/cache go build -C app -buildvcs=false"},
+	// The contenders differ in what /tmp is, so the build keeps its temporary files in the workspace.
+	{"`go build` with an empty cache", "rm -rf cache app/app; mkdir -p tmp", "GOCACHE=$PWD/cache GOTMPDIR=$PWD/tmp go build -C app -buildvcs=false"},
 }
 
 // bench is the scratch folders and the programs.
