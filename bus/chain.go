@@ -64,7 +64,7 @@ func (ch *chain) lastIsMissing(ctx context.Context, stream jetstream.Stream) boo
 // find looks the stream up, and makes it if it is missing. One that is made again
 // goes on past the chain's last sequence, so that no cursor names a second event.
 func (ch *chain) find(ctx context.Context) (jetstream.Stream, error) {
-	stream, err := ch.conn.js.Stream(ctx, ch.config.Name)
+	stream, err := ch.conn.streamAt(ctx, ch.config.Name, ch.last)
 	missing := errors.Is(err, jetstream.ErrStreamNotFound)
 	if missing {
 		config := ch.config

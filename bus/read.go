@@ -318,7 +318,7 @@ func (r *reader) checkStart(ctx context.Context) error {
 		return r.checkRetained(ctx)
 	}
 	// The session's seq will show a gap, but not a store that has gone back to an earlier state.
-	stream, err := r.conn.js.Stream(ctx, r.Stream.name(r.Hub))
+	stream, err := r.conn.streamAt(ctx, r.Stream.name(r.Hub), r.After)
 	if err == nil && r.After > stream.CachedInfo().State.LastSeq {
 		return errAgedOut
 	}
@@ -326,7 +326,7 @@ func (r *reader) checkStart(ctx context.Context) error {
 }
 
 func (r *reader) checkRetained(ctx context.Context) error {
-	stream, err := r.conn.js.Stream(ctx, r.Stream.name(r.Hub))
+	stream, err := r.conn.streamAt(ctx, r.Stream.name(r.Hub), r.After)
 	if err != nil {
 		return err
 	}

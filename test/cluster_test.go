@@ -80,9 +80,10 @@ func TestTwoHubsOnACluster(t *testing.T) {
 
 	// One subscription sees everything, from a hub that joins later too.
 	arrived := make(chan event.Event, 1<<16)
+	var failure error
 	go func() {
 		for e, err := range remote.Events(r.ctx, supermux.Filter{}) {
-			if err == nil {
+			if failure = err; err == nil {
 				arrived <- e
 			}
 		}
@@ -107,7 +108,10 @@ func TestTwoHubsOnACluster(t *testing.T) {
 	seq, text, tools, stopped := map[string]uint64{}, map[string]string{}, map[string]int{}, -1
 	for ended := 0; ended < 2; {
 		e, ok := <-arrived
-		if seq[e.SessionID]++; !ok || e.Seq != seq[e.SessionID] {
+		if !ok {
+			t.Fatalf("after %v the subscription ended: %v", seq, failure)
+		}
+		if seq[e.SessionID]++; e.Seq != seq[e.SessionID] {
 			t.Fatalf("after %v came %+v", seq, e)
 		}
 		switch b := e.Body.(type) {
