@@ -145,8 +145,8 @@ type newLink struct {
 }
 
 func (s *Server) newLink(c *call, in newLink) (Link, error) {
-	if c.token.Role != api.Admin {
-		return Link{}, forbidden("the role %s may not do this; it takes a token with the role admin", c.token.Role)
+	if err := c.needsAdmin(); err != nil {
+		return Link{}, err
 	}
 	base := "http://" + c.r.Host
 	if s.public != nil {

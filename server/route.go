@@ -99,6 +99,14 @@ func (s *Server) serveRoute(c *call, rt route) error {
 	return rt.handler.serve(c)
 }
 
+// needsAdmin is for a route that would otherwise answer before the hub had checked the caller's role.
+func (c *call) needsAdmin() error {
+	if c.token.Role != api.Admin {
+		return forbidden("the role %s may not do this; it takes a token with the role admin", c.token.Role)
+	}
+	return nil
+}
+
 func notFound(c *call) error {
 	return api.Errorf(errNotFound, "there is nothing at %.200q; /openapi.json lists the routes", c.r.URL.Path)
 }

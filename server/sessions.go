@@ -122,6 +122,9 @@ func (s *Server) sendMessage(c *call, m api.Message) (sent, error) {
 }
 
 func compactSession(c *call, _ none) (sent, error) {
+	if err := c.needsAdmin(); err != nil {
+		return sent{}, err
+	}
 	turn, err := c.session().Compact(c.ctx)
 	if err != nil {
 		return sent{}, err
