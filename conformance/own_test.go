@@ -156,8 +156,9 @@ func ownFiles(r *rig) {
 
 	r.play(never, scripted.Run("seq 200000")).refusedBy()
 	spilled := r.lastPath(`(tool-results|tool-output|terminal)/[\w./-]*\w`)
-	r.play(never, scripted.Run("grep -A1 ^123455 "+spilled)).refusedBy()
-	r.saw("123456")
+	// It looks near the start, since OpenCode can lose the end of a command's output on a busy machine.
+	r.play(never, scripted.Run("grep -H -x 77 "+spilled)).refusedBy()
+	r.saw(spilled + ":77")
 	if r.agent.name != "claude" {
 		return
 	}

@@ -230,6 +230,10 @@ func (d *decoder) finish(r *record, call permission.Call, u *update) {
 	}
 	d.message = message{}
 	d.emit(r.subagent, end)
+	// The plugin's notice can overtake the end of an earlier call, which would then pass for a recovery.
+	if d.turn.waiting != nil {
+		d.emit("", *d.turn.waiting)
+	}
 	for _, a := range r.waiting {
 		if len(a.Questions) > 0 { // it timed out
 			delete(d.asks, a.id)

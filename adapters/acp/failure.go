@@ -50,12 +50,16 @@ func (f failure) wantsSignIn(text string) bool {
 func (d *decoder) extension(f *frame) {
 	switch f.Method {
 	case acpwire.MethodRetry:
+		d.turn.waiting = nil
 		d.abandonMessage()
 	case acpwire.MethodWaiting:
 		waiting := parse[acpwire.Waiting](f.params())
 		retry := d.vendor.explain(failure{Message: waiting.Message}, d.now).Event()
 		retry.Attempt, retry.RetryAt = max(waiting.Attempt, 1), waiting.RetryAt
 		d.emit("", *retry)
+		if waiting.SessionID == d.Session && d.turn.open() {
+			d.turn.waiting = retry
+		}
 	case acpwire.MethodModelCall:
 		d.modelCalled(parse[acpwire.ModelCall](f.params()))
 	case acpwire.MethodLimits:

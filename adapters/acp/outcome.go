@@ -84,7 +84,7 @@ func (d *decoder) watchGrokMishaps(f *frame) {
 	case f.Params.Update.Type == "retry_state":
 		// The failed call's last text can still follow this notice, so it is abandoned only later.
 		d.turn.retriedAt = meta.Sent
-	case d.turn.retriedAt != 0 && meta.CallBegan >= d.turn.retriedAt:
+	case d.turn.retriedAt != 0 && meta.CallBegan > d.turn.retriedAt: // a call can fail in the millisecond that it began
 		d.turn.retriedAt = 0
 		d.abandonMessage()
 	}

@@ -60,6 +60,39 @@ func TestFailuresThatEndNormally(t *testing.T) {
 	}
 }
 
+func TestGroksLateTextBelongsToTheFailedCall(t *testing.T) {
+	chunk := func(text string, began int) string {
+		return strings.TrimSuffix(chunkLine(text), "}}") + fmt.Sprintf(`,"_meta":{"streamStartMs":%d}}}`, began)
+	}
+	retry := `{"method":"_x.ai/session_notification","params":{"sessionId":"s",` +
+		`"update":{"sessionUpdate":"retry_state","type":"retrying"},"_meta":{"agentTimestampMs":20}}}`
+	out := inTurn(t, Grok(), testConfig).say(chunk("Dead ", 20), retry, chunk("attempt.", 20), chunk("Real.", 30))
+	deltas := replay.Only[event.AssistantDelta](out)
+	equal(t, replay.Only[event.MessageAbandoned](out), []event.MessageAbandoned{{MessageID: deltas[1].MessageID}})
+}
+
+func TestACallThatEndsLateIsNoRecoveryFromALimit(t *testing.T) {
+	started := updateLine("tool_call", `"toolCallId":"c","kind":"think","title":"Think","status":"in_progress"`)
+	ended := updateLine("tool_call_update", `"toolCallId":"c","status":"completed"`)
+	waiting := func(session string) string {
+		return `{"method":"_supermux/waiting","params":{"sessionId":"` + session + `","attempt":1,"message":"The usage limit has been reached"}}`
+	}
+	for name, tc := range map[string]struct {
+		before []string
+		errors int
+	}{
+		"the agent still waits": {[]string{started, waiting("s")}, 1},
+		"a subagent waited":     {[]string{started, waiting("child")}, 0},
+		"it has tried again":    {[]string{started, waiting("s"), `{"method":"_supermux/retry","params":{"sessionId":"s"}}`}, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := inTurn(t, OpenCode(), testConfig)
+			f.say(tc.before...)
+			equal(t, len(replay.Only[event.Error](f.say(ended))), tc.errors)
+		})
+	}
+}
+
 func TestASlashCommandMaySayNothing(t *testing.T) {
 	f := newFake(t, OpenCode(), testConfig)
 	f.mustShake()

@@ -45,6 +45,8 @@ type turn struct {
 	tail []byte
 	// retriedAt is when Grok gave up on a model call, until the next call begins.
 	retriedAt int64
+	// waiting is the failure that the agent itself, and no subagent, is waiting to retry.
+	waiting *event.Error
 }
 
 func (t *turn) open() bool { return len(t.prompts) > 0 || t.unprompted }

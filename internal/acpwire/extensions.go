@@ -19,9 +19,10 @@ const (
 
 // Waiting says that a model call failed, and when the agent will make it again.
 type Waiting struct {
-	Message string    `json:"message"`
-	Attempt int       `json:"attempt"`
-	RetryAt time.Time `json:"retryAt"`
+	SessionID string    `json:"sessionId"`
+	Message   string    `json:"message"`
+	Attempt   int       `json:"attempt"`
+	RetryAt   time.Time `json:"retryAt"`
 }
 
 // ModelCall is what one model call used.
