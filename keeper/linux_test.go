@@ -132,7 +132,7 @@ func TestHookImportsStayLean(t *testing.T) {
 	const format = `{{if not .Standard}}{{join .Imports "\n"}}{{end}}`
 	out, err := exec.Command("go", "list", "-deps", "-f", format, "./internal/daemon").Output()
 	check(t, err)
-	allowed := regexp.MustCompile(`^(bytes|errors|hash/crc32|io|os|os/signal|runtime|slices|strconv|sync|sync/atomic|syscall|time|unicode/utf(8|16)|unsafe|.*/keeper/internal/\w+)$`)
+	allowed := regexp.MustCompile(`^(bytes|errors|hash/crc32|io|os|os/signal|runtime|slices|strconv|sync|sync/atomic|syscall|time|unicode/utf(8|16)|unsafe|.*/keeper/internal/\w+|.*/internal/unmap)$`)
 	for name := range strings.FieldsSeq(string(out)) {
 		if !allowed.MatchString(name) {
 			t.Errorf("the keeper's process imports %s", name)

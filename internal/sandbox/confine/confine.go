@@ -14,6 +14,8 @@ import (
 	"runtime/debug"
 	"strings"
 	"time"
+
+	"github.com/supermux-go/supermux/internal/unmap"
 )
 
 // InitArg is the argument that turns this executable into a sandbox's init.
@@ -114,5 +116,6 @@ func StaySmall() {
 	time.AfterFunc(2*time.Second, func() {
 		debug.SetGCPercent(25)
 		debug.FreeOSMemory()
+		unmap.Program()
 	})
 }

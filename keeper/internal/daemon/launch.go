@@ -9,7 +9,9 @@ import (
 	"slices"
 	"strconv"
 	"syscall"
+	"time"
 
+	"github.com/supermux-go/supermux/internal/unmap"
 	"github.com/supermux-go/supermux/keeper/internal/journal"
 	"github.com/supermux-go/supermux/keeper/internal/proc"
 	"github.com/supermux-go/supermux/keeper/internal/sys"
@@ -34,6 +36,7 @@ func runKeeper() {
 		syscall.Exit(1)
 	}
 	go k.loop()
+	time.AfterFunc(startUpOver, unmap.Program)
 	for sig := range signals {
 		if sig == syscall.SIGTERM || sig == syscall.SIGINT {
 			k.terminated.Store(true)

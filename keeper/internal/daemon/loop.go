@@ -18,6 +18,8 @@ const (
 	syncInterval      = 2 * time.Second
 	minFolderInterval = time.Second
 	maxFolderInterval = 30 * time.Second
+	// startUpOver is when the keeper lets go of the pages that only its start needed.
+	startUpOver = 250 * time.Millisecond
 )
 
 // keeper is the state of the process. One goroutine, the loop, owns all but the

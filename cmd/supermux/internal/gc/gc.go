@@ -6,6 +6,8 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
+
+	"github.com/supermux-go/supermux/internal/unmap"
 )
 
 const (
@@ -38,7 +40,7 @@ func Pace() {
 		}
 		if seen > 0 && allocated-seen < restingBytes && allocated-freedAt > worthFreeing {
 			debug.FreeOSMemory()
-			unmapProgram()
+			unmap.Program()
 			freedAt = allocated
 		}
 		seen = allocated
