@@ -23,12 +23,13 @@ const (
 // vouches for all before it.
 type chain struct {
 	conn    *Conn
-	losses  *losses
+	server  *Server
 	config  jetstream.StreamConfig
 	last    uint64
 	waiting []*nats.Msg
 	// unsure is set after a failure, when some of waiting may have been stored.
 	unsure bool
+	opened bool
 }
 
 // open creates the stream, or brings its limits up to date.
@@ -41,10 +42,17 @@ func (ch *chain) open(ctx context.Context) error {
 		return err
 	}
 	if ch.lastIsMissing(ctx, stream) {
-		ch.losses.note("the latest messages of the stream %s are lost, as its store was damaged", ch.config.Name)
+		ch.noteLoss("the latest messages of the stream %s are lost, as its store was damaged", ch.config.Name)
 	}
-	ch.last = stream.CachedInfo().State.LastSeq
+	ch.last, ch.opened = stream.CachedInfo().State.LastSeq, true
 	return nil
+}
+
+// noteLoss tells of messages that are gone, unless a removal by the hub before this one explains it.
+func (ch *chain) noteLoss(format string, args ...any) {
+	if ch.opened || !ch.server.wasErased(ch.config.Name, ch.last) {
+		ch.server.losses.note(format, args...)
+	}
 }
 
 // lastIsMissing reports whether the chain's last message is gone, and not by retention.
@@ -80,12 +88,12 @@ func (ch *chain) find(ctx context.Context) (jetstream.Stream, error) {
 	state := stream.CachedInfo().State
 	switch wentBack := state.LastSeq < ch.last; {
 	case state.Msgs == 0 && ch.last > 0 && (missing || wentBack):
-		ch.losses.note("the store had lost this hub's streams, which were made again; its earlier events and decisions are gone")
+		ch.noteLoss("the store had lost this hub's streams, which were made again; its earlier events and decisions are gone")
 		if wentBack {
 			return ch.skipAhead(ctx, stream)
 		}
 	case wentBack:
-		ch.losses.note("the stream %s has lost its last %d messages; its store was damaged, or restored from an older copy",
+		ch.noteLoss("the stream %s has lost its last %d messages; its store was damaged, or restored from an older copy",
 			ch.config.Name, ch.last-state.LastSeq)
 	}
 	return stream, nil

@@ -29,21 +29,42 @@ type erasure struct {
 
 func (s *Server) erasureNote() string { return filepath.Join(s.options.Dir, "bus", "erasing.json") }
 
+// lastErasure is where a note goes once its work is over.
+func (s *Server) lastErasure() string { return filepath.Join(s.options.Dir, "bus", "erased.json") }
+
+func readErasure(path string) (e erasure, found bool) {
+	text, err := os.ReadFile(path)
+	found = err == nil && json.Unmarshal(text, &e) == nil
+	return e, found
+}
+
+// wasErased reports whether the latest removal ended with the message. A hub that died
+// during it has left the session's record, which names that message as stored.
+func (s *Server) wasErased(stream string, seq uint64) bool {
+	return slices.ContainsFunc([]string{s.erasureNote(), s.lastErasure()}, func(path string) bool {
+		e, found := readErasure(path)
+		return found && e.Stream == stream && e.To == seq
+	})
+}
+
 // erase purges messages and overwrites them on the disk. A record that a power cut left
 // half written would cost the rest of its block, so a note has the next start finish the work.
 func (s *Server) erase(e erasure, purge func() error) error {
-	if !s.options.Streams || len(e.Prefixes) == 0 {
+	if len(e.Prefixes) == 0 {
 		return purge()
+	}
+	if err := os.MkdirAll(filepath.Dir(s.erasureNote()), 0o700); err != nil {
+		return err
 	}
 	note, err := os.OpenFile(s.erasureNote(), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}
-	defer os.Remove(note.Name())
+	defer func() { _ = os.Rename(note.Name(), s.lastErasure()) }() // a note that stays only has the work done again
 	if err := cmp.Or(json.NewEncoder(note).Encode(e), note.Sync(), note.Close()); err != nil {
 		return err
 	}
-	if err := purge(); err != nil {
+	if err := purge(); err != nil || !s.options.Streams {
 		return err
 	}
 	return s.eraseBlocks(e, false)
@@ -51,11 +72,10 @@ func (s *Server) erase(e erasure, purge func() error) error {
 
 // finishErasing runs before the server reads its blocks.
 func (s *Server) finishErasing() {
-	var e erasure
-	if text, err := os.ReadFile(s.erasureNote()); err == nil && json.Unmarshal(text, &e) == nil {
+	if e, found := readErasure(s.erasureNote()); found {
 		_ = s.distrustIndex(e.Stream) // the purge may not have been made
 		_ = s.eraseBlocks(e, true)    // the server reports a block that it cannot use
-		_ = os.Remove(s.erasureNote())
+		_ = os.Rename(s.erasureNote(), s.lastErasure())
 	}
 }
 

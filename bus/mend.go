@@ -14,6 +14,8 @@ const (
 	mendAgainAfter = time.Minute
 	// plausibleSeq bounds a record's sequence, to spare most checksums in the search for the next whole one.
 	plausibleSeq = 1 << 48
+	// pageSize divides the length of a file whose writer was killed, since the kernel stops between pages.
+	pageSize = 4096
 )
 
 // reopen starts the server afresh, since after one failed write JetStream takes no other.
@@ -58,13 +60,16 @@ func (s *Server) mendNow() {
 func (s *Server) mend(all bool) {
 	for _, stream := range streamsIn(s.options.Dir) {
 		mended := false
-		for _, b := range s.blocksOf(stream) {
+		blocks := s.blocksOf(stream)
+		for i, b := range blocks {
 			if !all && !b.changedSinceIndex() {
 				continue
 			}
 			// The server reports a block that it cannot use.
-			if dropped, _ := b.mend(); dropped > 0 {
-				mended = true
+			dropped, cutShort, _ := b.mend()
+			mended = mended || dropped > 0
+			// The last write of a killed hub was never acknowledged, so a journal still has its events.
+			if unfinishedWrite := cutShort && i == len(blocks)-1; dropped > 0 && !unfinishedWrite {
 				s.losses.note("%s was damaged; %d bytes of it could not be read, and the events in them are lost", b.path(), dropped)
 			}
 		}
@@ -81,12 +86,13 @@ func (b block) changedSinceIndex() bool {
 }
 
 // mend rewrites the block with only its whole records, and returns how many bytes that left out.
-func (b block) mend() (dropped int, err error) {
+// CutShort says that they were only the start of a last record, as a kill leaves it.
+func (b block) mend() (dropped int, cutShort bool, err error) {
 	data, err := os.ReadFile(b.path())
 	if err != nil {
-		return 0, err
+		return 0, false, err
 	}
-	sum, kept := b.hash(), 0
+	sum, kept, moved := b.hash(), 0, false
 	for at := 0; at < len(data); {
 		r := recordAt(data[at:])
 		if r == nil || r.seq()&^(flagErased|flagTombstone) > plausibleSeq || !r.intact(sum) {
@@ -95,26 +101,30 @@ func (b block) mend() (dropped int, err error) {
 		}
 		if kept != at {
 			copy(data[kept:], r)
+			moved = true
 		}
 		kept, at = kept+len(r), at+len(r)
 	}
-	if kept == len(data) {
-		return 0, nil
-	}
+	dropped = len(data) - kept
+	cutShort = !moved && len(data)%pageSize == 0 && recordAt(data[kept:]) == nil
 	// With not one whole record it may be in a format that this code does not know.
-	if kept == 0 {
-		return len(data), nil
+	if dropped == 0 || kept == 0 {
+		return dropped, cutShort, nil
 	}
+	return dropped, cutShort, b.replace(data[:kept])
+}
+
+func (b block) replace(data []byte) error {
 	draft, err := os.Create(filepath.Join(filepath.Dir(b.dir), "mending"))
 	if err != nil {
-		return len(data) - kept, err
+		return err
 	}
 	defer os.Remove(draft.Name())
-	_, err = draft.Write(data[:kept])
-	if err = cmp.Or(err, draft.Chmod(0o600), draft.Sync(), draft.Close()); err == nil {
-		err = os.Rename(draft.Name(), b.path())
+	_, err = draft.Write(data)
+	if err = cmp.Or(err, draft.Chmod(0o600), draft.Sync(), draft.Close()); err != nil {
+		return err
 	}
-	return len(data) - kept, err
+	return os.Rename(draft.Name(), b.path())
 }
 
 // serverLog takes from nats-server what it only logs: why a start failed, and damage to its store.

@@ -180,6 +180,46 @@ func TestAnErasureThatWasCutOffIsFinishedAtTheNextStart(t *testing.T) {
 	}
 }
 
+func TestAKillDuringARemovalIsNoLoss(t *testing.T) {
+	for name, kept := range map[string]int{"of the only session": 0, "beside another": 2} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newStore(t)
+			s.put("kept", numbered("kept", kept, 10)...)
+			// The session's record outlives the kill, and names its last event.
+			s.options.Stored = s.put("gone", numbered("walrus", 3, 10)...)
+			s.ok(s.writer.Forget(s.ctx, "gone"))
+			for range 2 {
+				s.close()
+				s.dropIndex()
+				s.open()
+				if problems := s.writer.Problems(); len(problems) > 0 {
+					t.Fatal(problems)
+				}
+			}
+			if next := s.put("later", nil); next != s.options.Stored+1 {
+				t.Errorf("the next sequence is %d", next)
+			}
+		})
+	}
+}
+
+func TestAWriteThatAKillCutShortIsNoLoss(t *testing.T) {
+	t.Parallel()
+	s := newStore(t)
+	want := numbered("word", 2, 10)
+	s.options.Stored = s.put("s", want...)
+	s.put("s", make([]byte, 3*pageSize))
+	s.close()
+	s.ok(os.Truncate(s.filesWith("word-1.")[0], 2*pageSize))
+	s.dropIndex()
+	s.open()
+	s.holds("s", want)
+	if problems := s.writer.Problems(); len(problems) > 0 {
+		t.Fatal(problems)
+	}
+}
+
 // spoil overwrites a text in its block. Rot leaves the file's time as it was.
 func (s *store) spoil(text string, rot bool) {
 	path := s.filesWith(text)[0]

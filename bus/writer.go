@@ -72,7 +72,7 @@ func NewWriter(ctx context.Context, c *Conn, o WriterOptions) (*Writer, error) {
 	w := &Writer{conn: c, hub: o.Hub, log: o.Log, server: o.Server, batches: make(chan *batch, 4096)}
 	w.health = &health{efforts: map[*effort]bool{}}
 	newChain := func(s Stream, keep Retention) *chain {
-		return &chain{conn: c, losses: &o.Server.losses, config: streamConfig(s.name(o.Hub), keep, o.Replicas, s.subject(o.Hub, "", ""))}
+		return &chain{conn: c, server: o.Server, config: streamConfig(s.name(o.Hub), keep, o.Replicas, s.subject(o.Hub, "", ""))}
 	}
 	w.events, w.audit = newChain(Events, o.Events), newChain(Audit, o.Audit)
 	w.events.last = o.Stored
