@@ -36,6 +36,7 @@ var rows = [][]string{
 	{"adapters/internal", "internal/managed", "internal/checkpoint", "internal/worktree"},
 	{"adapters", "internal/gate", "requests", "bus", "internal/state", "internal/review"},
 	{"keeper", "internal"},
+	{"internal/unmap"},
 	{"api"}, {"event"}, {"permission"},
 }
 
