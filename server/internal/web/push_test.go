@@ -3,8 +3,10 @@ package web_test
 import (
 	"context"
 	"net/http"
+	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/cdp"
@@ -53,26 +55,37 @@ func TestPageIsInstallableAndShowsPushes(t *testing.T) {
 	enableWorkers := func(ctx context.Context, target *chromedp.Target) (cdp.Empty, error) {
 		return cdp.Call(ctx, target, serviceworker.Enable, cdp.Empty{})
 	}
-	registered := must(chromedp.Run(b.tab, chromedp.WaitEvent(serviceworker.WorkerRegistrationUpdated,
-		func(e serviceworker.EventWorkerRegistrationUpdated) bool { return len(e.Registrations) > 0 }, enableWorkers)))
-	deliver := func() {
-		must(chromedp.Call(b.tab, serviceworker.DeliverPushMessage, serviceworker.DeliverPushMessageParams{
-			Origin: r.http.URL, RegistrationID: registered.Registrations[0].RegistrationID, Data: receive(r, service.Pushes).Data,
-		}))
+	// The browser is shared, so it may hold the workers of other tests' servers.
+	isOurs := func(w *serviceworker.Registration) bool { return w.ScopeURL == r.http.URL+"/" }
+	workers := must(chromedp.Run(b.tab, chromedp.WaitEvent(serviceworker.WorkerRegistrationUpdated,
+		func(e serviceworker.EventWorkerRegistrationUpdated) bool {
+			return slices.ContainsFunc(e.Registrations, isOurs)
+		}, enableWorkers))).Registrations
+	ours := workers[slices.IndexFunc(workers, isOurs)]
+	// A push that comes before the worker is active is lost, so it is sent again until it has had its effect.
+	deliverUntil := func(condition string) {
+		push := serviceworker.DeliverPushMessageParams{
+			Origin: r.http.URL, RegistrationID: ours.RegistrationID, Data: receive(r, service.Pushes).Data,
+		}
+		for holds := false; !holds; {
+			must(chromedp.Call(b.tab, serviceworker.DeliverPushMessage, push))
+			select {
+			case <-b.ctx.Done():
+				t.Fatalf("after the push %s it never came true that %s", push.Data, condition)
+			case <-time.After(500 * time.Millisecond):
+			}
+			holds = evaluate[bool](b, `(async () => {
+				const shown = await (await navigator.serviceWorker.ready).getNotifications();
+				return `+condition+`;
+			})()`)
+		}
 	}
-	const shown = `(await (await navigator.serviceWorker.getRegistration()).getNotifications())`
 	_, id := r.ask(named("s1"), "run touch x", "wait")
-	deliver()
-	b.until(shown + `[0]?.title === "s1 needs approval"`)
-	fragment := evaluate[string](b, `(async () => `+shown+`[0].data)()`)
+	deliverUntil(js(`shown[0]?.title === "s1 needs approval" && shown[0].data === %s`, "#/sessions/s1?request="+id))
 	must(r.hub.Respond(r.ctx, id, deny))
-	deliver()
-	b.until(shown + `.length === 0`)
+	deliverUntil(`shown.length === 0`)
 
 	_, other := r.ask(named("s2"), "run touch y")
-	if want := "#/sessions/s1?request=" + id; fragment != want {
-		t.Errorf("the notification opens %s, want %s", fragment, want)
-	}
 	b.do(chromedp.Navigate(r.http.URL + "/#/sessions/s2?request=" + other))
 	b.focusIsOn(card(other))
 }
