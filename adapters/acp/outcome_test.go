@@ -17,6 +17,15 @@ import (
 
 const endTurn = `{"stopReason":"end_turn"}`
 
+// grokRetry is Grok's notice, at the time 20, that a model call failed.
+const grokRetry = `{"method":"_x.ai/session_notification","params":{"sessionId":"s",` +
+	`"update":{"sessionUpdate":"retry_state","type":"retrying"},"_meta":{"agentTimestampMs":20}}}`
+
+// grokChunk is text from the model call that began at that time.
+func grokChunk(text string, began int) string {
+	return strings.TrimSuffix(chunkLine(text), "}}") + fmt.Sprintf(`,"_meta":{"streamStartMs":%d}}}`, began)
+}
+
 // These two have no recordings, so they start from those of the others.
 func FuzzCursor(f *testing.F) { replay.Fuzz(f, Cursor(), withDemoServer(), "testdata/*/02*.jsonl") }
 func FuzzAntigravity(f *testing.F) {
@@ -26,11 +35,6 @@ func FuzzAntigravity(f *testing.F) {
 func TestFailuresThatEndNormally(t *testing.T) {
 	const abandons, failed = "abandons:m1-0123abcd", "abandons:m1-0123abcd error:agent_failed"
 	call := updateLine("tool_call", `"toolCallId":"c","kind":"think","title":"Think","status":"in_progress"`)
-	grokChunk := func(began int) string {
-		return strings.TrimSuffix(chunkLine("x"), "}}") + fmt.Sprintf(`,"_meta":{"streamStartMs":%d}}}`, began)
-	}
-	grokRetry := `{"method":"_x.ai/session_notification","params":{"sessionId":"s",` +
-		`"update":{"sessionUpdate":"retry_state","type":"retrying"},"_meta":{"agentTimestampMs":20}}}`
 	for name, tc := range map[string]struct {
 		agent adapters.Adapter
 		lines []string
@@ -51,7 +55,7 @@ func TestFailuresThatEndNormally(t *testing.T) {
 		"a verified agent":      {Gemini(), []string{chunkLine(`Error: RetriableError: x`)}, "ok"},
 
 		"OpenCode retries": {OpenCode(), []string{chunkLine("Dead"), `{"method":"_supermux/retry","params":{"sessionId":"s"}}`, chunkLine("Real")}, abandons + " ok"},
-		"Grok retries":     {Grok(), []string{grokChunk(10), grokRetry, grokChunk(10), grokChunk(30), grokChunk(30)}, abandons + " ok"},
+		"Grok retries":     {Grok(), []string{grokChunk("x", 10), grokRetry, grokChunk("x", 10), grokChunk("x", 30), grokChunk("x", 30)}, abandons + " ok"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := inTurn(t, tc.agent, testConfig)
@@ -61,12 +65,7 @@ func TestFailuresThatEndNormally(t *testing.T) {
 }
 
 func TestGroksLateTextBelongsToTheFailedCall(t *testing.T) {
-	chunk := func(text string, began int) string {
-		return strings.TrimSuffix(chunkLine(text), "}}") + fmt.Sprintf(`,"_meta":{"streamStartMs":%d}}}`, began)
-	}
-	retry := `{"method":"_x.ai/session_notification","params":{"sessionId":"s",` +
-		`"update":{"sessionUpdate":"retry_state","type":"retrying"},"_meta":{"agentTimestampMs":20}}}`
-	out := inTurn(t, Grok(), testConfig).say(chunk("Dead ", 20), retry, chunk("attempt.", 20), chunk("Real.", 30))
+	out := inTurn(t, Grok(), testConfig).say(grokChunk("Dead ", 20), grokRetry, grokChunk("attempt.", 20), grokChunk("Real.", 30))
 	deltas := replay.Only[event.AssistantDelta](out)
 	equal(t, replay.Only[event.MessageAbandoned](out), []event.MessageAbandoned{{MessageID: deltas[1].MessageID}})
 }
