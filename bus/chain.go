@@ -32,8 +32,11 @@ type chain struct {
 	opened bool
 }
 
-// open creates the stream, or brings its limits up to date.
+// open creates the stream, or brings its limits up to date. It is safe to call again.
 func (ch *chain) open(ctx context.Context) error {
+	if ch.opened {
+		return nil
+	}
 	stream, err := ch.find(ctx)
 	if err == nil {
 		stream, err = ch.conn.updateLimits(ctx, stream, ch.config)

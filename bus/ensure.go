@@ -86,6 +86,9 @@ func (c *Conn) explainStart(ctx context.Context, o WriterOptions, err error) err
 		cure = fmt.Sprintf("retention reserves %d MiB for events and %d MiB for the audit on each replica", o.Events.Bytes>>20, o.Audit.Bytes>>20)
 		if accountErr == nil && account.Limits.MaxStore > 0 {
 			cure += fmt.Sprintf(", and the account may store %d MiB in all", account.Limits.MaxStore>>20)
+			if wouldFitAlone := o.Events.Bytes+o.Audit.Bytes <= account.Limits.MaxStore; wouldFitAlone {
+				cure += ", counting every replica, large bodies and the streams of others"
+			}
 		}
 		cure += "; lower retention.event_bytes and retention.audit_bytes, or give the account more"
 	case code == codeTooManyStreams:

@@ -81,10 +81,28 @@ func (c *Conn) updateObjects(ctx context.Context, hub string, events jetstream.S
 	} else if err != nil {
 		return err
 	}
+	// A small account is no reason to take less than it has granted, which could drop bodies.
+	granted := min(stream.CachedInfo().Config.MaxBytes, objectBytes(events))
 	return fitObjects(hub, events, func(config jetstream.StreamConfig) error {
+		config.MaxBytes = max(config.MaxBytes, granted)
 		_, err := c.updateLimits(ctx, stream, config)
 		return err
 	})
+}
+
+// trimObjects gives the account back the room that large bodies reserve and do not use.
+func (c *Conn) trimObjects(ctx context.Context, hub string) error {
+	stream, err := c.js.Stream(ctx, objectStream(objectBucket(hub)))
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	info := stream.CachedInfo()
+	config := info.Config
+	config.MaxBytes = min(config.MaxBytes, int64(info.State.Bytes)+maxInline)
+	_, err = c.updateLimits(ctx, stream, config)
+	return err
 }
 
 // fitObjects applies the config of the store's stream, with as much room as the
@@ -95,7 +113,7 @@ func (c *Conn) updateObjects(ctx context.Context, hub string, events jetstream.S
 // and lets a replica that lags say that a new body is not there.
 func fitObjects(hub string, events jetstream.StreamConfig, apply func(jetstream.StreamConfig) error) error {
 	bucket := objectBucket(hub)
-	keep := Retention{Age: events.MaxAge, Bytes: max(events.MaxBytes, minObjectBytes)}
+	keep := Retention{Age: events.MaxAge, Bytes: objectBytes(events)}
 	config := streamConfig(objectStream(bucket), keep, events.Replicas, "$O."+bucket+".C.>", "$O."+bucket+".M.>")
 	config.AllowRollup = true
 	for ; ; config.MaxBytes /= 2 {
@@ -107,6 +125,8 @@ func fitObjects(hub string, events jetstream.StreamConfig, apply func(jetstream.
 
 // minObjectBytes holds the largest body, a longest line with every byte escaped.
 const minObjectBytes = 512 << 20
+
+func objectBytes(events jetstream.StreamConfig) int64 { return max(events.MaxBytes, minObjectBytes) }
 
 // gather returns a message's whole body.
 func (c *Conn) gather(ctx context.Context, header nats.Header, data []byte) ([]byte, error) {

@@ -94,15 +94,26 @@ func NewWriter(ctx context.Context, c *Conn, o WriterOptions) (*Writer, error) {
 }
 
 func (w *Writer) openStreams(ctx context.Context) error {
+	err := w.openChains(ctx)
+	if lacksRoom(err) {
+		// The room may be what the other chain has only now given up, or what large bodies do not use.
+		if err = w.conn.trimObjects(ctx, w.hub); err == nil {
+			err = w.openChains(ctx)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return w.conn.updateObjects(ctx, w.hub, w.events.config)
+}
+
+func (w *Writer) openChains(ctx context.Context) error {
 	var auditErr error
 	var audit sync.WaitGroup
 	audit.Go(func() { auditErr = w.audit.open(ctx) })
 	err := w.events.open(ctx)
 	audit.Wait()
-	if err := cmp.Or(err, auditErr); err != nil {
-		return err
-	}
-	return w.conn.updateObjects(ctx, w.hub, w.events.config)
+	return cmp.Or(err, auditErr)
 }
 
 func (w *Writer) surveyCluster() {

@@ -48,6 +48,33 @@ func TestAnAccountWithLimits(t *testing.T) {
 	turn := r.script(r.create(supermux.SessionOptions{}), "say "+strings.Repeat("x", 2<<20))
 	equal(r, "the prompt's size", len(await[event.TurnStart](r, turn, 0).Prompt) > 2<<20, true)
 	r.wait(turn, event.ReasonOK)
+
+	o.Name, o.StateDir = "west", t.TempDir()
+	_, err = supermux.Open(t.Context(), o)
+	r.fails(err, api.ErrInvalidInput, "the streams of others")
+}
+
+func TestRetentionThatFitsAnAccountIsTakenWhateverCameBefore(t *testing.T) {
+	t.Parallel()
+	b := broker.New(t)
+	b.Limits = &server.JetStreamAccountLimits{MaxMemory: -1, MaxStore: 1 << 30, MaxStreams: -1, MaxConsumers: -1}
+	retention := func(events, audit int64) supermux.Retention {
+		return supermux.Retention{EventBytes: events << 20, AuditBytes: audit << 20}
+	}
+	r := newRig(t, supermux.Options{Bus: supermux.BusOptions{URL: b.Start().URL}, Retention: retention(100, 100)})
+	s := r.create(supermux.SessionOptions{})
+	large := strings.Repeat("x", 1<<20)
+	r.wait(r.script(s, "say "+large), event.ReasonOK)
+
+	// First the large bodies must make room. Then the events and the audit trade it, which is a race.
+	for _, events := range []int64{900, 100, 900, 100, 900, 100, 900, 100} {
+		r.ok(r.hub.Detach(r.ctx))
+		r.options.Retention = retention(events, 1000-events)
+		r.open()
+		equal(r, "the problems", len(must(r.hub.Problems(r.ctx))), 0)
+	}
+	starts := bodies[event.TurnStart](r.history(r.hub.Session(s.ID())))
+	equal(r, "the large body is kept", strings.Contains(starts[0].Prompt, large), true)
 }
 
 func TestAPromptWithinTheLimitIsTakenWhateverItHolds(t *testing.T) {
