@@ -113,6 +113,21 @@ func TestASecretInsideAnArgumentIsNotCopied(t *testing.T) {
 	}
 }
 
+func TestAPasswordAfterAShortOptionIsNotCopied(t *testing.T) {
+	for line, isSecret := range map[string]bool{
+		"-p s3cr3t": true, "-P s3cr3t": true, "-p 123456": true, "-p s3cr3t@1": true, "-u app:s3cr3t": true, "--user app:s3cr3t": true,
+		"-p 5432": false, "-p 127.0.0.1:80:8080": false, "-p 3.12": false, "-p @db/server": false, "-p db@1.2.3": false, "-p ./app": false,
+		"-p ${PASSWORD}": false, "-u app": false, "-u 1000:1000": false, "-u http://db": false,
+	} {
+		arguments := strings.Fields(line)
+		settings, _ := json.Marshal(map[string]any{"mcpServers": map[string]any{"db": map[string]any{"command": "db", "args": arguments}}})
+		root := scratch(t, txtar.File{Name: "home/.claude.json", Data: settings})
+		if got := read(t, root, "claude").Items[0].server.Command[2]; (got != arguments[1]) != isSecret {
+			t.Errorf("the value of %s became %s", line, got)
+		}
+	}
+}
+
 func TestADamagedFileStopsTheImport(t *testing.T) {
 	for agent, name := range map[string]string{
 		"claude": "home/.claude.json", "codex": "app/.codex/rules/a.rules", "gemini": "home/.gemini/policies/a.toml",

@@ -48,7 +48,7 @@ func (s secrets) takeOut(server api.MCPServer) (clean api.MCPServer, notes []str
 	for i, word := range server.Command {
 		word = s.withoutFallbacks(word)
 		name, value, joined := strings.Cut(word, "=")
-		afterSecretOption := i > 0 && isSecretOption(server.Command[i-1]) && !strings.HasPrefix(word, "-")
+		afterSecretOption := i > 0 && takesSecret(server.Command[i-1], word) && !strings.HasPrefix(word, "-")
 		variable, place := variableName(server.Name, fmt.Sprint("ARG", i)), fmt.Sprintf("its argument %d", i)
 		switch {
 		case joined && optionName().MatchString(name) && s.isSecret(name, value):
@@ -80,6 +80,24 @@ var optionName = lazy.Regexp(`^[\w-]+$`)
 
 func isSecretOption(word string) bool {
 	return strings.HasPrefix(word, "-") && optionName().MatchString(word) && blackout.SecretName(word)
+}
+
+var (
+	// portOrPackage matches what else -p is for: a port, a version, a path or a package with its scope or version.
+	portOrPackage = lazy.Regexp(`^(\d{1,5}|[\d.:]*[.:]\d{1,5}(/tcp|/udp)?|[~.]*/.*|@[\w.-]+/.*|[a-z\d-]+@(latest|[~^]?\d+\.[\d.]+))$`)
+	// userAndGroup matches the user of a container, which has no password after its colon.
+	userAndGroup = lazy.Regexp(`^\d+:\d+$`)
+)
+
+// takesSecret reports whether an option's value may be a secret.
+func takesSecret(option, value string) bool {
+	switch option {
+	case "-p", "-P":
+		return !portOrPackage().MatchString(value)
+	case "-u", "--user":
+		return strings.Contains(value, ":") && !strings.Contains(value, "://") && !userAndGroup().MatchString(value)
+	}
+	return isSecretOption(option)
 }
 
 func (s secrets) isSecret(name, value string) bool {
