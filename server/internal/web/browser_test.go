@@ -13,6 +13,8 @@ import (
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
+
+	"github.com/supermux-go/supermux/internal/testkit/load"
 )
 
 // chromium is one process for all tests. Each browser in a test has a profile of its own in it.
@@ -24,6 +26,10 @@ var chromium struct {
 }
 
 func TestMain(m *testing.M) {
+	if os.Args[len(os.Args)-1] == "play-load" {
+		load.Main()
+		return
+	}
 	m.Run()
 	if chromium.stop != nil {
 		chromium.stop()

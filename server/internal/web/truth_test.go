@@ -84,6 +84,25 @@ func TestLateAnswerSaysThatItWasNotUsed(t *testing.T) {
 	})
 }
 
+func TestADenialSaysWhenItsMessageMustWait(t *testing.T) {
+	atBothWidths(t, func(r *rig) {
+		// A plain ACP agent has no way to take a message with a refusal.
+		r.reconfigure(func(c *supermux.Config) {
+			c.Agents = map[string]supermux.Agent{"plain": {Family: permission.FamilyACP, Command: []string{must(os.Executable()), "play-load"}}}
+		})
+		s := must(r.hub.Create(r.ctx, supermux.SessionOptions{ID: "s1", Agent: "plain", Dir: r.dir, Permissions: permission.Portable{Level: permission.Ask}}))
+		turn := must(s.Send(r.ctx, "ask 1"))
+		b := r.signIn("ana", api.Admin)
+		b.click(".card .add-note")
+		b.press("use the script")
+		b.click(".card .reject_once")
+		r.ends(turn, event.ReasonOK)
+		b.sees(".recent", "Denied by ana", "Message, sent with the next prompt: use the script")
+		b.open("#/sessions/s1")
+		b.sees(".log", "use the script (the agent gets this with its next prompt)")
+	})
+}
+
 func TestStatusPutsWhatMattersFirst(t *testing.T) {
 	atBothWidths(t, func(r *rig) {
 		for _, id := range []string{"idle1", "idle2", "idle3"} {
