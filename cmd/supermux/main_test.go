@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -24,7 +25,18 @@ import (
 // patience is generous, for a loaded machine. No test waits it out.
 const patience = 90 * time.Second
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"supermux": main}) }
+func TestMain(m *testing.M) { testscript.Main(suite{m}, map[string]func(){"supermux": main}) }
+
+// suite runs only in the test's own process, and not where this binary plays supermux.
+type suite struct{ *testing.M }
+
+func (s suite) Run() int {
+	// Under nohup the commands would inherit an ignored hangup. One that is handled is not passed on.
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
+	return s.M.Run()
+}
 
 // The scripts in testdata/script have these commands besides testscript's own:
 //
