@@ -31,6 +31,10 @@ func scratch(t *testing.T, tool string) (a asker, home string) {
 	if _, err := a.lookPath(tool); err != nil || testing.Short() {
 		t.Skipf("this needs the real %s", tool)
 	}
+	// Go's telemetry would leave a process behind, which writes to the home while that is being removed.
+	if _, err := a.run(t.Context(), nil, "go", "telemetry", "off"); err != nil {
+		t.Fatal(err)
+	}
 	return a, home
 }
 
