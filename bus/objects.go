@@ -73,12 +73,19 @@ func (c *Conn) createObjects(ctx context.Context, hub string) (jetstream.ObjectS
 	return c.js.ObjectStore(ctx, objectBucket(hub))
 }
 
+// findObjects looks up the stream of large bodies. It is no error that a hub has none yet.
+func (c *Conn) findObjects(ctx context.Context, hub string) (stream jetstream.Stream, found bool, err error) {
+	stream, err = c.js.Stream(ctx, objectStream(objectBucket(hub)))
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil, false, nil
+	}
+	return stream, err == nil, err
+}
+
 // updateObjects has the large bodies, if there are any, follow the events' limits.
 func (c *Conn) updateObjects(ctx context.Context, hub string, events jetstream.StreamConfig) error {
-	stream, err := c.js.Stream(ctx, objectStream(objectBucket(hub)))
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		return nil
-	} else if err != nil {
+	stream, found, err := c.findObjects(ctx, hub)
+	if !found {
 		return err
 	}
 	// A small account is no reason to take less than it has granted, which could drop bodies.
@@ -92,10 +99,8 @@ func (c *Conn) updateObjects(ctx context.Context, hub string, events jetstream.S
 
 // trimObjects gives the account back the room that large bodies reserve and do not use.
 func (c *Conn) trimObjects(ctx context.Context, hub string) error {
-	stream, err := c.js.Stream(ctx, objectStream(objectBucket(hub)))
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		return nil
-	} else if err != nil {
+	stream, found, err := c.findObjects(ctx, hub)
+	if !found {
 		return err
 	}
 	info := stream.CachedInfo()

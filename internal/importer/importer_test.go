@@ -90,6 +90,14 @@ func TestPlans(t *testing.T) {
 	}
 }
 
+// imported returns what an import makes of a server's arguments.
+func imported(t *testing.T, arguments ...string) []string {
+	t.Helper()
+	settings, _ := json.Marshal(map[string]any{"mcpServers": map[string]any{"db": map[string]any{"command": "db", "args": arguments}}})
+	root := scratch(t, txtar.File{Name: "home/.claude.json", Data: settings})
+	return read(t, root, "claude").Items[0].server.Command[1:]
+}
+
 func TestASecretInsideAnArgumentIsNotCopied(t *testing.T) {
 	for argument, isSecret := range map[string]bool{
 		`{"apiKey":"s3cr3t"}`:                       true,
@@ -105,9 +113,7 @@ func TestASecretInsideAnArgumentIsNotCopied(t *testing.T) {
 		`postgres:16@sha256:0123456789abcdef012345`: false,
 		`npm:db-server@1.2.3`:                       false,
 	} {
-		settings, _ := json.Marshal(map[string]any{"mcpServers": map[string]any{"db": map[string]any{"command": "db", "args": []string{argument}}}})
-		root := scratch(t, txtar.File{Name: "home/.claude.json", Data: settings})
-		if got := read(t, root, "claude").Items[0].server.Command[1]; strings.Contains(got, "s3cr3t") || (!isSecret && got != argument) {
+		if got := imported(t, argument)[0]; strings.Contains(got, "s3cr3t") || (!isSecret && got != argument) {
 			t.Errorf("%s became %s", argument, got)
 		}
 	}
@@ -120,9 +126,7 @@ func TestAPasswordAfterAShortOptionIsNotCopied(t *testing.T) {
 		"-p ${PASSWORD}": false, "-u app": false, "-u 1000:1000": false, "-u http://db": false,
 	} {
 		arguments := strings.Fields(line)
-		settings, _ := json.Marshal(map[string]any{"mcpServers": map[string]any{"db": map[string]any{"command": "db", "args": arguments}}})
-		root := scratch(t, txtar.File{Name: "home/.claude.json", Data: settings})
-		if got := read(t, root, "claude").Items[0].server.Command[2]; (got != arguments[1]) != isSecret {
+		if got := imported(t, arguments...)[1]; (got != arguments[1]) != isSecret {
 			t.Errorf("the value of %s became %s", line, got)
 		}
 	}
